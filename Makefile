@@ -1,0 +1,161 @@
+# Sources are found by wildcard, so a new file needs no change here. `make help` lists the targets.
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+JOBS ?= $(shell nproc)
+
+PACKAGES := libgit2 yaml-0.1 libcurl json-c libevent libcrypto
+WARNINGS := -Wall -Wextra -Werror -Wconversion -Wshadow -Wstrict-prototypes \
+	-Wmissing-prototypes -Wold-style-definition -Wformat=2 -Wundef -Wvla
+# THREADED selects the synchronous and multi-threaded half of ZooKeeper's header.
+LANGUAGE := -std=c17 -D_GNU_SOURCE -DTHREADED -DFLINKSYNC_VERSION='"$(VERSION)"' -I. \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(PACKAGES)))
+LIBRARIES := -Wl,--as-needed $(shell pkg-config --silence-errors --libs $(PACKAGES)) \
+	-lzookeeper_mt -lpthread -lm
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+
+# $(call find,FOLDERS,TESTS) is find(1) over those of the folders that exist.
+find = $(if $(wildcard $1),$(sort $(shell find $(wildcard $1) $2)))
+
+LAYERS := render sync agent
+SOURCES := $(filter-out agent/main.c,$(call find,$(LAYERS),-name '*.c'))
+TEMPLATE_FOLDERS := $(call find,$(LAYERS),-type d -name templates -prune)
+EMBEDDED := $(TEMPLATE_FOLDERS:%=build/embedded/%.c)
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
+UNIT_TESTS := $(UNIT_SOURCES:%.c=build/sanitize/%)
+SIM_SOURCES := $(wildcard tests/sim/*.c)
+PROGRAM := $(if $(wildcard agent/main.c),flinksync,libflinksync.a)
+SIM := $(if $(SIM_SOURCES),build/sim build/sanitize/sim)
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+.SUFFIXES:
+.PHONY: all sanitize install clean help deps unit sim test test-all test-programs demo \
+	lint lint-all format always
+
+all: build/$(PROGRAM) ## build build/flinksync (the default)
+
+sanitize: build/sanitize/$(PROGRAM) ## build build/sanitize/flinksync, with ASan and UBSan
+
+install: all ## copy the program to $PREFIX/bin
+	install -D build/flinksync $(DESTDIR)$(PREFIX)/bin/flinksync
+
+clean: ## remove build/
+	rm -rf build
+
+help: ## list the targets
+	@sed -n 's/^\([a-zA-Z-]*\):.* ## \(.*\)/\1|\2/p' Makefile | \
+		awk -F'|' '{ printf "  make %-10s %s\n", $$1, $$2 }'
+
+deps: ## install what building, linting and testing need (Debian or Ubuntu)
+	@tests/deps.sh build test lint
+
+# ---- Building ----
+
+# Rewritten only when a file comes or goes, so that nothing links against a deleted source.
+FILE_LIST := $(SOURCES) $(UNIT_SUPPORT) $(SIM_SOURCES) $(call find,$(TEMPLATE_FOLDERS),-type f)
+build/files: always
+	@mkdir -p $(@D)
+	@echo '$(FILE_LIST)' | cmp -s - $@ || echo '$(FILE_LIST)' >$@
+
+build/embedded/%.c: $$(call find,$$*,-type f) render/embed.sh build/files
+	@mkdir -p $(@D)
+	@sh render/embed.sh $* >$@
+
+# $(call flavour,FOLDER,FLAGS) holds the rules for one way of building everything.
+define flavour
+$1/obj/%.o: %.c
+	@mkdir -p $$(@D)
+	@echo "  CC    $$@"
+	@$$(CC) $$(LANGUAGE) $$(WARNINGS) $$(CPPFLAGS) $2 -MMD -MP -c $$< -o $$@
+
+$1/libflinksync.a: $(SOURCES:%.c=$1/obj/%.o) $(EMBEDDED:%.c=$1/obj/%.o)
+$1/libunit.a: $(UNIT_SUPPORT:%.c=$1/obj/%.o)
+$1/libflinksync.a $1/libunit.a: build/files
+	@mkdir -p $$(@D)
+	@rm -f $$@
+	@$$(AR) qcs $$@ $$(filter %.o,$$^)
+
+$1/flinksync: $1/obj/agent/main.o $1/libflinksync.a
+$1/sim: $(SIM_SOURCES:%.c=$1/obj/%.o) $1/libflinksync.a
+$1/flinksync $1/sim:
+	@echo "  LINK  $$@"
+	@$$(CC) $2 $$(LDFLAGS) $$(filter %.o,$$^) $$(filter %.a,$$^) $$(LIBRARIES) -o $$@
+
+$1/tests/unit/%: $1/obj/tests/unit/%.o $1/libunit.a $1/libflinksync.a
+	@mkdir -p $$(@D)
+	@echo "  LINK  $$@"
+	@$$(CC) $2 $$(LDFLAGS) $$^ -lcmocka $$(LIBRARIES) -o $$@
+
+-include $(call find,$1/obj,-name '*.d')
+endef
+
+$(eval $(call flavour,build,$$(CFLAGS)))
+$(eval $(call flavour,build/sanitize,$$(SANITIZE)))
+
+# ---- Testing ----
+
+CHOSEN_UNIT_TESTS := $(if $(T),build/sanitize/tests/unit/test_$(T),$(UNIT_TESTS))
+unit: $(CHOSEN_UNIT_TESTS) ## run the unit tests; T=yaml runs only tests/unit/test_yaml.c
+	@status=0; for program in $^; do $$program || status=1; done; exit $$status
+
+sim: $(SIM) ## build the simulator: build/sim and build/sanitize/sim
+
+test-programs: all sanitize $(UNIT_TESTS) $(SIM)
+
+# ---- Linting ----
+
+C_FILES := $(call find,$(LAYERS) tests,-name '*.[ch]')
+SHELL_FILES := $(call find,$(LAYERS) tests examples,-name '*.sh') $(wildcard tests/lab/lab .ci/run)
+PYTHON_FILES := $(call find,tests examples,-name '*.py')
+TYPED_PYTHON := $(foreach file,$(PYTHON_FILES),$(if $(filter test_%,$(notdir $(file))),,$(file)))
+TOOLS := $(or $(LAB_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/flinksync-lab)
+RUFF := PATH="$$PATH:$(TOOLS)/ruff/bin" ruff
+# Debian's Python, which sees Debian's packages; the one on PATH may be another.
+PYTHON ?= /usr/bin/python3
+export PYTHON
+
+lint: ## check format, clang-tidy, shellcheck, ruff, mypy and includes; F="FILES" for some C files
+	@$(MAKE) --no-print-directory -k -j$(JOBS) -Otarget lint-all
+
+LINTED_C := $(or $(F),$(C_FILES))
+lint-all: $(LINTED_C:%=build/lint/%.format) $(patsubst %,build/lint/%.tidy,$(filter %.c,$(LINTED_C)))
+lint-all: build/lint/includes $(if $(F),,build/lint/shell build/lint/python)
+
+build/lint/%.format: % .clang-format
+	@mkdir -p $(@D)
+	@clang-format --dry-run --Werror $<
+	@touch $@
+
+build/lint/%.tidy: % .clang-tidy
+	@mkdir -p $(@D)
+	@echo "  TIDY  $<"
+	@$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $@.d $<
+	@clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
+	@touch $@
+
+build/lint/includes: tests/check-includes.sh $(C_FILES)
+	@mkdir -p $(@D)
+	@tests/check-includes.sh
+	@touch $@
+
+build/lint/shell: $(SHELL_FILES)
+	@mkdir -p $(@D)
+	@shellcheck --external-sources $^
+	@touch $@
+
+build/lint/python: $(PYTHON_FILES) pyproject.toml
+	@mkdir -p $(@D)
+	@$(RUFF) format --quiet --diff
+	@$(RUFF) check --quiet
+	@$(if $(strip $(TYPED_PYTHON)),$(PYTHON) -m mypy --no-error-summary $(TYPED_PYTHON))
+	@touch $@
+
+-include $(call find,build/lint,-name '*.d')
+
+format: ## rewrite C and Python files in the project's format; F="FILES" for some C files
+	@clang-format -i $(LINTED_C)
+	@$(if $(F),,$(RUFF) check --quiet --select I --fix && $(RUFF) format --quiet)

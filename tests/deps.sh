@@ -1,0 +1,55 @@
+#!/bin/bash
+# deps.sh GROUP...: installs what is missing of each group (build, test, lint, lab).
+set -euo pipefail
+CACHE=${LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/flinksync-lab}
+
+declare -A PACKAGES=(
+    [build]="gcc libc6-dev make pkg-config libgit2-dev libyaml-dev libcurl4-openssl-dev
+        libjson-c-dev libevent-dev libssl-dev libzookeeper-mt-dev"
+    [test]="libcmocka-dev python3 python3-pytest python3-yaml git openssl"
+    [lint]="clang-format clang-tidy shellcheck python3-mypy python3-typeshed"
+    [lab]="iproute2 iptables conntrack openssl busybox-static zookeeper openjdk-17-jdk-headless
+        python3 python3-yaml curl git procps util-linux"
+)
+
+install_packages() {
+    local package missing=() sudo=()
+    if ! command -v apt-get >/dev/null; then
+        echo "deps: no apt-get here; going on as if the equivalents of these were installed: $*" >&2
+        return
+    fi
+    for package; do
+        [ "$(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    [ "$(id -u)" = 0 ] || sudo=(sudo)
+    echo "Installing ${missing[*]}"
+    "${sudo[@]}" apt-get update -qq
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 install \
+        -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Debian 12 has no ruff.
+install_ruff() {
+    local conda
+    if command -v ruff >/dev/null || [ -x "$CACHE/ruff/bin/ruff" ]; then
+        return
+    fi
+    if ! conda=$(type -P micromamba mamba conda | head -n 1; true) || [ -z "$conda" ]; then
+        echo "deps: 'make lint' needs ruff; put it, or micromamba, mamba or conda, on PATH" >&2
+        return
+    fi
+    echo "Installing ruff"
+    "$conda" create -y -q -p "$CACHE/ruff" --override-channels -c conda-forge ruff >/dev/null
+}
+
+wanted=()
+for group; do
+    read -r -d '' -a packages <<<"${PACKAGES[$group]}" || true
+    wanted+=("${packages[@]}")
+done
+install_packages "${wanted[@]}"
+if [[ " $* " == *" lint "* ]]; then
+    install_ruff
+fi
