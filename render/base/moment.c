@@ -1,0 +1,72 @@
+#include "render/base/moment.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+
+static const char whole_seconds_format[] = "%Y-%m-%dT%H:%M:%S";
+
+const char *moment_text(struct arena *arena, millis moment)
+{
+    time_t seconds = (time_t)(moment / SECOND);
+    struct tm parts = {0};
+    char whole[64] = "";
+    gmtime_r(&seconds, &parts);
+    (void)strftime(whole, sizeof(whole), whole_seconds_format, &parts);
+    if (moment % SECOND == 0) {
+        return arena_printf(arena, "%sZ", whole);
+    }
+    return arena_printf(arena, "%s.%03dZ", whole, (int)(moment % SECOND));
+}
+
+bool moment_parse(const char *text, millis *out)
+{
+    struct tm parts = {0};
+    const char *rest = text == NULL ? NULL : strptime(text, whole_seconds_format, &parts);
+    if (rest == NULL) {
+        return false;
+    }
+    millis fraction = 0;
+    if (*rest == '.') {
+        rest++;
+        for (millis weight = 100; isdigit((unsigned char)*rest); rest++, weight /= 10) {
+            fraction += weight * (*rest - '0');
+        }
+    }
+    if (strcmp(rest, "Z") != 0) {
+        return false;
+    }
+    *out = (millis)timegm(&parts) * SECOND + fraction;
+    return true;
+}
+
+static const char *two_units(struct arena *arena, millis large, char large_unit, millis small,
+                             char small_unit)
+{
+    if (small == 0) {
+        return arena_printf(arena, "%" PRId64 "%c", large, large_unit);
+    }
+    return arena_printf(arena, "%" PRId64 "%c%" PRId64 "%c", large, large_unit, small, small_unit);
+}
+
+const char *duration_text(struct arena *arena, millis duration)
+{
+    if (duration >= DAY) {
+        return two_units(arena, duration / DAY, 'd', duration % DAY / HOUR, 'h');
+    }
+    if (duration >= HOUR) {
+        return two_units(arena, duration / HOUR, 'h', duration % HOUR / MINUTE, 'm');
+    }
+    if (duration >= MINUTE) {
+        return two_units(arena, duration / MINUTE, 'm', duration % MINUTE / SECOND, 's');
+    }
+    if (duration < SECOND) {
+        return arena_printf(arena, "%" PRId64 "ms", duration);
+    }
+    millis tenths = duration % SECOND / 100;
+    if (duration >= 10 * SECOND || tenths == 0) {
+        return arena_printf(arena, "%" PRId64 "s", duration / SECOND);
+    }
+    return arena_printf(arena, "%" PRId64 ".%" PRId64 "s", duration / SECOND, tenths);
+}

@@ -1,0 +1,26 @@
+/*
+ * Times and durations as milliseconds, and their spellings. A moment counts from the Unix epoch,
+ * and 0 means "never". Nothing here reads a clock.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "render/base/arena.h"
+
+typedef int64_t millis;
+
+#define SECOND ((millis)1000)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+
+/* RFC 3339 in UTC, with milliseconds unless they are zero. */
+const char *moment_text(struct arena *arena, millis moment);
+
+/* Reads RFC 3339 in UTC, as Kubernetes writes it. */
+bool moment_parse(const char *text, millis *out);
+
+/* For people: "350ms", "1.5s", "41s", "10m", "2h5m", "3d". */
+const char *duration_text(struct arena *arena, millis duration);

@@ -1,0 +1,82 @@
+#include "render/base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool text_equal(const char *left, const char *right)
+{
+    return left == right || (left != NULL && right != NULL && strcmp(left, right) == 0);
+}
+
+bool text_is_empty(const char *text)
+{
+    return text == NULL || text[0] == '\0';
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return text != NULL && strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    if (text == NULL || strlen(text) < strlen(suffix)) {
+        return false;
+    }
+    return strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
+}
+
+bool text_contains(const char *text, const char *part)
+{
+    return text != NULL && part != NULL && strstr(text, part) != NULL;
+}
+
+const char *text_or(const char *text, const char *fallback)
+{
+    return text_is_empty(text) ? fallback : text;
+}
+
+bool text_to_integer(const char *text, int64_t *out)
+{
+    if (text_is_empty(text) || isspace((unsigned char)text[0])) {
+        return false;
+    }
+    char *end = NULL;
+    errno = 0;
+    long long value = strtoll(text, &end, 10);
+    if (errno != 0 || *end != '\0') {
+        return false;
+    }
+    *out = value;
+    return true;
+}
+
+static bool continues_a_character(char byte)
+{
+    return ((unsigned char)byte & 0xC0U) == 0x80U;
+}
+
+const char *text_shorten(struct arena *arena, const char *text, size_t limit)
+{
+    static const char ellipsis[] = "...";
+    if (text == NULL || strlen(text) <= limit) {
+        return text;
+    }
+    size_t keep = limit > strlen(ellipsis) ? limit - strlen(ellipsis) : 0;
+    while (keep > 0 && continues_a_character(text[keep])) {
+        keep--;
+    }
+    return arena_printf(arena, "%.*s%s", (int)keep, text, ellipsis);
+}
+
+int text_index(const char *text, const char *const *names, size_t count)
+{
+    for (size_t i = 0; text != NULL && i < count; i++) {
+        if (text_equal(text, names[i])) {
+            return (int)i;
+        }
+    }
+    return -1;
+}

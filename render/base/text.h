@@ -1,0 +1,27 @@
+/* Small questions about strings. Each takes NULL as "no text". */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "render/base/arena.h"
+
+/* Two NULLs are equal. */
+bool text_equal(const char *left, const char *right);
+bool text_is_empty(const char *text);
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+bool text_contains(const char *text, const char *part);
+
+/* `text`, or `fallback` if that is empty. */
+const char *text_or(const char *text, const char *fallback);
+
+/* The whole text as a decimal integer. False for anything else, or on overflow. */
+bool text_to_integer(const char *text, int64_t *out);
+
+/* At most `limit` bytes: a longer text is cut between characters and ends in "...". */
+const char *text_shorten(struct arena *arena, const char *text, size_t limit);
+
+/* The index of `text` among `names`, or -1. */
+int text_index(const char *text, const char *const *names, size_t count);

@@ -1,0 +1,165 @@
+/*
+ * A cluster's resolved spec: what is left once defaults, template and parameters have been applied
+ * and every value has been checked. A spec never changes, and is shared by reference count.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "render/base/arena.h"
+#include "render/base/error.h"
+#include "render/base/moment.h"
+
+/* Major and minor version as one number that compares in order: 1.20 is 120, and 2.1 is 201. */
+#define FLINK_VERSION(major, minor) ((major)*100 + (minor))
+
+enum upgrade_mode {
+    UPGRADE_MODE_SAVEPOINT,
+    UPGRADE_MODE_LAST_STATE,
+    UPGRADE_MODE_STATELESS,
+};
+
+enum upgrade_strategy {
+    STRATEGY_WARM,
+    STRATEGY_RECREATE,
+};
+
+enum scheduler {
+    SCHEDULER_DEFAULT, /* any that cannot rescale a running job */
+    SCHEDULER_ADAPTIVE,
+    SCHEDULER_REACTIVE,
+};
+
+enum ha_type {
+    HA_NONE,
+    HA_KUBERNETES,
+    HA_ZOOKEEPER,
+};
+
+enum savepoint_format {
+    SAVEPOINT_CANONICAL,
+    SAVEPOINT_NATIVE,
+};
+
+enum drift_policy {
+    DRIFT_HEAL,
+    DRIFT_REPORT,
+};
+
+struct job_spec {
+    bool present; /* false for a session cluster, and then the rest is zero */
+    const char *jar_uri;
+    const char *entry_class; /* NULL: from the jar's manifest */
+    const char *const *args;
+    size_t arg_count;
+    enum upgrade_mode upgrade_mode;
+    bool suspended;
+    int max_parallelism; /* 0: Flink chooses at the first start */
+    const char *initial_savepoint_path;
+    bool allow_non_restored_state;
+    int64_t savepoint_redeploy_nonce; /* each nonce is 0 when it is not given */
+    int64_t savepoint_trigger_nonce;
+};
+
+struct role_spec {
+    int replicas;
+    int64_t cpu_millis;   /* requested by each main container */
+    int64_t memory_bytes; /* requested by each main container */
+};
+
+struct ha_spec {
+    enum ha_type type;
+    const char *quorum;    /* ZooKeeper only; may end in a chroot */
+    const char *root_path; /* ZooKeeper only */
+};
+
+struct autoscaling_spec {
+    bool enabled; /* the scale subresource owns the replica count */
+    bool external;
+    int min_replicas;
+    int max_replicas; /* 0: no bound, which only an external autoscaler may leave out */
+};
+
+struct upgrade_spec {
+    enum upgrade_strategy strategy;
+    millis timeout;
+    bool rollback;
+};
+
+struct savepoint_spec {
+    const char *directory; /* NULL if there is none */
+    enum savepoint_format format;
+    millis every; /* 0: no periodic savepoints */
+    int keep;     /* 0: all */
+};
+
+struct checkpoint_spec {
+    const char *directory; /* NULL if there is none */
+    millis interval;       /* 0: the configuration sets none, though the job's code may */
+    millis timeout;
+    bool folder_per_job; /* checkpoints go under <directory>/<job id>/ */
+};
+
+/* When a running job counts as unhealthy, and whether the agent then restarts it. */
+struct health_spec {
+    int max_restarts; /* more than this many within the window */
+    millis restart_window;
+    millis checkpoint_window; /* no checkpoint for this long; 0: from interval and timeout */
+    bool restart_unhealthy;
+    bool restart_failed;
+    int restart_limit; /* restarts by the agent in a row */
+};
+
+struct cluster_spec {
+    const char *namespace;
+    const char *name;
+    const char *image;
+    int flink_version;
+    int rest_port;
+    struct role_spec job_manager;
+    struct role_spec task_manager; /* `replicas` is derived from the parallelism if need be */
+    bool replicas_given;           /* the spec states replicas or a parallelism */
+    int slots;
+    enum scheduler scheduler;
+    millis report_lag; /* the longest that Flink's REST API caches an answer */
+    int64_t restart_nonce;
+    struct job_spec job;
+    struct ha_spec ha;
+    struct autoscaling_spec autoscaling;
+    struct upgrade_spec upgrade;
+    struct savepoint_spec savepoints;
+    struct checkpoint_spec checkpoints;
+    struct health_spec health;
+    enum drift_policy drift;
+
+    struct spec_details *details; /* what only rendering and comparing need */
+};
+
+const struct cluster_spec *spec_retain(const struct cluster_spec *spec);
+void spec_release(const struct cluster_spec *spec);
+/* Has the arena hold a reference. Both this and the two above pass NULL through. */
+const struct cluster_spec *spec_hold(struct arena *arena, const struct cluster_spec *spec);
+
+/*
+ * The form that is stored in Kubernetes: one self-contained FlinkCluster or FlinkDeployment
+ * document as compact JSON, with defaults files, template and parameters already applied.
+ */
+const char *spec_stored_text(const struct cluster_spec *spec);
+
+/*
+ * Reads a stored form, without the checks that only a new spec must pass, so that a stricter
+ * version still opens it. The arena holds the reference.
+ */
+const struct cluster_spec *spec_from_stored_text(struct arena *arena, const char *text,
+                                                 struct error *error);
+
+/* True if the two mean the same, however they were spelled. Two NULLs do. Takes constant time. */
+bool spec_equal(const struct cluster_spec *left, const struct cluster_spec *right);
+
+/* True for a job whose state must be kept. */
+bool spec_is_stateful(const struct cluster_spec *spec);
+
+/* The job's parallelism on that many TaskManagers, capped by the spec's max parallelism. */
+int spec_parallelism(const struct cluster_spec *spec, int replicas);
