@@ -1,7 +1,8 @@
 #!/bin/bash
 # deps.sh GROUP...: installs what is missing of each group (build, test, lint, lab).
 set -euo pipefail
-CACHE=${LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/flinksync-lab}
+# shellcheck source=tests/lab/tools.sh
+. "$(dirname "$0")/lab/tools.sh"
 
 declare -A PACKAGES=(
     [build]="gcc libc6-dev make pkg-config libgit2-dev libyaml-dev libcurl4-openssl-dev
@@ -32,16 +33,15 @@ install_packages() {
 
 # Debian 12 has no ruff.
 install_ruff() {
-    local conda
-    if command -v ruff >/dev/null || [ -x "$CACHE/ruff/bin/ruff" ]; then
+    if command -v ruff >/dev/null || [ -x "$LAB_CACHE/ruff/bin/ruff" ]; then
         return
     fi
-    if ! conda=$(type -P micromamba mamba conda | head -n 1; true) || [ -z "$conda" ]; then
+    if ! find_conda >/dev/null; then
         echo "deps: 'make lint' needs ruff; put it, or micromamba, mamba or conda, on PATH" >&2
         return
     fi
     echo "Installing ruff"
-    "$conda" create -y -q -p "$CACHE/ruff" --override-channels -c conda-forge ruff >/dev/null
+    conda_create "$LAB_CACHE/ruff" ruff
 }
 
 wanted=()

@@ -1,0 +1,14 @@
+# shellcheck shell=bash
+# Where the lab and the linters keep what they download, and how they download it. To be sourced.
+export LAB_CACHE=${LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/flinksync-lab}
+export LAB_DIR=${LAB_DIR:-$LAB_CACHE/run}
+export TOOLS=$LAB_CACHE/tools
+
+find_conda() {
+    type -P micromamba || type -P mamba || type -P conda
+}
+
+# conda_create FOLDER ARGUMENT...
+conda_create() {
+    "$(find_conda)" create -y -q --override-channels -c conda-forge -p "$@" >/dev/null
+}
