@@ -25,3 +25,13 @@ struct diagnostics {
 
 /* "file:line:column: message", with the second place if there is one. */
 const char *diagnostic_text(struct arena *arena, const struct diagnostic *diagnostic);
+
+/* Borrows the diagnostic's text. */
+void diagnostics_add(struct arena *arena, struct diagnostics *list, struct diagnostic diagnostic);
+
+/* Adds an error. Returns false, for `return diagnostics_error(...)`. */
+bool diagnostics_error(struct arena *arena, struct diagnostics *list, struct position at,
+                       const char *format, ...) PRINTF_LIKE(4, 5);
+
+/* "file:line:column", or as much of it as is known. */
+const char *position_text(struct arena *arena, struct position at);
