@@ -1,0 +1,84 @@
+/*
+ * The core. `decide` is a pure function from what Git wants, what the record says and what was
+ * observed, to the next record and at most one effect. It does no I/O and reads no clock.
+ */
+#pragma once
+
+#include "sync/decide/effect.h"
+
+struct cluster_id {
+    const char *namespace;
+    const char *name;
+};
+
+enum desire {
+    DESIRE_UNKNOWN, /* Git has not been read, or a file that may hold the cluster is broken */
+    DESIRE_INVALID, /* its spec has errors */
+    DESIRE_PRESENT,
+    DESIRE_ABSENT,
+};
+
+struct desired {
+    enum desire desire;
+    const struct cluster_spec *spec; /* DESIRE_PRESENT */
+    const char *error;               /* DESIRE_INVALID */
+    const char *commit;              /* the branch's head */
+    const char *scope;
+};
+
+/* What the other clusters mean for this one. */
+struct fleet_facts {
+    const char *agent;
+    bool wave_full;            /* the attempt's commit has all the upgrades under way that it may */
+    const char *rolled_back;   /* a cluster whose upgrade to the attempt's commit failed */
+    const char *deletion_held; /* why this cluster's deletion waits for `prune` */
+    const char *renamed_from;  /* a cluster with the same job that the attempt's commit deletes */
+    const char *const *wanted_savepoints; /* every initialSavepointPath in Git */
+    size_t wanted_savepoint_count;
+};
+
+/* What the driver remembers between decisions. A restart loses it, which costs only repeats. */
+struct recollection {
+    const struct receipt *receipts;
+    size_t receipt_count;
+    millis awake_since;  /* it has looked at the cluster without a gap since then */
+    millis silent_since; /* Flink has not answered since then; 0 if it did this time */
+    bool had_record;     /* this process has seen a record of the cluster */
+};
+
+struct situation {
+    struct cluster_id id;
+    struct desired desired;
+    const struct record *record; /* NULL if there is none */
+    struct wishes wishes;
+    struct observed observed;
+    unsigned looks; /* bits of enum look: what `observed` covers */
+    struct fleet_facts fleet;
+    struct recollection recollection;
+    millis now;
+    uint64_t entropy; /* the seed of any new ids */
+};
+
+/* A step worth telling the world of, as a Kubernetes Event. */
+struct event_note {
+    const char *reason; /* a stable id in CamelCase; NULL: nothing to tell */
+    bool is_warning;
+};
+
+struct decision {
+    /* If not 0, the rest is void: look again with these too, and ask again. */
+    unsigned wanted_looks;
+
+    bool has_record;
+    struct record record; /* to be stored, if it differs, before the effect is performed */
+    struct effect effect;
+    millis look_again_at; /* at the latest; a change in Git or Kubernetes comes sooner */
+
+    /* For the log, as "fact → action". NULL when there is nothing to say. */
+    const char *fact;
+    const char *action;
+    struct event_note event;
+};
+
+/* The decision borrows from the situation and the arena. */
+void decide(struct arena *arena, const struct situation *situation, struct decision *out);

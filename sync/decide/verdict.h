@@ -1,0 +1,22 @@
+/* What a record means for a commit status, or for the exit status of `sync`. */
+#pragma once
+
+#include "sync/decide/decide.h"
+
+enum verdict_kind {
+    VERDICT_PENDING,
+    VERDICT_GREEN,
+    VERDICT_RED,
+};
+
+struct verdict {
+    enum verdict_kind kind;
+    const char *message; /* never NULL; borrowed from the arguments or the arena */
+};
+
+/* What came of `record->attempt.commit`. Later trouble does not take a green back. */
+struct verdict verdict_on_attempt(struct arena *arena, const struct record *record);
+
+/* Whether the cluster is as Git wants it right now. `record` may be NULL. */
+struct verdict verdict_on_cluster(struct arena *arena, const struct desired *desired,
+                                  const struct record *record);

@@ -1,0 +1,16 @@
+/* A record to and from the `status` of its resource. */
+#pragma once
+
+#include "render/base/tree.h"
+#include "sync/decide/decide.h"
+
+/* Adds what only others read: the conditions, and `replicas` and `selector` for the scale. */
+struct node *record_encode(struct arena *arena, struct cluster_id id, const struct record *record);
+
+/*
+ * Copies what it needs into the arena. A stored spec whose text equals one of `known` (which may
+ * hold NULLs) is shared with it instead of being read again. Fails for a newer format.
+ */
+const struct record *record_decode(struct arena *arena, const struct node *status,
+                                   const struct cluster_spec *const *known, size_t known_count,
+                                   struct error *error);
