@@ -106,6 +106,19 @@ sim: $(SIM) ## build the simulator: build/sim and build/sanitize/sim
 
 test-programs: all sanitize $(UNIT_TESTS) $(SIM)
 
+test: ## run the unit tests, the simulator and the main end-to-end tests
+test-all: ## as test, with the whole matrix of Flink versions and HA stores
+test test-all:
+	@tests/deps.sh build test
+	@$(MAKE) --no-print-directory -j$(JOBS) test-programs
+	@$(PYTHON) tests/run.py $(if $(filter test-all,$@),--all) $(UNIT_TESTS)
+
+demo: ## scale and upgrade a real Flink job by git push; KEEP=1 leaves the lab up to play with
+	@tests/lab/lab check
+	@tests/deps.sh build lab
+	@$(MAKE) --no-print-directory -s -j$(JOBS) all >/dev/null
+	@examples/demo/demo.sh $(if $(KEEP),--keep)
+
 # ---- Linting ----
 
 C_FILES := $(call find,$(LAYERS) tests,-name '*.[ch]')

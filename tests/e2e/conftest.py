@@ -1,0 +1,92 @@
+"""The fixtures of the end-to-end tests. A test that asks for none of them needs no lab."""
+
+import os
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import lab  # noqa: E402
+from harness.kube import install_crd  # noqa: E402
+from harness.ledger import Ledger, Setup  # noqa: E402
+from harness.relay import Relay  # noqa: E402
+from harness.stage import Stage  # noqa: E402
+
+STAGE = pytest.StashKey[Stage]()
+RELAY = pytest.StashKey[Relay]()
+FAILED = pytest.StashKey[bool]()
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    """The lab's addresses exist only in its namespaces, so the run starts over in there."""
+    needed = any("in_lab" in getattr(item, "fixturenames", ()) for item in session.items)
+    if not needed or session.config.option.collectonly or lab.is_inside() or lab.obstacle():
+        return
+    capture = session.config.pluginmanager.getplugin("capturemanager")
+    capture.stop_global_capturing()
+    lab.move_inside(["-m", "pytest", *session.config.invocation_params.args])
+
+
+@pytest.hookimpl(hookwrapper=True)  # type: ignore[misc]
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"a skip is a failure in CI: {report.longrepr}"
+    if not report.failed or report.when == "teardown":
+        return
+    item.stash[FAILED] = True
+    relay = item.stash.get(RELAY, None)
+    if relay and relay.ledger:
+        report.sections.extend(relay.ledger.stage.evidence())
+    if STAGE in item.stash:
+        report.sections.extend(item.stash[STAGE].evidence())
+
+
+@pytest.fixture(scope="session")
+def in_lab() -> None:
+    """The test runs inside the lab."""
+    if obstacle := lab.obstacle():
+        pytest.skip(obstacle)
+
+
+@pytest.fixture(scope="session")
+def relay(in_lab: None, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Relay]:
+    install_crd()
+    relay = Relay(lambda: Stage(tmp_path_factory.mktemp("stage")))
+    yield relay
+    relay.drop()
+
+
+@pytest.fixture
+def stage(
+    request: pytest.FixtureRequest, relay: Relay, tmp_path_factory: pytest.TempPathFactory
+) -> Iterator[Stage]:
+    """An empty namespace and repository, and an agent that is not yet started."""
+    relay.drop()
+    stage = request.node.stash[STAGE] = Stage(tmp_path_factory.mktemp("stage"))
+    yield stage
+    stage.close()
+
+
+@pytest.fixture
+def setup() -> Setup:
+    """What `ledger` runs on. Parametrize "setup" with scope="module" for others."""
+    return Setup()
+
+
+@pytest.fixture
+def handover(request: pytest.FixtureRequest, relay: Relay) -> Iterator[Relay]:
+    """The relay, which loses its cluster if the test fails."""
+    request.node.stash[RELAY] = relay
+    yield relay
+    if request.node.stash.get(FAILED, False):
+        relay.drop()
+
+
+@pytest.fixture
+def ledger(handover: Relay, setup: Setup) -> Ledger:
+    """A green Ledger job with its agent running. Leave it so: the next test may inherit it."""
+    return handover.take(setup)

@@ -1,0 +1,43 @@
+"""The lab of tests/lab, as seen by a process inside it."""
+
+import functools
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+ROOT = Path(__file__).resolve().parents[3]
+SCRIPT = ROOT / "tests/lab/lab"
+GITEA = "http://10.200.0.1:3000"
+ZOOKEEPER = "10.200.0.1:2181"
+
+
+def is_inside() -> bool:
+    return "LAB_INSIDE" in os.environ
+
+
+def folder() -> Path:
+    return Path(os.environ["LAB_INSIDE"])
+
+
+@functools.cache
+def obstacle() -> str | None:
+    """What keeps the lab from running on this machine, if anything does."""
+    if is_inside():
+        return None
+    check = subprocess.run([SCRIPT, "check"], capture_output=True, text=True)
+    return check.stderr.strip() if check.returncode else None
+
+
+def move_inside(arguments: list[str]) -> NoReturn:
+    """Replaces this process by a Python in the lab, which is started for it if it is not up."""
+    sys.stdout.flush()
+    os.execv(SCRIPT, [str(SCRIPT), "run", sys.executable, *arguments])
+
+
+@functools.cache
+def image(version: str) -> str:
+    """Loads that Flink version's image and returns its name. The name with "-b" works too."""
+    subprocess.run([SCRIPT, "image", version], check=True, capture_output=True)
+    return f"lab.invalid/flink:{version}"

@@ -1,0 +1,125 @@
+"""The flinksync binary: one-shot commands, and the agent as a process."""
+
+import ctypes
+import json
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness import lab
+from harness.waiting import PATIENCE_S
+
+BINARY = Path(os.environ.get("E2E_BINARY", lab.ROOT / "build/sanitize/flinksync")).resolve()
+SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
+PR_SET_PDEATHSIG = 1
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    stdout: str
+    stderr: str
+
+    def json(self) -> Any:
+        return json.loads(self.stdout)
+
+
+def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    """Ours, without whatever could steer the program, or lead it to a cluster outside the lab."""
+    steering = ("FLINKSYNC_", "KUBERNETES_")
+    variables = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(steering) and not name.lower().endswith("_proxy")
+    }
+    if not lab.is_inside():
+        variables["KUBECONFIG"] = "/nonexistent/kubeconfig"
+    return variables | {"UBSAN_OPTIONS": "print_stacktrace=1"} | dict(extra or {})
+
+
+def flinksync(
+    *arguments: str | Path,
+    status: int | None = 0,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    timeout: float = PATIENCE_S,
+) -> Result:
+    """Runs one command, which must exit with `status` unless that is None."""
+    done = subprocess.run(
+        [BINARY, *arguments],
+        cwd=cwd,
+        env=environment(env),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
+    story = f"flinksync {arguments} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
+    assert done.returncode >= 0, story
+    assert not SANITIZER_REPORT.search(done.stderr), story
+    assert status in (None, done.returncode), story
+    return Result(done.returncode, done.stdout, done.stderr)
+
+
+def _die_with_parent() -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+class Agent:
+    """`flinksync run`. All its lives write to one log."""
+
+    def __init__(self, arguments: list[str], env: Mapping[str, str], log_file: Path) -> None:
+        self.arguments = arguments
+        self.env = dict(env)
+        self.log_file = log_file
+        self.process: subprocess.Popen[bytes] | None = None
+        log_file.touch()
+
+    def start(self, *more_arguments: str) -> None:
+        assert self.process is None, "the agent is already running"
+        with self.log_file.open("ab") as log:
+            self.process = subprocess.Popen(
+                [BINARY, "run", *self.arguments, *more_arguments],
+                env=environment(self.env),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                preexec_fn=_die_with_parent,
+            )
+
+    def log(self) -> str:
+        return self.log_file.read_text(errors="replace")
+
+    def check(self) -> None:
+        """Fails if the agent has ended by itself."""
+        status = self.process.poll() if self.process else None
+        assert status is None, f"the agent exited with {status}"
+
+    def kill(self) -> None:
+        self._end(signal.SIGKILL)
+        with self.log_file.open("a") as log:
+            log.write("---- SIGKILL ----\n")
+
+    def stop(self) -> None:
+        """Ends it in good order, which is when leaks are looked for."""
+        if self.process:
+            status = self._end(signal.SIGTERM)
+            assert status == 0, f"the agent exited with {status}:\n{self.log()[-6000:]}"
+
+    def _end(self, how: signal.Signals) -> int:
+        assert self.process, "the agent is not running"
+        process, self.process = self.process, None
+        process.send_signal(how)
+        try:
+            status = process.wait(timeout=30)
+        finally:
+            process.kill()
+        log = self.log()
+        report = SANITIZER_REPORT.search(log)
+        assert not report, log[report.start() :][:6000]
+        return status
