@@ -1,0 +1,92 @@
+/*
+ * Commands and their flags, as data. Parsing, checking and help all come from these tables, so a
+ * command's own code starts with values that are known to be good.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "render/base/arena.h"
+#include "render/base/error.h"
+#include "render/base/moment.h"
+
+enum exit_status {
+    EXIT_GOOD = 0,
+    EXIT_NO = 1,      /* the answer is no: invalid, refused, drifted, failed */
+    EXIT_TROUBLE = 2, /* the job could not be done: usage, network */
+};
+
+enum flag_kind {
+    FLAG_SWITCH,
+    FLAG_TEXT,
+    FLAG_LABEL, /* a name that Kubernetes takes: a DNS label */
+    FLAG_NUMBER,
+    FLAG_DURATION,
+    FLAG_CHOICE,
+};
+
+/* A flag is known by its address. Commands that share one list the same object. */
+struct flag {
+    const char *name; /* without the dashes */
+    char letter;      /* 0: it has no short form */
+    enum flag_kind kind;
+    const char *value_name;     /* as help shows it: FILE, URL */
+    const char *fallback;       /* the default, spelled as a user would */
+    const char *const *choices; /* FLAG_CHOICE; ends with NULL */
+    int64_t minimum;            /* FLAG_NUMBER, and FLAG_DURATION in milliseconds */
+    bool required;
+    /* FLINKSYNC_<NAME> can set it. That suits settings, and never a flag that gives up state. */
+    bool from_environment;
+    const char *help;
+};
+
+/* For `.choices = CHOICES("text", "json")` and `.flags = FLAGS(&one, &other)`. */
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define FLAGS(...) ((const struct flag *const[]){__VA_ARGS__, NULL})
+
+#define ANY_NUMBER SIZE_MAX
+
+struct invocation;
+
+struct command {
+    const char *name;
+    const char *operands; /* as help shows them, such as "PATH..."; NULL if it takes none */
+    size_t fewest_operands;
+    size_t most_operands;
+    const char *summary;             /* for the list of commands: lower case, no full stop */
+    const char *description;         /* paragraphs, which help wraps */
+    const char *examples;            /* command lines, one on each line; may be NULL */
+    const struct flag *const *flags; /* ends with NULL; may be NULL */
+    enum exit_status (*run)(const struct invocation *invocation);
+};
+
+/* A command line that has passed its checks. */
+struct invocation {
+    const struct command *command;
+    struct arena *arena; /* lasts until the command returns */
+    const char **operands;
+    size_t operand_count;
+    const char **values; /* one for each of the command's flags; NULL where none was given */
+    bool wants_help;     /* if so, nothing else has been checked */
+};
+
+/* Reads the words after the command's name. The result borrows them. */
+bool invocation_parse(struct arena *arena, const struct command *command, const char *const *words,
+                      size_t word_count, struct invocation *out, struct error *error);
+
+/* True if the command line or the environment gave the flag. */
+bool flag_given(const struct invocation *invocation, const struct flag *flag);
+
+/* The value, else the flag's default, else NULL or 0. */
+const char *flag_text(const struct invocation *invocation, const struct flag *flag);
+bool flag_is_on(const struct invocation *invocation, const struct flag *flag);
+int flag_number(const struct invocation *invocation, const struct flag *flag);
+millis flag_duration(const struct invocation *invocation, const struct flag *flag);
+
+size_t command_flag_count(const struct command *command);
+/* FLINKSYNC_<NAME>. */
+const char *flag_variable(struct arena *arena, const struct flag *flag);
+/* "text, json or markdown". */
+const char *flag_choices_text(struct arena *arena, const struct flag *flag);
