@@ -1,0 +1,113 @@
+#include "sync/io/log.h"
+
+#include <stdio.h>
+#include <time.h>
+
+#include "render/base/json.h"
+#include "sync/io/clock.h"
+
+static struct {
+    enum log_level least;
+    enum log_format format;
+    void (*sink)(void *context, const char *line);
+    void *sink_context;
+} settings = {.least = LOG_LEVEL_INFO};
+
+static const char *const LEVEL_NAMES[] = {"debug", "info", "warning", "error"};
+
+void log_configure(enum log_level least, enum log_format format)
+{
+    settings.least = least;
+    settings.format = format;
+}
+
+void log_divert(void (*sink)(void *context, const char *line), void *context)
+{
+    settings.sink = sink;
+    settings.sink_context = context;
+}
+
+void log_add_harmless(struct buffer *out, const char *text)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at != '\0'; at++) {
+        /* U+0080 to U+009F are control characters too, and some terminals obey them. */
+        if (at[0] == 0xC2 && at[1] >= 0x80 && at[1] <= 0x9F) {
+            at++;
+            buffer_printf(out, "\\u%04x", *at);
+        } else if (*at == '\n') {
+            buffer_add(out, "\\n");
+        } else if (*at < ' ' || *at == 0x7F) {
+            buffer_printf(out, "\\x%02x", *at);
+        } else {
+            buffer_add_char(out, (char)*at);
+        }
+    }
+}
+
+/* Always with milliseconds, so that the lines stay aligned. */
+static void add_time(struct buffer *out, millis at)
+{
+    time_t seconds = (time_t)(at / SECOND);
+    struct tm parts = {0};
+    char text[32] = "";
+    (void)gmtime_r(&seconds, &parts);
+    (void)strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S", &parts);
+    buffer_printf(out, "%s.%03dZ", text, (int)(at % SECOND));
+}
+
+static void format_text(struct buffer *out, const struct log_entry *entry)
+{
+    add_time(out, entry->at);
+    buffer_printf(out, " %-7s ", LEVEL_NAMES[entry->level]);
+    if (entry->cluster != NULL) {
+        log_add_harmless(out, entry->cluster);
+        buffer_add(out, ": ");
+    }
+    log_add_harmless(out, entry->message);
+}
+
+static void format_json(struct buffer *out, const struct log_entry *entry)
+{
+    buffer_add(out, "{\"time\":\"");
+    add_time(out, entry->at);
+    buffer_printf(out, "\",\"level\":\"%s\",", LEVEL_NAMES[entry->level]);
+    if (entry->cluster != NULL) {
+        buffer_add(out, "\"cluster\":");
+        json_write_string(out, entry->cluster);
+        buffer_add_char(out, ',');
+    }
+    buffer_add(out, "\"message\":");
+    json_write_string(out, entry->message);
+    buffer_add_char(out, '}');
+}
+
+void log_format_entry(struct buffer *out, enum log_format format, const struct log_entry *entry)
+{
+    if (format == LOG_FORMAT_JSON) {
+        format_json(out, entry);
+    } else {
+        format_text(out, entry);
+    }
+    buffer_add_char(out, '\n');
+}
+
+void log_at(enum log_level level, const char *cluster, const char *format, ...)
+{
+    if (level < settings.least) {
+        return;
+    }
+    SCOPED_BUFFER(message);
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&message, format, arguments);
+    va_end(arguments);
+
+    SCOPED_BUFFER(line);
+    struct log_entry entry = {clock_now(), level, cluster, buffer_text(&message)};
+    log_format_entry(&line, settings.format, &entry);
+    if (settings.sink != NULL) {
+        settings.sink(settings.sink_context, buffer_text(&line));
+    } else {
+        (void)fputs(buffer_text(&line), stderr);
+    }
+}

@@ -1,0 +1,42 @@
+/* FlinkCluster resources, for the commands that read them or leave a wish in one. */
+#pragma once
+
+#include "render/base/embedded.h"
+#include "sync/kube/client.h"
+#include "sync/port.h"
+
+/* The CustomResourceDefinition, as one YAML document. */
+const char *resource_definition(void);
+
+struct cluster_resource {
+    struct cluster_id id;
+    struct resource resource;
+    const struct node *status; /* for `record_decode`; NULL if it has none yet */
+};
+
+struct cluster_resources {
+    struct cluster_resource *items; /* by namespace, then name */
+    size_t count;
+};
+
+/* A resource that is not there is no error: `resource.exists` is false. */
+bool resource_read(struct kube *kube, struct arena *arena, struct cluster_id id,
+                   struct cluster_resource *out, struct error *error);
+
+/* In all namespaces if `namespace` is NULL. */
+bool resources_list(struct kube *kube, struct arena *arena, const char *namespace,
+                    struct cluster_resources *out, struct error *error);
+
+/*
+ * Stores `wishes->request` in place of the last one. With a `version`, it is RESULT_CONFLICT if
+ * the resource has changed since, so that a request that was not yet taken up is not overwritten.
+ */
+enum result resource_write_request(struct kube *kube, struct cluster_id id, const char *version,
+                                   const struct wishes *wishes, struct error *error);
+
+/* Stores or lifts `wishes->hold`. */
+bool resource_write_hold(struct kube *kube, struct cluster_id id, const struct wishes *wishes,
+                         struct error *error);
+
+/* What an object from the API server says. The result borrows from it. */
+struct cluster_resource resource_from_object(struct arena *arena, const struct node *object);
