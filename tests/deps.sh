@@ -7,10 +7,10 @@ set -euo pipefail
 declare -A PACKAGES=(
     [build]="gcc libc6-dev make pkg-config libgit2-dev libyaml-dev libcurl4-openssl-dev
         libjson-c-dev libevent-dev libssl-dev libzookeeper-mt-dev"
-    [test]="libcmocka-dev python3 python3-pytest python3-yaml git openssl"
+    [test]="libcmocka-dev python3 python3-pytest python3-yaml python3-kazoo git curl openssl"
     [lint]="clang-format clang-tidy shellcheck python3-mypy python3-typeshed"
     [lab]="iproute2 iptables conntrack openssl busybox-static zookeeper openjdk-17-jdk-headless
-        python3 python3-yaml curl git procps util-linux"
+        python3 curl git procps util-linux"
 )
 
 install_packages() {

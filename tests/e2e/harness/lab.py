@@ -9,8 +9,10 @@ from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parents[3]
 SCRIPT = ROOT / "tests/lab/lab"
-GITEA = "http://10.200.0.1:3000"
-ZOOKEEPER = "10.200.0.1:2181"
+NODE = "10.200.0.1"
+GITEA = f"http://{NODE}:3000"
+API_SERVER_PORT = 6443
+ZOOKEEPER_PORT = 2181
 
 
 def is_inside() -> bool:

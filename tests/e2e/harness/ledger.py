@@ -1,6 +1,8 @@
 """A FlinkCluster that runs the lab's Ledger job: its spec, its commits, and its audit."""
 
 import copy
+import re
+import shlex
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +15,7 @@ from harness.gitea import Status
 from harness.kube import Namespace, Object
 from harness.program import Result, flinksync
 from harness.stage import Stage
+from harness.waiting import stays
 
 # Failures are noticed sooner than by Flink's defaults, but not so soon that load looks like one.
 FLINK_CONFIGURATION = {
@@ -65,6 +68,8 @@ class Ledger:
         self.flink = Flink(self.kube.name, name)
         # Pods see the data folder at the same path as the tests do.
         self.output = stage.data / f"output-{self.kube.name}-{name}"
+        self.storage = stage.data / "state" / self.kube.name / name
+        self._image_suffix = ""
         self._tags = 0
         self.spec = self.first_spec()
 
@@ -75,10 +80,10 @@ class Ledger:
         mount = {"name": "data", "mountPath": data}
         markers = [f"{kind}-while={self.marker(kind)}" for kind in ("crash", "fail", "stall")]
         return {
-            "image": lab.image(self.setup.version),
+            "image": lab.image(self.setup.version) + self._image_suffix,
             "flinkVersion": self.setup.version,
             "storage": f"file://{data}/state",
-            "highAvailability": high_availability(self.setup.ha),
+            "highAvailability": self.high_availability(self.setup.ha),
             "jobManager": {"resource": {"cpu": 0.1, "memory": "800m"}},
             "taskManager": {
                 "replicas": 1,
@@ -88,9 +93,9 @@ class Ledger:
             "job": {
                 "jarURI": "local:///opt/flink/usrlib/ledger.jar",
                 "entryClass": "Ledger",
-                "args": [str(self.output), "count", f"v{self._tags}", *markers],
+                "args": [str(self.output), "count", self.tag, *markers],
             },
-            "flinkConfiguration": FLINK_CONFIGURATION | HA_CONFIGURATION[self.setup.ha],
+            "flinkConfiguration": FLINK_CONFIGURATION | self.ha_configuration(self.setup.ha),
             "podTemplate": {
                 "spec": {
                     "containers": [{"name": "flink-main-container", "volumeMounts": [mount]}],
@@ -98,6 +103,14 @@ class Ledger:
                 }
             },
         }
+
+    def high_availability(self, store: str) -> dict[str, str]:
+        quorum = {"quorum": self.stage.zookeeper.address} if store == "zookeeper" else {}
+        return {"type": store} | quorum
+
+    def ha_configuration(self, store: str) -> dict[str, str]:
+        root = {"high-availability.zookeeper.path.root": f"/{self.stage.name}"}
+        return HA_CONFIGURATION[store] | (root if store == "zookeeper" else {})
 
     def document(self) -> Object:
         return {
@@ -109,21 +122,41 @@ class Ledger:
 
     @property
     def tag(self) -> str:
-        return str(self.spec["job"]["args"][2])
+        return f"v{self._tags}"
 
     def new_version(self) -> None:
         """Changes the job, so that its output has a new tag and it heeds new marker files."""
         self._tags += 1
         self.spec["job"]["args"] = self.first_spec()["job"]["args"]
 
+    def use_store(self, store: str) -> None:
+        self.spec["highAvailability"] = self.high_availability(store)
+        self.spec["flinkConfiguration"] = FLINK_CONFIGURATION | self.ha_configuration(store)
+
+    def new_image(self) -> None:
+        """Changes the image's tag, and nothing else."""
+        self._image_suffix = "" if self._image_suffix else "-b"
+        self.spec["image"] = self.first_spec()["image"]
+
     def marker(self, kind: str) -> Path:
         """While this file exists, the job's newest version will "crash", "fail" or "stall"."""
-        return self.stage.data / f"{kind}-{self.kube.name}-{self.name}-v{self._tags}"
+        return self.stage.data / f"{kind}-{self.kube.name}-{self.name}-{self.tag}"
 
     # ---- Commits ----
 
     def push(self, message: str = "Change the job") -> str:
         return self.stage.repo.push({self.file: self.document()}, message)
+
+    def push_deletion(self) -> str:
+        # A tree without any spec is taken for a mistake, and deletes nothing.
+        defaults = {"apiVersion": "flinksync.dev/v1", "kind": "FlinkDefaults", "spec": {}}
+        return self.stage.repo.push({self.file: None, "defaults.yaml": defaults}, "Delete the job")
+
+    def start(self) -> None:
+        """Pushes the first commit, starts the agent, and waits for green."""
+        commit = self.push("Add the job")
+        self.stage.agent.start()
+        self.expect_green(commit)
 
     def deploy(self) -> str:
         commit = self.push()
@@ -140,9 +173,24 @@ class Ledger:
         assert status.state == "failure", status
         return status
 
+    def history(self) -> list[Object]:
+        """Oldest first."""
+        return list(self.command("history", "-o", "json").json()["history"])
+
     def command(self, verb: str, *flags: str, status: int | None = 0) -> Result:
         """Runs a flinksync command that takes a cluster's name."""
         return flinksync(verb, self.name, "-n", self.kube.name, *flags, status=status)
+
+    def restore_as_advised(self) -> None:
+        """Pastes the record's command, with the newest checkpoint of the folder that it names."""
+        message = self.record()["message"]
+        checkpoint = self.newest_checkpoint()
+        folders = re.findall(r"file:/*(/[\w./-]*\w)", message)
+        assert any(checkpoint.startswith(f"file://{folder}") for folder in folders), message
+        advice = re.search(r"flinksync (restore [^`]*?--from) ", message)
+        assert advice, message
+        flinksync(*shlex.split(advice[1]), checkpoint)
+        self.stage.wait_for("Ready", self.is_ready)
 
     # ---- Kubernetes ----
 
@@ -174,7 +222,38 @@ class Ledger:
         ]
         return {int(o["metadata"]["labels"]["flinksync.dev/release"]) for o in found}
 
-    # ---- The output ----
+    def release(self) -> int:
+        """Waits until only one is left, and returns its number."""
+        self.stage.wait_for("a single release", lambda: len(self.releases()) == 1)
+        return min(self.releases())
+
+    def expect_at_rest(self) -> None:
+        """Waits until what the last change left behind has been cleared away."""
+        self.release()
+        self.stage.wait_for("the record to settle", lambda: not self.record().get("retired"))
+
+    def expect_task_managers(self, count: int) -> None:
+        """Checks that the job uses that many, and waits until no others are left."""
+        assert self.flink.parallelism() == count * self.setup.slots
+        self.stage.wait_for(f"{count} TaskManagers", lambda: len(self.pods("taskmanager")) == count)
+
+    # ---- State and output ----
+
+    def newest_checkpoint(self) -> str:
+        """As someone would find it by looking through the storage."""
+        newest = max(self.storage.glob("**/chk-*/_metadata"), key=lambda f: f.stat().st_mtime_ns)
+        return f"file://{newest.parent}"
+
+    def savepoints(self) -> set[Path]:
+        return {file.parent for file in self.storage.glob("**/savepoint-*/_metadata")}
+
+    def restored_from(self) -> Path:
+        """By Flink's report."""
+        return Path(self.flink.latest("restored")["external_path"].removeprefix("file:"))
+
+    def expect_silence(self, seconds: float) -> None:
+        count = len(self.records())
+        stays("no job writes", lambda: len(self.records()) == count, seconds)
 
     def records(self, tag: str | None = None) -> list[Record]:
         return read_records(self.output, tag)
@@ -201,6 +280,7 @@ class Ledger:
         )
         return self.audit()
 
-
-def high_availability(store: str) -> dict[str, str]:
-    return {"type": store} | ({"quorum": lab.ZOOKEEPER} if store == "zookeeper" else {})
+    def expect_failover(self) -> None:
+        """Waits until the job, which was just hurt, works again and the agent agrees."""
+        self.expect_progress()
+        self.stage.wait_for("Ready", lambda: self.is_ready() and self.flink.state() == "RUNNING")

@@ -17,9 +17,7 @@ class Relay:
             self.drop()
         if not self.ledger:
             self.ledger = Ledger(self._new_stage(), setup)
-            commit = self.ledger.push()
-            self.ledger.stage.agent.start()
-            self.ledger.expect_green(commit)
+            self.ledger.start()
         elif self.ledger.spec != self.ledger.first_spec():
             self.ledger.spec = self.ledger.first_spec()
             self.ledger.deploy()

@@ -12,6 +12,7 @@ from harness.gitea import Repository, Status
 from harness.kube import Namespace, WriteLog
 from harness.program import Agent, Result, flinksync
 from harness.waiting import PATIENCE_S, wait_for
+from harness.wire import Wire
 
 T = TypeVar("T")
 
@@ -29,6 +30,8 @@ class Stage:
         self.kube = Namespace(self.name)
         self.namespaces = [self.kube]
         self.repo = Repository(self.name, scratch / "repo")
+        self.zookeeper = Wire(lab.ZOOKEEPER_PORT)
+        self.api_server = Wire(lab.API_SERVER_PORT)
         self.env = {"XDG_CACHE_HOME": str(scratch / "cache")}
         self.source_flags = [
             *("--repo", self.repo.url),
@@ -42,6 +45,21 @@ class Stage:
     def add_namespace(self) -> Namespace:
         self.namespaces.append(Namespace(f"{self.name}-{len(self.namespaces)}"))
         return self.namespaces[-1]
+
+    def wired_kubeconfig(self) -> str:
+        """A kubeconfig that leads through the wire `api_server`."""
+        direct = (lab.folder() / "kubeconfig").read_text()
+        file = self.scratch / "kubeconfig"
+        file.write_text(
+            direct.replace(f"{lab.NODE}:{lab.API_SERVER_PORT}", self.api_server.address)
+        )
+        return str(file)
+
+    def report_cpu(self, use: str) -> None:
+        """Sets what the metrics API says of each container in the namespace."""
+        draft = self.data / "cpu"
+        draft.write_text(use)
+        draft.replace(lab.folder() / f"cpu-{self.name}")
 
     def sync(self, *flags: str, status: int | None = 0) -> Result:
         return flinksync("sync", *self.source_flags, *flags, status=status, env=self.env)
@@ -85,6 +103,8 @@ class Stage:
         with ExitStack() as cleanup:
             cleanup.callback(shutil.rmtree, self.data, ignore_errors=True)
             cleanup.callback(self.repo.delete)
+            cleanup.callback(self.zookeeper.close)
+            cleanup.callback(self.api_server.close)
             for kube in self.namespaces:
                 cleanup.callback(kube.delete)
             self.agent.stop()

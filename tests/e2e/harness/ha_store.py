@@ -1,0 +1,55 @@
+"""What Flink keeps in either HA store for one stage."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kazoo.client import KazooClient
+
+from harness import lab
+from harness.ledger import Ledger
+
+FLINK_LABEL = "type=flink-native-kubernetes"
+
+
+@contextmanager
+def zookeeper() -> Iterator[Any]:
+    client = KazooClient(f"{lab.NODE}:{lab.ZOOKEEPER_PORT}")
+    client.start()
+    try:
+        yield client
+    finally:
+        client.stop()
+        client.close()
+
+
+def ha_ids(ledger: Ledger, store: str | None = None) -> set[str]:
+    """The cluster ids that have data in the store; by default, in the ledger's own."""
+    if (store or ledger.setup.ha) == "kubernetes":
+        return {c["metadata"]["labels"]["app"] for c in ledger.kube.all("configmaps", FLINK_LABEL)}
+    with zookeeper() as client:
+        root = f"/{ledger.stage.name}"
+        return set(client.get_children(root)) if client.exists(root) else set()
+
+
+def wipe(ledger: Ledger) -> None:
+    if ledger.setup.ha == "kubernetes":
+        ledger.kube.kubectl("delete", "configmaps", "-l", FLINK_LABEL, "--wait=false")
+        return
+    with zookeeper() as client:
+        client.delete(f"/{ledger.stage.name}", recursive=True)
+
+
+def leader(ledger: Ledger) -> str:
+    """The JobManager pod that runs the job."""
+    (ha_id,) = ha_ids(ledger)
+    if ledger.setup.ha == "kubernetes":
+        found = ledger.kube.get("configmaps", f"{ha_id}-cluster-config-map") or {}
+        address = found["data"]["org.apache.flink.k8s.leader.dispatcher"]
+    else:
+        with zookeeper() as client:
+            node = f"/{ledger.stage.name}/{ha_id}/leader/dispatcher/connection_info"
+            address = client.get(node)[0].decode("latin-1")
+    pods = ledger.kube.all("pods", ledger.selector("jobmanager"))
+    (name,) = [p["metadata"]["name"] for p in pods if f"@{p['status'].get('podIP')}:" in address]
+    return str(name)
