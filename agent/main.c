@@ -3,9 +3,14 @@
 #include "agent/cli/dispatch.h"
 #include "agent/cli/output.h"
 #include "agent/commands/commands.h"
+#include "agent/git/fetch_process.h"
+#include "render/base/text.h"
 
 int main(int argc, char **argv)
 {
+    if (argc == 2 && text_equal(argv[1], FETCH_PROCESS_ARGUMENT))
+        return fetch_process_main();
+
     size_t word_count = argc > 0 ? (size_t)argc - 1 : 0;
     enum exit_status status = dispatch(all_commands, (const char *const *)argv + 1, word_count);
 

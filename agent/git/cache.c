@@ -1,0 +1,74 @@
+#include "agent/git/cache.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "render/base/text.h"
+
+#define WAY_OUT "; name a folder that can be written with --cache-dir"
+
+/* Private, since a repository's content may be. What goes wrong shows when the folder is used. */
+static void make_parents(const char *path)
+{
+    AUTO_FREE char *prefix = memory_copy_text(path);
+    for (char *slash = strchr(prefix + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(prefix, 0700);
+        *slash = '/';
+    }
+}
+
+int cache_lock(const char *folder, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    make_parents(folder);
+    int lock = open(arena_printf(&arena, "%s.lock", folder), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (lock >= 0 && flock(lock, LOCK_EX) == 0)
+        return lock;
+    error_set(error, "cannot use the cache %s: %s" WAY_OUT, folder, strerror(errno));
+    if (lock >= 0)
+        close(lock);
+    return -1;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status;
+    (void)kind;
+    (void)place;
+    return remove(path);
+}
+
+git_repository *cache_open(const char *folder, bool afresh, struct error *error)
+{
+    git_repository *repository = NULL;
+    if (!afresh && git_repository_open_bare(&repository, folder) == 0)
+        return repository;
+    bool is_gone = nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT;
+    if (!is_gone || mkdir(folder, 0700) != 0)
+        error_set(error, "cannot make the cache %s: %s" WAY_OUT, folder, strerror(errno));
+    else if (git_repository_init(&repository, folder, true) < 0)
+        error_set(error, "cannot make the cache %s: %s" WAY_OUT, folder, git_last_cause());
+    return repository;
+}
+
+size_t cache_pack_count(const char *folder)
+{
+    SCOPED_ARENA(arena);
+    DIR *packs = opendir(arena_printf(&arena, "%s/objects/pack", folder));
+    if (!packs)
+        return 0;
+    size_t count = 0;
+    /* What a killed fetch leaves behind has no suffix, and counts too. */
+    for (struct dirent *entry = readdir(packs); entry; entry = readdir(packs))
+        count += entry->d_name[0] != '.' && !text_ends_with(entry->d_name, ".idx");
+    closedir(packs);
+    return count;
+}

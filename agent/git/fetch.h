@@ -1,0 +1,37 @@
+/*
+ * One fetch into a bare cache. It blocks, and libgit2 has no timeouts, so it belongs in the child
+ * process that fetch_process.h starts.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "render/base/arena.h"
+#include "render/base/error.h"
+
+/* Each fetch leaves a pack and libgit2 never merges them, so past this the cache starts afresh. */
+#define FETCH_MOST_PACKS 100
+
+struct fetch_request {
+    const char *url;
+    const char *cache;  /* a folder that is the fetch's to make and to remove */
+    const char *branch; /* NULL: the remote's default */
+    const char *user;
+    const char *password; /* or token; NULL: none */
+    const char *ssh_key_file;
+    const char *ca_file;
+    bool afresh;             /* the cache is known to be damaged */
+    const char *const *refs; /* more to fetch, by their full names; a missing one is no error */
+    size_t ref_count;
+};
+
+struct fetch_result {
+    const char *branch;
+    const char *commit;
+    const char **ref_commits; /* one for each of `refs`; NULL where the remote has none */
+};
+
+/* The error does not name the repository. */
+bool fetch_into_cache(struct arena *arena, const struct fetch_request *request,
+                      struct fetch_result *out, struct error *error);

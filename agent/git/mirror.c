@@ -1,0 +1,99 @@
+#include "agent/git/mirror.h"
+
+#include <string.h>
+
+#include "agent/git/fetch_process.h"
+#include "render/base/text.h"
+
+const char *mirror_cache_folder(struct arena *arena, const char *root,
+                                const struct git_address *address, const char *purpose)
+{
+    git_library_start();
+    git_oid hash = {{0}};
+    git_odb_hash(&hash, address->identity, strlen(address->identity), GIT_OBJECT_BLOB);
+    return arena_printf(arena, "%s/%.16s-%s", root, git_oid_tostr_s(&hash), purpose);
+}
+
+bool mirror_fetch(struct mirror *mirror, struct arena *arena, const char *const *refs,
+                  size_t ref_count, struct fetch_result *out, struct error *error)
+{
+    SCOPED_ARENA(secrets);
+    struct fetch_request request = {
+        .url = mirror->address.url,
+        .cache = mirror->cache,
+        .branch = mirror->branch,
+        .user = mirror->address.user,
+        .password = mirror->address.password,
+        .ssh_key_file = mirror->ssh_key_file,
+        .ca_file = mirror->ca_file,
+        .afresh = mirror->damaged,
+        .refs = refs,
+        .ref_count = ref_count,
+    };
+    if (!request.password && mirror->token.get && mirror->address.transport == TRANSPORT_HTTP) {
+        request.password = mirror->token.get(mirror->token.context, &secrets, error);
+        if (!request.password)
+            return error_wrap(error, "cannot fetch %s", request.url);
+    }
+    if (!fetch_in_process(arena, &request, mirror->timeout, out, error))
+        return error_wrap(error, "cannot fetch %s", request.url);
+    mirror->damaged = false;
+    return true;
+}
+
+git_repository *mirror_open(struct mirror *mirror, struct error *error)
+{
+    git_library_start();
+    git_repository *repository = NULL;
+    if (git_repository_open_bare(&repository, mirror->cache) < 0) {
+        mirror->damaged = true;
+        git_failure(error, "cannot open the cache %s", mirror->cache);
+    }
+    return repository;
+}
+
+enum mirror_reading mirror_read_tree(struct mirror *mirror, struct arena *arena,
+                                     git_repository *repository, const git_tree *tree,
+                                     struct catalog *out, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct source_files files;
+    if (!git_read_files(&scratch, repository, tree, &files, error)) {
+        if (files.past_limit)
+            return MIRROR_REFUSED;
+        mirror->damaged = true;
+        return MIRROR_DAMAGED;
+    }
+    if (!git_tree_has(tree, mirror->path)) {
+        error_set(error,
+                  "there is no file or folder \"%s\"; check --path, or keep a file in that "
+                  "folder if its last cluster is to be deleted",
+                  mirror->path);
+        return MIRROR_REFUSED;
+    }
+    struct catalog_options options = {
+        .paths = &mirror->path,
+        .path_count = text_is_empty(mirror->path) ? 0 : 1,
+        .default_namespace = mirror->default_namespace,
+    };
+    *out = catalog_load(arena, files.items, files.count, &options);
+    return MIRROR_READ;
+}
+
+enum mirror_reading mirror_read(struct mirror *mirror, struct arena *arena, const char *commit,
+                                struct catalog *out, struct error *error)
+{
+    SCOPED_GIT(repository, repository);
+    SCOPED_GIT(tree, tree);
+    repository = mirror_open(mirror, error);
+    tree = repository ? git_tree_at(repository, commit, error) : NULL;
+    if (tree)
+        return mirror_read_tree(mirror, arena, repository, tree, out, error);
+    mirror->damaged = true;
+    return MIRROR_DAMAGED;
+}
+
+const char *mirror_scope(struct arena *arena, const struct mirror *mirror, const char *branch)
+{
+    return arena_printf(arena, "%s@%s:/%s", mirror->address.identity, branch, mirror->path);
+}

@@ -1,0 +1,50 @@
+/* A remote repository with its local cache: fetches it, and reads the specs of its commits. */
+#pragma once
+
+#include "agent/git/address.h"
+#include "agent/git/fetch.h"
+#include "agent/git/token.h"
+#include "agent/git/tree.h"
+
+/* Fill it in and use it; it owns nothing. */
+struct mirror {
+    struct git_address address;
+    const char *branch; /* NULL: the remote's default */
+    const char *path;   /* clean; "" for the whole repository */
+    const char *default_namespace;
+    const char *cache;         /* see `mirror_cache_folder` */
+    struct token_source token; /* zeroed: none. A password in the URL comes first. */
+    const char *ssh_key_file;
+    const char *ca_file;
+    millis timeout;
+    bool damaged; /* a read has failed, so the next fetch starts afresh */
+};
+
+/* A folder under `root` that is this repository's own. Each `purpose` gets another. */
+const char *mirror_cache_folder(struct arena *arena, const char *root,
+                                const struct git_address *address, const char *purpose);
+
+/* Fetches the branch, and any further `refs`. Holds up only the calling task. */
+bool mirror_fetch(struct mirror *mirror, struct arena *arena, const char *const *refs,
+                  size_t ref_count, struct fetch_result *out, struct error *error);
+
+/* The caller frees it, before the next fetch. */
+git_repository *mirror_open(struct mirror *mirror, struct error *error);
+
+enum mirror_reading {
+    MIRROR_READ,
+    MIRROR_REFUSED, /* the commit itself is at fault: it lacks the path, or is past a limit */
+    MIRROR_DAMAGED, /* the cache is; fetch again */
+};
+
+/* The catalog of a tree of that repository. A path that it lacks is never "no specs". */
+enum mirror_reading mirror_read_tree(struct mirror *mirror, struct arena *arena,
+                                     git_repository *repository, const git_tree *tree,
+                                     struct catalog *out, struct error *error);
+
+/* Likewise for a commit that has been fetched. */
+enum mirror_reading mirror_read(struct mirror *mirror, struct arena *arena, const char *commit,
+                                struct catalog *out, struct error *error);
+
+/* Names the repository, the branch and the path, however they were spelled. Records store it. */
+const char *mirror_scope(struct arena *arena, const struct mirror *mirror, const char *branch);

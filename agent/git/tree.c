@@ -1,0 +1,230 @@
+#include "agent/git/tree.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "render/base/buffer.h"
+#include "render/base/text.h"
+
+struct walk {
+    struct arena *arena;
+    git_repository *repository;
+    git_odb *objects;
+    const git_tree *root;
+    struct source_files files;
+    struct buffer path; /* of the entry in hand */
+    size_t entry_count;
+    size_t byte_count;
+};
+
+git_tree *git_tree_at(git_repository *repository, const char *revision, struct error *error)
+{
+    SCOPED_GIT(object, named);
+    git_object *tree = NULL;
+    if (git_revparse_single(&named, repository, revision) < 0 ||
+        git_object_peel(&tree, named, GIT_OBJECT_TREE) < 0)
+        git_failure(error, "cannot read revision %s", revision);
+    return (git_tree *)tree;
+}
+
+bool git_tree_has(const git_tree *root, const char *path)
+{
+    SCOPED_GIT(tree_entry, entry);
+    return text_is_empty(path) || git_tree_entry_bypath(&entry, root, path) == 0;
+}
+
+const char *git_clean_path(struct arena *arena, const char *path)
+{
+    SCOPED_BUFFER(clean);
+    for (path += strspn(path, "/"); *path; path += strspn(path, "/")) {
+        size_t length = strcspn(path, "/");
+        if (length == 2 && text_starts_with(path, "..")) {
+            if (clean.length == 0)
+                return NULL;
+            const char *slash = strrchr(clean.bytes, '/');
+            buffer_truncate(&clean, slash ? (size_t)(slash - clean.bytes) : 0);
+        } else if (length != 1 || path[0] != '.') {
+            buffer_printf(&clean, "%s%.*s", clean.length ? "/" : "", (int)length, path);
+        }
+        path += length;
+    }
+    return buffer_copy_to(&clean, arena);
+}
+
+static struct source_file *add_file(struct walk *walk)
+{
+    struct source_file *file = ARENA_PUSH(walk->arena, walk->files.items, walk->files.count);
+    file->path = buffer_copy_to(&walk->path, walk->arena);
+    return file;
+}
+
+/* Whether the entry in hand, if it were a folder, could hold specs. */
+static bool could_hold_specs(const struct walk *walk)
+{
+    SCOPED_ARENA(arena);
+    return catalog_wants_file(arena_printf(&arena, "%s/cluster.yaml", buffer_text(&walk->path)));
+}
+
+static bool read_size(struct walk *walk, const git_oid *id, size_t *size, struct error *error)
+{
+    git_object_t type = GIT_OBJECT_ANY;
+    return git_odb_read_header(size, &type, walk->objects, id) == 0 ||
+           git_failure(error, "cannot read %s", buffer_text(&walk->path));
+}
+
+static const char *read_bytes(struct arena *arena, struct walk *walk, const git_oid *id,
+                              struct error *error)
+{
+    SCOPED_GIT(blob, blob);
+    if (git_blob_lookup(&blob, walk->repository, id) < 0) {
+        git_failure(error, "cannot read %s", buffer_text(&walk->path));
+        return NULL;
+    }
+    size_t size = (size_t)git_blob_rawsize(blob);
+    return memcpy(arena_alloc(arena, size + 1), git_blob_rawcontent(blob), size);
+}
+
+static bool visit_file(struct walk *walk, const git_oid *id, struct error *error)
+{
+    size_t size = 0;
+    if (!catalog_wants_file(buffer_text(&walk->path)))
+        return true;
+    if (!read_size(walk, id, &size, error))
+        return false;
+    struct source_file *file = add_file(walk);
+    if (size > CATALOG_LARGEST_FILE) {
+        file->unreadable = arena_printf(walk->arena, "it is larger than %zu MiB; split it up",
+                                        CATALOG_LARGEST_FILE >> 20);
+        return true;
+    }
+    walk->byte_count += size;
+    if (walk->byte_count > GIT_MOST_SPEC_BYTES)
+        return error_set(error,
+                         "the repository has more than %d MiB of YAML; give the specs a "
+                         "repository of their own",
+                         GIT_MOST_SPEC_BYTES >> 20);
+    file->size = size;
+    file->bytes = read_bytes(walk->arena, walk, id, error);
+    return file->bytes != NULL;
+}
+
+static bool leads_to_plain_file(const struct walk *walk, const char *target)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_GIT(tree_entry, entry);
+    const char *path =
+        git_clean_path(&arena, arena_printf(&arena, "%s/../%s", buffer_text(&walk->path), target));
+    return target[0] != '/' && !text_is_empty(path) &&
+           git_tree_entry_bypath(&entry, walk->root, path) == 0 &&
+           git_tree_entry_type(entry) == GIT_OBJECT_BLOB &&
+           git_tree_entry_filemode(entry) != GIT_FILEMODE_LINK;
+}
+
+/* A symbolic link is a blob that holds its target. Only one like README.md -> x.md is harmless. */
+static bool visit_link(struct walk *walk, const git_oid *id, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    size_t size = 0;
+    if (!catalog_wants_file(buffer_text(&walk->path))) {
+        if (!could_hold_specs(walk))
+            return true;
+        if (!read_size(walk, id, &size, error))
+            return false;
+        const char *target = size < PATH_MAX ? read_bytes(&arena, walk, id, error) : "/";
+        if (!target)
+            return false;
+        if (leads_to_plain_file(walk, target))
+            return true;
+    }
+    add_file(walk)->unreadable = "it is a symbolic link, which is not followed; put what it leads "
+                                 "to in its place";
+    return true;
+}
+
+static bool visit_entries(struct walk *walk, const git_tree *folder, int depth,
+                          struct error *error);
+
+static bool visit_folder(struct walk *walk, const git_oid *id, int depth, struct error *error)
+{
+    if (depth > GIT_DEEPEST_FOLDER) {
+        if (could_hold_specs(walk))
+            add_file(walk)->unreadable =
+                arena_printf(walk->arena, "it lies more than %d folders deep", GIT_DEEPEST_FOLDER);
+        return true;
+    }
+    SCOPED_GIT(tree, folder);
+    if (git_tree_lookup(&folder, walk->repository, id) < 0)
+        return git_failure(error, "cannot read %s", buffer_text(&walk->path));
+    return visit_entries(walk, folder, depth, error);
+}
+
+static bool visit_entry(struct walk *walk, const git_tree_entry *entry, int depth,
+                        struct error *error)
+{
+    /* A few small trees that refer to each other many times can unfold into billions of files. */
+    if (++walk->entry_count > GIT_MOST_ENTRIES)
+        return error_set(error,
+                         "the repository has more than %d files and folders; give the "
+                         "specs a repository of their own",
+                         GIT_MOST_ENTRIES);
+    const git_oid *id = git_tree_entry_id(entry);
+    switch (git_tree_entry_filemode(entry)) {
+    case GIT_FILEMODE_TREE:
+        return visit_folder(walk, id, depth + 1, error);
+    case GIT_FILEMODE_LINK:
+        return visit_link(walk, id, error);
+    case GIT_FILEMODE_COMMIT:
+        if (could_hold_specs(walk))
+            add_file(walk)->unreadable = "it is a submodule, which is not fetched; keep the specs "
+                                         "in a folder without one, and name that with --path";
+        return true;
+    default:
+        return visit_file(walk, id, error);
+    }
+}
+
+static bool visit_entries(struct walk *walk, const git_tree *folder, int depth, struct error *error)
+{
+    size_t folder_length = walk->path.length;
+    for (size_t i = 0; i < git_tree_entrycount(folder); i++) {
+        const git_tree_entry *entry = git_tree_entry_byindex(folder, i);
+        buffer_printf(&walk->path, "%s%s", folder_length ? "/" : "", git_tree_entry_name(entry));
+        if (!visit_entry(walk, entry, depth, error))
+            return false;
+        buffer_truncate(&walk->path, folder_length);
+    }
+    return true;
+}
+
+bool git_read_files(struct arena *arena, git_repository *repository, const git_tree *root,
+                    struct source_files *out, struct error *error)
+{
+    SCOPED_GIT(odb, objects);
+    *out = (struct source_files){0};
+    if (git_repository_odb(&objects, repository) < 0)
+        return git_failure(error, "cannot read the repository's objects");
+    struct walk walk = {.arena = arena, .repository = repository, .objects = objects, .root = root};
+    bool done = visit_entries(&walk, root, 0, error);
+    buffer_release(&walk.path);
+    *out = walk.files;
+    out->past_limit = walk.entry_count > GIT_MOST_ENTRIES || walk.byte_count > GIT_MOST_SPEC_BYTES;
+    return done;
+}
+
+size_t git_ancestors(struct arena *arena, git_repository *repository, const char *commit,
+                     size_t limit, const char ***out)
+{
+    size_t count = 0;
+    *out = NULL;
+    git_oid id;
+    if (git_oid_fromstr(&id, commit) < 0)
+        return 0;
+    while (count < limit) {
+        SCOPED_GIT(commit, child);
+        if (git_commit_lookup(&child, repository, &id) < 0 || git_commit_parentcount(child) == 0)
+            break;
+        git_oid_cpy(&id, git_commit_parent_id(child, 0));
+        *ARENA_PUSH(arena, *out, count) = git_id_text(arena, &id);
+    }
+    return count;
+}

@@ -1,0 +1,41 @@
+/* Specs are read from Git's objects, never from a checkout. */
+#pragma once
+
+#include "agent/git/library.h"
+#include "render/catalog.h"
+
+enum {
+    GIT_DEEPEST_FOLDER = 64,
+    GIT_MOST_ENTRIES = 200000,               /* files and folders in one commit */
+    GIT_MOST_SPEC_BYTES = 256 * 1024 * 1024, /* of all the files that may hold specs */
+};
+
+struct source_files {
+    struct source_file *items;
+    size_t count;
+    bool past_limit; /* after a failure: the tree is too large, as opposed to damaged */
+};
+
+/* The tree of anything that `git rev-parse` takes. The caller frees it. */
+git_tree *git_tree_at(git_repository *repository, const char *revision, struct error *error);
+
+/*
+ * The files that can matter to a catalog. What may hide specs but cannot be read (a symbolic link,
+ * a submodule, a folder too deep, a file too large) is listed as unreadable, because leaving it out
+ * would look like a deletion.
+ */
+bool git_read_files(struct arena *arena, git_repository *repository, const git_tree *root,
+                    struct source_files *out, struct error *error);
+
+/* `path` is a file or folder from the root; "" is the root. */
+bool git_tree_has(const git_tree *root, const char *path);
+
+/*
+ * A path inside a repository without ".", ".." and spare slashes; "" for the root. NULL if it
+ * leads out of the repository.
+ */
+const char *git_clean_path(struct arena *arena, const char *path);
+
+/* Up to `limit` commits before `commit` along first parents, newest first. Gives their count. */
+size_t git_ancestors(struct arena *arena, git_repository *repository, const char *commit,
+                     size_t limit, const char ***out);
