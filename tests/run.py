@@ -76,6 +76,7 @@ def main() -> int:
     for program in options.unit_tests:
         tally += run_unit_test(program)
     tally += run_simulator(["build/sim"])
+    tally += run_simulator(["build/sanitize/sim", "--quick"])
     sys.stdout.flush()
     tally += run_end_to_end(options.all)
 
