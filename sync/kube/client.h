@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "render/base/table.h"
 #include "render/base/tree.h"
 #include "sync/io/http.h"
 
@@ -28,6 +29,21 @@ bool kube_is_inside(const struct kube *kube);
 /* How many requests have ended without an answer, or with 401, 403, 429 or a server error. */
 uint64_t kube_failure_count(const struct kube *kube);
 
+/*
+ * From now on a write is sent only if `allows(context)` is true at the last moment before it.
+ * NULL lifts that.
+ */
+void kube_guard_writes(struct kube *kube, bool (*allows)(void *context), void *context);
+/* Asks that guard, for a write that goes elsewhere. */
+bool kube_may_write(const struct kube *kube, struct error *error);
+
+/* Where discovery keeps what it has learnt, for the life of the client. */
+struct kube_known_types {
+    struct arena arena;
+    struct table by_name;
+};
+struct kube_known_types *kube_known_types(struct kube *kube);
+
 enum kube_result {
     KUBE_OK,
     KUBE_NOT_FOUND,    /* the API server itself says that there is no such object */
@@ -47,6 +63,7 @@ struct kube_request {
     const char *accept;       /* NULL: JSON */
     millis timeout;           /* 0: the HTTP client's */
     bool unqueued;            /* it neither waits for a place nor takes one */
+    bool unguarded;           /* it is sent whatever the guard of writes says */
     /* For a watch: as in `http_stream`. */
     bool (*on_line)(void *context, const char *line, size_t length);
     void *context;

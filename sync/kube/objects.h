@@ -35,6 +35,11 @@ const char *kube_path(struct arena *arena, struct kube_ref ref);
 enum kube_result kube_find_type(struct kube *kube, const char *api_version, const char *kind,
                                 const struct kube_type **out, struct error *error);
 
+/* `kube_call` with the path of `ref`, for what the functions below lack. `query` may be NULL. */
+enum kube_result kube_call_on(struct kube *kube, struct arena *arena, struct kube_ref ref,
+                              const char *query, struct kube_request request, struct node **out,
+                              struct error *error);
+
 enum kube_result kube_get(struct kube *kube, struct arena *arena, struct kube_ref ref,
                           struct node **out, struct error *error);
 

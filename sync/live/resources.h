@@ -1,7 +1,6 @@
 /* FlinkCluster resources, for the commands that read them or leave a wish in one. */
 #pragma once
 
-#include "render/base/embedded.h"
 #include "sync/kube/client.h"
 #include "sync/port.h"
 
@@ -40,3 +39,6 @@ bool resource_write_hold(struct kube *kube, struct cluster_id id, const struct w
 
 /* What an object from the API server says. The result borrows from it. */
 struct cluster_resource resource_from_object(struct arena *arena, const struct node *object);
+
+/* What the API server's answer to a write means to the driver. */
+enum result result_of_write(enum kube_result result);

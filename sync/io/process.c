@@ -1,0 +1,85 @@
+#include "sync/io/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "sync/io/clock.h"
+#include "sync/io/task.h"
+
+#define EXIT_POLL ((millis)5)
+
+enum { LARGEST_OUTPUT = 1024 * 1024 };
+
+/* Returns an errno value. */
+static int spawn(const char *const *arguments, const char *const *environment, int output,
+                 pid_t *child)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    int problem = posix_spawnp(child, arguments[0], &actions, NULL, (char *const *)arguments,
+                               (char *const *)environment);
+    posix_spawn_file_actions_destroy(&actions);
+    return problem;
+}
+
+static bool read_to_end(int descriptor, millis deadline, struct buffer *out)
+{
+    while (out->length <= LARGEST_OUTPUT && clock_steady() < deadline &&
+           task_wait_readable(descriptor, deadline - clock_steady()) == WAIT_DONE) {
+        char chunk[4096];
+        ssize_t length = read(descriptor, chunk, sizeof(chunk));
+        if (length <= 0) {
+            return length == 0;
+        }
+        buffer_add_sized(out, chunk, (size_t)length);
+    }
+    return false;
+}
+
+static bool await_exit(pid_t child, millis deadline, int *status)
+{
+    while (waitpid(child, status, WNOHANG) == 0) {
+        if (clock_steady() >= deadline || !task_sleep(EXIT_POLL)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool process_capture(const char *const *arguments, const char *const *environment, millis timeout,
+                     struct buffer *out, struct error *error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        return error_set(error, "cannot make a pipe: %s", strerror(errno));
+    }
+    pid_t child = 0;
+    int problem = spawn(arguments, environment, ends[1], &child);
+    close(ends[1]);
+    millis deadline = clock_steady() + timeout;
+    int status = 0;
+    bool ended =
+        problem == 0 && read_to_end(ends[0], deadline, out) && await_exit(child, deadline, &status);
+    close(ends[0]);
+    if (problem != 0) {
+        return error_set(error, "cannot run %s: %s", arguments[0], strerror(problem));
+    }
+    if (!ended) {
+        (void)kill(child, SIGKILL);
+        (void)waitpid(child, NULL, 0);
+        return error_set(error, "%s %s", arguments[0],
+                         out->length > LARGEST_OUTPUT ? "wrote too much" : "did not end in time");
+    }
+    if (WIFSIGNALED(status)) {
+        return error_set(error, "%s was ended by signal %d", arguments[0], WTERMSIG(status));
+    }
+    return WEXITSTATUS(status) == 0 ||
+           error_set(error, "%s ended with status %d", arguments[0], WEXITSTATUS(status));
+}

@@ -1,0 +1,150 @@
+#include "sync/kube/watch.h"
+
+#include "render/base/json.h"
+#include "render/base/text.h"
+#include "sync/io/clock.h"
+#include "sync/io/task.h"
+
+/* The server ends each watch after this long or up to twice that, so that a dead one shows. */
+#define SHORTEST_WATCH (90 * SECOND)
+#define WATCH_GRACE (15 * SECOND)
+/* A watch that lasted this long was working, however it ended. */
+#define STEADY_WATCH (5 * SECOND)
+#define FIRST_PAUSE ((millis)250)
+#define LONGEST_PAUSE (8 * SECOND)
+
+struct stream {
+    struct watch *watch;
+    enum kube_result result;
+    struct error *error;
+};
+
+static void set_version(struct watch *watch, const char *version)
+{
+    buffer_truncate(&watch->version, 0);
+    buffer_add(&watch->version, version);
+}
+
+static void set_trouble(struct watch *watch, const char *message)
+{
+    if (text_equal(watch->trouble.message, message) || task_cancelled()) {
+        return;
+    }
+    error_clear(&watch->trouble);
+    if (message != NULL) {
+        error_set(&watch->trouble, "%s", message);
+    }
+    watch->handlers->trouble_changed(watch->context);
+}
+
+bool watch_list(struct watch *watch, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct kube_listing listing = {
+        .selector = watch->selector,
+        .visit = watch->handlers->changed,
+        .context = watch->context,
+    };
+    watch->handlers->list_begins(watch->context);
+    if (kube_list(watch->kube, &scratch, watch->ref, &listing, error) != KUBE_OK) {
+        return false;
+    }
+    set_version(watch, listing.version);
+    watch->handlers->list_ends(watch->context);
+    return true;
+}
+
+static bool on_event(void *context, const char *line, size_t length)
+{
+    struct stream *stream = context;
+    struct watch *watch = stream->watch;
+    SCOPED_ARENA(scratch);
+    const struct node *event = json_parse(&scratch, line, length, stream->error);
+    const char *type = kube_text(event, "type");
+    const struct node *object = map_get(event, "object");
+    const char *version = kube_text(object, "metadata.resourceVersion");
+    if (text_equal(type, "ERROR")) {
+        /* A 410 comes this way too, inside a response that began with 200. */
+        stream->result = kube_explain_status(object, stream->error);
+        return false;
+    }
+    if (type == NULL || text_is_empty(version)) {
+        error_set(stream->error, "the watch of %s sent something that is not an event",
+                  watch->ref.type->plural);
+        stream->result = KUBE_EXPIRED;
+        return false;
+    }
+    if (text_equal(type, "DELETED")) {
+        watch->handlers->deleted(watch->context, object);
+    } else if (!text_equal(type, "BOOKMARK")) {
+        watch->handlers->changed(watch->context, object);
+    }
+    set_version(watch, version);
+    return true;
+}
+
+static enum kube_result watch_once(struct watch *watch, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    millis span = SHORTEST_WATCH + (millis)(random_bits() % (uint64_t)SHORTEST_WATCH);
+    const char *query = arena_printf(
+        &scratch,
+        "watch=true&allowWatchBookmarks=true&timeoutSeconds=%d&resourceVersion=%s&labelSelector=%s",
+        (int)(span / SECOND), http_escape(&scratch, buffer_text(&watch->version)),
+        http_escape(&scratch, text_or(watch->selector, "")));
+    struct stream stream = {watch, KUBE_OK, error};
+    struct kube_request request = {
+        .timeout = span + WATCH_GRACE,
+        .unqueued = true,
+        .on_line = on_event,
+        .context = &stream,
+    };
+    enum kube_result result =
+        kube_call_on(watch->kube, &scratch, watch->ref, query, request, NULL, error);
+    return result == KUBE_OK ? stream.result : result;
+}
+
+/* Sleeps for between half the pause and all of it, and doubles it. */
+static bool back_off(millis *pause)
+{
+    millis span = *pause / 2 + (millis)(random_bits() % (uint64_t)(*pause / 2));
+    *pause = *pause * 2 > LONGEST_PAUSE ? LONGEST_PAUSE : *pause * 2;
+    return task_sleep(span);
+}
+
+static void list_until_done(struct watch *watch, millis *pause)
+{
+    SCOPED_ERROR(error);
+    while (back_off(pause) && !watch_list(watch, &error)) {
+        set_trouble(watch, error.message);
+    }
+    set_trouble(watch, NULL);
+}
+
+void watch_follow(struct watch *watch)
+{
+    millis pause = FIRST_PAUSE;
+    while (!task_cancelled()) {
+        SCOPED_ERROR(error);
+        millis started_at = clock_steady();
+        enum kube_result result = watch_once(watch, &error);
+        bool was_steady = clock_steady() - started_at >= STEADY_WATCH;
+        if (was_steady) {
+            pause = FIRST_PAUSE;
+        }
+        if (was_steady && (result == KUBE_OK || result == KUBE_FAILED)) {
+            continue;
+        }
+        /* After an outage the server may hold other data, so no version can be relied on. */
+        if (result != KUBE_OK && result != KUBE_EXPIRED) {
+            set_trouble(watch, error.message);
+        }
+        list_until_done(watch, &pause);
+    }
+}
+
+void watch_release(struct watch *watch)
+{
+    buffer_release(&watch->version);
+    error_clear(&watch->trouble);
+}
