@@ -18,9 +18,8 @@ enum action_kind {
 
 /* What is known of the cluster beyond its spec. */
 struct action_facts {
-    int replicas;         /* TaskManagers now */
-    int outside_replicas; /* behind the scale subresource; 0 if not known */
-    int max_parallelism;  /* fixed by the state; 0 if not known */
+    int replicas;        /* TaskManagers now */
+    int max_parallelism; /* fixed by the state; 0 if not known */
     bool takes_checkpoints;
     bool job_finished;      /* it ran to its end */
     bool job_down;          /* it should run, and does not */
@@ -42,11 +41,18 @@ struct action_facts action_facts_from_spec(const struct cluster_spec *spec);
 
 /* The spec that a record's cluster runs at, and its facts. */
 const struct cluster_spec *action_baseline(const struct record *record);
-struct action_facts action_facts_from_record(const struct record *record, int outside_replicas);
+struct action_facts action_facts_from_record(const struct record *record);
 
 /* A NULL `from` is a new cluster, and a NULL `to` a deleted one. */
 struct action action_for(struct arena *arena, const struct cluster_spec *from,
                          const struct cluster_spec *to, const struct action_facts *facts);
+
+/* The count nearest to `asked` that the job can use, within the bounds of `autoscaling` or not. */
+int usable_replicas(const struct cluster_spec *spec, int asked, int max_parallelism, bool bounded);
+int usable_parallelism(const struct cluster_spec *spec, int replicas, int max_parallelism);
+
+/* Why the job cannot change its parallelism in place, or NULL if it can. */
+const char *why_not_in_place(const struct cluster_spec *spec, bool takes_checkpoints);
 
 /* The reasons as one line. */
 const char *action_summary(struct arena *arena, const struct action *action);

@@ -44,6 +44,7 @@ struct recollection {
     millis awake_since;  /* it has looked at the cluster without a gap since then */
     millis silent_since; /* Flink has not answered since then; 0 if it did this time */
     bool had_record;     /* this process has seen a record of the cluster */
+    bool had_state;      /* and that record stood for state worth keeping */
 };
 
 struct situation {
@@ -55,6 +56,7 @@ struct situation {
     unsigned looks; /* bits of enum look: what `observed` covers */
     struct fleet_facts fleet;
     struct recollection recollection;
+    millis looked_at; /* when the look began */
     millis now;
     uint64_t entropy; /* the seed of any new ids */
 };

@@ -20,7 +20,6 @@ enum phase {
     PHASE_PENDING, /* nothing has run yet, and nothing is under way */
     PHASE_STARTING,
     PHASE_RUNNING,
-    PHASE_UPDATING,
     PHASE_SCALING,
     PHASE_UPGRADING,
     PHASE_ROLLING_BACK,
@@ -91,14 +90,15 @@ struct release {
     int64_t redeploy_nonce; /* the savepointRedeployNonce that its state answers to */
 
     /* What has been seen of its job. */
-    bool may_have_job;     /* the job was seen, or Flink was up while it could not be asked */
-    bool has_run;          /* it was seen with tasks */
-    bool never_started;    /* its first start ended before Flink served anything */
-    bool verified;         /* Flink's report shows that it started from `origin` */
-    bool proven;           /* it has been green */
-    bool may_rerun;        /* a restarted JobManager could run the job again after its end */
-    const char *taint;     /* why its checkpoints must not be trusted, or NULL */
-    int64_t checkpoint_id; /* a completed checkpoint; not kept up with every one */
+    bool may_have_job;       /* the job was seen, or Flink was up while it could not be asked */
+    bool has_run;            /* it was seen with tasks */
+    millis unrestored_since; /* it has been up since then, and Flink reports no restore */
+    bool never_started;      /* its first start ended before Flink served anything */
+    bool verified;           /* Flink's report shows that it started from `origin` */
+    bool proven;             /* it has been green */
+    bool may_rerun;          /* its pods could still process data after its end */
+    const char *taint;       /* why its checkpoints must not be trusted, or NULL */
+    int64_t checkpoint_id;   /* a completed checkpoint; not kept up with every one */
     millis checkpoint_at;
     const char *checkpoint_folder;
     millis checkpoint_interval; /* 0: it takes none */
@@ -114,8 +114,9 @@ struct release {
     bool lost;                  /* its JobManager has forgotten the job, and cannot recover it */
     millis end_seen_at;
     enum ending ending;
-    const char *failure; /* Flink's cause, for ENDING_FAILED */
-    bool ha_unread;      /* the state is unknown only until the HA store answers */
+    const char *failure;           /* why the job failed or was lost */
+    bool ha_unread;                /* the state is unknown only until the HA store answers */
+    struct job_state state_before; /* what was recorded until then */
 };
 
 /* What is left to clear away of a release that will never run again. */
@@ -141,6 +142,7 @@ enum outcome {
 struct attempt {
     const char *commit;              /* the first commit that was seen to ask for it */
     const struct cluster_spec *spec; /* NULL: the cluster's deletion */
+    millis seen_at;
     enum outcome outcome;
     const char *message;
     bool insisted; /* `retry` or `prune` has lifted what held it back */
@@ -214,9 +216,13 @@ struct operation {
     const char *summary;
     int from_replicas;
     int replicas;
+    int parallelism;
+    bool resets_scale; /* Git's count is written behind the scale subresource */
     enum start_from start_from;
     const char *start_path;
     bool state_optional; /* it goes on even if the old job's state cannot be had */
+    bool without_savepoint;
+    bool without_rollback;
     millis started_at;
 
     enum step step;
@@ -225,7 +231,10 @@ struct operation {
     bool deadline_extended;
     const char *trigger_id;   /* of the savepoint under way */
     int64_t checkpoint_floor; /* the step waits for a checkpoint above this one */
-    const char *failure;      /* it has failed, and is stopping what it started */
+    int failed_stops;
+    int false_starts;    /* releases whose JobManager went before it ran a job */
+    const char *failure; /* why a savepoint failed, or why a rescale is being undone */
+    bool superseded;     /* a rescale is being undone for something newer */
 };
 
 struct history_entry {
@@ -278,6 +287,7 @@ struct health {
     millis window_at;           /* the start of the window in which restarts are counted */
     int64_t restarts_at_window; /* Flink's count at that time */
     int64_t restarts;
+    millis restarted_at;
     int recoveries; /* restarts by the agent in a row */
     millis recovered_at;
     millis unhealthy_since;
@@ -312,8 +322,8 @@ struct record {
     int applied_replicas;
     const char *rolled_back_commit; /* the last commit whose upgrade failed after its stop */
     struct operation operation;
-    bool owes_start;  /* the agent stopped the job and has not brought one up again */
-    int false_starts; /* releases in a row whose JobManager went before it ran a job */
+    bool owes_start;          /* the agent has left the last good spec, and reached no other */
+    const char *renamed_from; /* the cluster that this one was taken to be a rename of */
 
     struct job_state state;
     const struct cluster_spec *state_spec; /* once deleted: the spec that the state came from */

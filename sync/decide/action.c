@@ -1,0 +1,408 @@
+#include "sync/decide/action.h"
+
+#include <stdarg.h>
+
+#include "render/base/buffer.h"
+#include "render/base/text.h"
+
+enum {
+    HIGHEST_MAX_PARALLELISM = 32768,
+    MOST_FIELDS_NAMED = 3,
+    LONGEST_VALUE_SHOWN = 60,
+};
+
+struct question {
+    struct arena *arena;
+    const struct cluster_spec *from;
+    const struct cluster_spec *to;
+    const struct action_facts *facts;
+    struct action *action;
+};
+
+PRINTF_LIKE(2, 3) static void add_reason(const struct question *question, const char *format, ...)
+{
+    struct action *action = question->action;
+    va_list arguments;
+    va_start(arguments, format);
+    *ARENA_PUSH(question->arena, action->reasons, action->reason_count) =
+        arena_vprintf(question->arena, format, arguments);
+    va_end(arguments);
+}
+
+struct action_facts action_facts_from_spec(const struct cluster_spec *spec)
+{
+    if (spec == NULL) {
+        return (struct action_facts){0};
+    }
+    return (struct action_facts){
+        .replicas = spec->task_manager.replicas,
+        .max_parallelism = spec->job.max_parallelism,
+        .takes_checkpoints = spec->checkpoints.interval > 0,
+        .nonces = {spec->restart_nonce, spec->job.savepoint_redeploy_nonce,
+                   spec->job.savepoint_trigger_nonce},
+    };
+}
+
+const struct cluster_spec *action_baseline(const struct record *record)
+{
+    return record->current.number != 0 ? record->current.spec : record->applied;
+}
+
+struct action_facts action_facts_from_record(const struct record *record)
+{
+    const struct release *current = &record->current;
+    const struct cluster_spec *baseline = action_baseline(record);
+    const struct restore_point *point = &record->state.point;
+    bool runs = current->number != 0 && current->stage == RELEASE_OPENED;
+    bool finished = current->number != 0 && current->ending == ENDING_FINISHED;
+    /* A checkpoint that a failed upgrade left must not bar the way back to the last good spec. */
+    bool rests_on_checkpoint = !runs && record->state.kind == STATE_SAVED && !point->is_savepoint &&
+                               record->applied != NULL &&
+                               record->applied->flink_version == point->flink_version;
+    return (struct action_facts){
+        .replicas = current->number != 0 ? current->replicas : record->applied_replicas,
+        .max_parallelism = record->max_parallelism,
+        .takes_checkpoints = current->checkpoint_interval > 0,
+        .job_finished = finished,
+        .job_down =
+            baseline != NULL && !baseline->job.suspended && !finished && !(runs && current->proven),
+        .checkpoint_version = rests_on_checkpoint ? point->flink_version : 0,
+        .nonces = record->nonces,
+    };
+}
+
+static int parallelism_cap(const struct cluster_spec *spec, int max_parallelism)
+{
+    if (spec->job.max_parallelism > 0) {
+        return spec->job.max_parallelism;
+    }
+    return max_parallelism > 0 ? max_parallelism : HIGHEST_MAX_PARALLELISM;
+}
+
+int usable_parallelism(const struct cluster_spec *spec, int replicas, int max_parallelism)
+{
+    int parallelism = spec_parallelism(spec, replicas);
+    int cap = parallelism_cap(spec, max_parallelism);
+    return parallelism < cap ? parallelism : cap;
+}
+
+int usable_replicas(const struct cluster_spec *spec, int asked, int max_parallelism, bool bounded)
+{
+    const struct autoscaling_spec *bounds = &spec->autoscaling;
+    int cap = parallelism_cap(spec, max_parallelism);
+    int replicas = asked < cap ? asked : cap;
+    if (bounded && replicas < bounds->min_replicas) {
+        replicas = bounds->min_replicas;
+    }
+    if (bounded && bounds->max_replicas > 0 && replicas > bounds->max_replicas) {
+        replicas = bounds->max_replicas;
+    }
+    while (spec->job.present && replicas > 1 && spec_parallelism(spec, replicas - 1) >= cap) {
+        replicas--;
+    }
+    return replicas < 1 ? 1 : replicas;
+}
+
+const char *why_not_in_place(const struct cluster_spec *spec, bool takes_checkpoints)
+{
+    if (!spec->job.present) {
+        return NULL;
+    }
+    if (spec->scheduler == SCHEDULER_DEFAULT) {
+        return "its scheduler cannot rescale in place (\"jobmanager.scheduler: adaptive\" in "
+               "flinkConfiguration would)";
+    }
+    if (spec_is_stateful(spec) && !takes_checkpoints) {
+        return "without checkpoints a rescale in place would lose its state (set "
+               "execution.checkpointing.interval)";
+    }
+    return NULL;
+}
+
+static enum impact highest_impact(const struct spec_changes *changes)
+{
+    enum impact highest = IMPACT_UPDATE;
+    for (size_t i = 0; i < changes->count; i++) {
+        highest = changes->items[i].impact > highest ? changes->items[i].impact : highest;
+    }
+    return highest;
+}
+
+static void name_changes(const struct question *question, enum impact impact)
+{
+    const struct spec_changes *changes = &question->action->changes;
+    size_t count = 0;
+    for (size_t i = 0; i < changes->count; i++) {
+        const struct spec_change *change = &changes->items[i];
+        if (change->impact != impact || ++count > MOST_FIELDS_NAMED) {
+            continue;
+        }
+        const char *from = text_or(change->from, "(none)");
+        const char *to = text_or(change->to, "(none)");
+        if (text_equal(from, to)) {
+            add_reason(question, "%s changes", change->field);
+        } else {
+            add_reason(question, "%s %s → %s", change->field,
+                       text_shorten(question->arena, from, LONGEST_VALUE_SHOWN),
+                       text_shorten(question->arena, to, LONGEST_VALUE_SHOWN));
+        }
+    }
+    if (count > MOST_FIELDS_NAMED) {
+        add_reason(question, "%zu more", count - MOST_FIELDS_NAMED);
+    }
+}
+
+static bool carries_state(const struct question *question)
+{
+    return spec_is_stateful(question->to) && !question->action->redeploys &&
+           !question->facts->job_finished;
+}
+
+/* A new release without the old state may choose its max parallelism anew. */
+static int lasting_max_parallelism(const struct question *question)
+{
+    bool restarts = highest_impact(&question->action->changes) == IMPACT_RESTART;
+    return carries_state(question) || !restarts ? question->facts->max_parallelism : 0;
+}
+
+static int replicas_afterwards(const struct question *question)
+{
+    const struct cluster_spec *to = question->to;
+    if (!to->autoscaling.enabled) {
+        return to->task_manager.replicas;
+    }
+    /* Git gives the first count. When it names none, the count that runs is the first. */
+    bool keeps_count = question->from != NULL && question->facts->replicas > 0 &&
+                       (question->from->autoscaling.enabled || !to->replicas_given);
+    int count = keeps_count ? question->facts->replicas : to->task_manager.replicas;
+    return usable_replicas(to, count, lasting_max_parallelism(question), true);
+}
+
+static bool refuse_parallelism(const struct question *question)
+{
+    const struct cluster_spec *to = question->to;
+    int fixed = question->facts->max_parallelism;
+    if (carries_state(question) && fixed > 0 && to->job.max_parallelism > 0 &&
+        to->job.max_parallelism != fixed &&
+        (question->from == NULL ||
+         question->from->job.max_parallelism != to->job.max_parallelism)) {
+        add_reason(question,
+                   "maxParallelism %d → %d: state cannot be restored under another max "
+                   "parallelism. Keep %d, or give the state up with upgradeMode: stateless",
+                   fixed, to->job.max_parallelism, fixed);
+        return true;
+    }
+    int limit = lasting_max_parallelism(question);
+    int parallelism = spec_parallelism(to, question->action->replicas);
+    bool is_new = question->from == NULL ||
+                  parallelism != spec_parallelism(question->from, question->facts->replicas);
+    if (to->job.present && !to->autoscaling.enabled && is_new && limit > 0 && parallelism > limit) {
+        add_reason(question,
+                   "parallelism %d is above the job's max parallelism of %d, which was fixed at "
+                   "its first start. Stay at or below %d",
+                   parallelism, limit, limit);
+        return true;
+    }
+    return false;
+}
+
+static bool refuse_version_change(const struct question *question)
+{
+    const struct cluster_spec *from = question->from;
+    const struct cluster_spec *to = question->to;
+    int checkpoint_version = question->facts->checkpoint_version;
+    if (carries_state(question) && checkpoint_version != 0 &&
+        checkpoint_version != to->flink_version) {
+        add_reason(question, "a change of Flink version needs a savepoint, and the newest state is "
+                             "a checkpoint. Get the job running on its old version first");
+        return true;
+    }
+    if (from == NULL || from->flink_version == to->flink_version) {
+        return false;
+    }
+    if (carries_state(question) && from->savepoints.directory == NULL &&
+        to->savepoints.directory == NULL) {
+        add_reason(question, "a change of Flink version needs a savepoint, and there is no folder "
+                             "for one. Set storage, or execution.checkpointing.savepoint-dir");
+        return true;
+    }
+    if (!to->job.present && from->ha.type != HA_NONE && to->ha.type != HA_NONE) {
+        add_reason(question, "a session cluster's HA data cannot be used by another Flink version. "
+                             "Stop its jobs with savepoints, and change the version in a commit "
+                             "that also turns high availability off");
+        return true;
+    }
+    return false;
+}
+
+static bool refuse_change(const struct question *question)
+{
+    const struct cluster_spec *from = question->from;
+    const struct cluster_spec *to = question->to;
+    if (from != NULL && spec_is_stateful(from) && !to->job.present) {
+        add_reason(question, "removing \"job\" would drop the job's state. Delete the cluster "
+                             "first, which takes a savepoint, or set upgradeMode: stateless first");
+        return true;
+    }
+    if (from != NULL && from->autoscaling.enabled && !to->autoscaling.enabled &&
+        !to->replicas_given) {
+        add_reason(question,
+                   "without autoscaling, Git must say how many TaskManagers to run. Set "
+                   "taskManager.replicas; it is at %d",
+                   question->facts->replicas);
+        return true;
+    }
+    if (question->action->redeploys && text_is_empty(to->job.initial_savepoint_path)) {
+        add_reason(question, "savepointRedeployNonce was raised without an initialSavepointPath "
+                             "to start from. Set one, or take the nonce back");
+        return true;
+    }
+    return refuse_parallelism(question) || refuse_version_change(question);
+}
+
+static void warn_of_losses(const struct question *question)
+{
+    const struct cluster_spec *from = question->from;
+    const struct cluster_spec *to = question->to;
+    if (question->action->redeploys) {
+        add_reason(question, "savepointRedeployNonce was raised, so the job goes back to %s",
+                   to->job.initial_savepoint_path);
+    } else if (question->facts->job_finished) {
+        add_reason(question, "the job had finished, so it runs again from the start");
+    } else if (spec_is_stateful(from) && !spec_is_stateful(to)) {
+        add_reason(question, "upgradeMode is stateless, so the job's state is dropped");
+    } else if (!from->job.present &&
+               (to->job.present || from->ha.type == HA_NONE || from->ha.type != to->ha.type)) {
+        add_reason(question, "the jobs running on this session cluster will be lost, since no "
+                             "HA data carries them over");
+    }
+}
+
+static bool describe_scaling(const struct question *question)
+{
+    int from_replicas = question->facts->replicas;
+    int replicas = question->action->replicas;
+    int max_parallelism = question->facts->max_parallelism;
+    int from_parallelism = usable_parallelism(question->from, from_replicas, max_parallelism);
+    int parallelism = usable_parallelism(question->to, replicas, max_parallelism);
+    bool rescales = question->to->job.present && from_parallelism != parallelism;
+    if (from_replicas != replicas) {
+        add_reason(question, "%d → %d TaskManagers", from_replicas, replicas);
+    }
+    if (rescales) {
+        add_reason(question, "parallelism %d → %d", from_parallelism, parallelism);
+    }
+    return rescales || from_replicas != replicas;
+}
+
+static enum action_kind change_running_cluster(const struct question *question)
+{
+    const struct action_facts *facts = question->facts;
+    bool restarts = highest_impact(&question->action->changes) == IMPACT_RESTART;
+    name_changes(question, IMPACT_RESTART);
+    if (question->to->restart_nonce > facts->nonces.restart) {
+        add_reason(question, "restartNonce was raised");
+        restarts = true;
+    }
+    bool scales = describe_scaling(question) && !facts->job_finished;
+    const char *obstacle = why_not_in_place(question->to, facts->takes_checkpoints);
+    if (scales && obstacle != NULL && !restarts) {
+        add_reason(question, "%s", obstacle);
+        restarts = true;
+    }
+    if (facts->job_down && !restarts) {
+        add_reason(question, "the job is not running");
+    }
+    if (restarts || facts->job_down || question->action->redeploys) {
+        warn_of_losses(question);
+        return ACTION_UPGRADE;
+    }
+    if (scales) {
+        return ACTION_SCALE;
+    }
+    name_changes(question, highest_impact(&question->action->changes));
+    return question->action->changes.count > 0 ? ACTION_UPDATE : ACTION_NONE;
+}
+
+static enum action_kind choose(const struct question *question)
+{
+    const struct cluster_spec *from = question->from;
+    const struct cluster_spec *to = question->to;
+    if (refuse_change(question)) {
+        return ACTION_REFUSED;
+    }
+    if (from == NULL) {
+        add_reason(question, to->job.suspended ? "a new cluster, suspended" : "a new cluster");
+        return ACTION_CREATE;
+    }
+    if (from->job.suspended && to->job.suspended) {
+        name_changes(question, highest_impact(&question->action->changes));
+        return question->action->changes.count > 0 ? ACTION_UPDATE : ACTION_NONE;
+    }
+    if (to->job.suspended) {
+        add_reason(question, "job.state running → suspended");
+        return ACTION_SUSPEND;
+    }
+    if (from->job.suspended) {
+        add_reason(question, "job.state suspended → running");
+        name_changes(question, IMPACT_RESTART);
+        warn_of_losses(question);
+        return ACTION_RESUME;
+    }
+    return change_running_cluster(question);
+}
+
+struct action action_for(struct arena *arena, const struct cluster_spec *from,
+                         const struct cluster_spec *to, const struct action_facts *facts)
+{
+    struct action action = {0};
+    struct question question = {arena, from, to, facts, &action};
+    if (to == NULL) {
+        add_reason(&question, "its spec is gone");
+        action.kind = ACTION_DELETE;
+        return action;
+    }
+    if (from != NULL && !spec_equal(from, to)) {
+        action.changes = spec_compare(arena, from, to);
+    }
+    action.redeploys = to->job.savepoint_redeploy_nonce > facts->nonces.redeploy;
+    action.replicas = replicas_afterwards(&question);
+    action.kind = choose(&question);
+    return action;
+}
+
+const char *action_summary(struct arena *arena, const struct action *action)
+{
+    SCOPED_BUFFER(summary);
+    for (size_t i = 0; i < action->reason_count; i++) {
+        buffer_printf(&summary, "%s%s", i > 0 ? ", " : "", action->reasons[i]);
+    }
+    return buffer_copy_to(&summary, arena);
+}
+
+const char *action_name(enum action_kind kind)
+{
+    static const char *const names[] = {
+        [ACTION_NONE] = "none",       [ACTION_UPDATE] = "update", [ACTION_SCALE] = "scale",
+        [ACTION_UPGRADE] = "upgrade", [ACTION_CREATE] = "create", [ACTION_SUSPEND] = "suspend",
+        [ACTION_RESUME] = "resume",   [ACTION_DELETE] = "delete", [ACTION_REFUSED] = "refused",
+    };
+    return names[kind];
+}
+
+bool action_is_rename(const struct cluster_spec *deleted, const struct cluster_spec *added)
+{
+    const struct job_spec *old = &deleted->job;
+    const struct job_spec *new = &added->job;
+    if (!spec_is_stateful(deleted) || !spec_is_stateful(added) ||
+        !text_is_empty(new->initial_savepoint_path) || !text_equal(old->jar_uri, new->jar_uri) ||
+        !text_equal(old->entry_class, new->entry_class) || old->arg_count != new->arg_count) {
+        return false;
+    }
+    for (size_t i = 0; i < old->arg_count; i++) {
+        if (!text_equal(old->args[i], new->args[i])) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,242 @@
+#include "sync/decide/attempt.h"
+
+#include "render/base/text.h"
+#include "sync/decide/action.h"
+#include "sync/decide/health.h"
+#include "sync/decide/operation.h"
+#include "sync/decide/sight.h"
+
+void set_attempt_outcome(struct context *context, enum outcome outcome, const char *message)
+{
+    context->record->attempt.outcome = outcome;
+    set_text(&context->record->attempt.message, message);
+}
+
+void note_desired(struct context *context)
+{
+    struct record *record = context->record;
+    const struct desired *desired = &context->in->desired;
+    if (desired->desire == DESIRE_PRESENT) {
+        set_text(&record->scope, desired->scope);
+    }
+    if (!has_newer_goal(context)) {
+        return;
+    }
+    if (record->answer.id != NULL && record->answer.outcome == OUTCOME_PENDING) {
+        record->answer.outcome = OUTCOME_SUPERSEDED;
+        record->answer.message = "a newer commit has arrived";
+    }
+    record->attempt = (struct attempt){
+        .commit = desired->commit,
+        .spec = desired->spec,
+        .seen_at = context->now,
+    };
+}
+
+/* Gives the attempt an outcome without an operation. Only news makes a decision. */
+static bool conclude(struct context *context, enum outcome outcome, const char *message)
+{
+    struct record *record = context->record;
+    const struct attempt *attempt = &record->attempt;
+    if (attempt->outcome == outcome && text_equal(attempt->message, message)) {
+        return false;
+    }
+    set_attempt_outcome(context, outcome, message);
+    if (outcome == OUTCOME_REFUSED || outcome == OUTCOME_HALTED) {
+        enum operation_kind kind = record->applied == NULL ? OPERATION_CREATE : OPERATION_UPGRADE;
+        add_history(context, (struct history_entry){
+                                 .kind = attempt->spec == NULL ? OPERATION_DELETE : kind,
+                                 .outcome = outcome,
+                                 .commit = attempt->commit,
+                                 .message = message,
+                             });
+        note_warning(context, outcome == OUTCOME_REFUSED ? "Refused" : "Halted");
+    }
+    const char *verdict = outcome == OUTCOME_PENDING ? "waiting" : outcome_name(outcome);
+    return decided(context, message, words(context, "commit %.7s: %s", attempt->commit, verdict));
+}
+
+const char *why_not_as_applied(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct release *release = &record->current;
+    if (record->objects_problem != NULL) {
+        return record->objects_problem;
+    }
+    if (!should_run(record->applied) || release->ending == ENDING_FINISHED) {
+        return NULL;
+    }
+    if (is_live(release) && release->stage == RELEASE_OPENED) {
+        return health_problem(context);
+    }
+    return text_or(release->failure, "no job is running");
+}
+
+/* The spec is applied. Green must wait until the job is seen to be well, though. */
+static bool conclude_when_well(struct context *context)
+{
+    struct record *record = context->record;
+    const struct attempt *attempt = &record->attempt;
+    const char *problem = why_not_as_applied(context);
+    if (problem == NULL && !record->objects_stale) {
+        set_text(&record->applied_commit, attempt->commit);
+        bool has_summary = attempt->outcome == OUTCOME_PENDING && attempt->message != NULL;
+        return conclude(context, OUTCOME_SUCCEEDED,
+                        has_summary ? attempt->message : "the cluster is at this spec");
+    }
+    if (attempt->outcome != OUTCOME_PENDING || problem == NULL) {
+        return false;
+    }
+    millis since = attempt->seen_at;
+    if (record->history_count > 0 && record->history[record->history_count - 1].at > since) {
+        since = record->history[record->history_count - 1].at;
+    }
+    if (record->objects_problem != NULL ||
+        context->now > since + record->applied->upgrade.timeout) {
+        return conclude(context, OUTCOME_FAILED, problem);
+    }
+    poll_soon(context);
+    return false;
+}
+
+static const char *failed_wave_message(struct context *context)
+{
+    return words(context,
+                 "this commit's upgrade of %s failed, so this one was not begun. Push a "
+                 "fix, or run \"%s\"",
+                 context->in->fleet.rolled_back, command(context, "retry"));
+}
+
+static bool wave_has_failed(const struct context *context)
+{
+    return context->in->fleet.rolled_back != NULL && !context->record->attempt.insisted;
+}
+
+bool halt_for_failed_wave(struct context *context)
+{
+    const struct record *record = context->record;
+    return record->operation.in_wave && !record->owes_start && wave_has_failed(context) &&
+           end_operation(context, OUTCOME_HALTED, failed_wave_message(context));
+}
+
+static bool pursue_deletion(struct context *context)
+{
+    const struct record *record = context->record;
+    const char *prune = command(context, "prune");
+    if (context->in->desired.desire != DESIRE_ABSENT) {
+        return false;
+    }
+    if (context->in->fleet.deletion_held != NULL && !record->attempt.insisted) {
+        return conclude(context, OUTCOME_HALTED,
+                        words(context, "not deleted: %s. To delete it, run \"%s\"",
+                              context->in->fleet.deletion_held, prune));
+    }
+    const char *blocked = why_blocked(context, action_baseline(record));
+    if (blocked != NULL) {
+        return conclude(context, OUTCOME_HALTED,
+                        words(context,
+                              "not deleted, since its newest state is not known. To "
+                              "delete it all the same, run \"%s --without-savepoint\"",
+                              prune));
+    }
+    return begin_operation(context, (struct operation){
+                                        .kind = OPERATION_DELETE,
+                                        .for_attempt = true,
+                                        .summary = "its spec is gone",
+                                    });
+}
+
+static bool refuse_rename(struct context *context)
+{
+    struct record *record = context->record;
+    const char *old = context->in->fleet.renamed_from;
+    set_text(&record->renamed_from, old);
+    return conclude(context, OUTCOME_REFUSED,
+                    words(context,
+                          "this looks like %s under a new name, and would start without its "
+                          "state. Keep the old name; or prune the old cluster and set "
+                          "job.initialSavepointPath to its last savepoint; or, to start empty, "
+                          "run \"%s --empty\"",
+                          old, command(context, "restore")));
+}
+
+static enum operation_kind operation_for(const struct context *context, enum action_kind kind)
+{
+    static const enum operation_kind kinds[] = {
+        [ACTION_UPDATE] = OPERATION_UPDATE,   [ACTION_SCALE] = OPERATION_SCALE,
+        [ACTION_UPGRADE] = OPERATION_UPGRADE, [ACTION_CREATE] = OPERATION_CREATE,
+        [ACTION_SUSPEND] = OPERATION_SUSPEND, [ACTION_RESUME] = OPERATION_RESUME,
+    };
+    bool is_first = kind == ACTION_UPGRADE && context->record->applied == NULL;
+    return is_first ? OPERATION_CREATE : kinds[kind];
+}
+
+static bool begin_action(struct context *context, const struct action *action)
+{
+    const struct record *record = context->record;
+    const struct cluster_spec *goal = record->attempt.spec;
+    struct operation operation = {
+        .kind = operation_for(context, action->kind),
+        .for_attempt = true,
+        .in_wave =
+            action->kind == ACTION_UPGRADE && is_live(&record->current) && record->current.proven,
+        .spec = goal,
+        .summary = action_summary(context->arena, action),
+        .replicas = action->replicas,
+    };
+    if (action->redeploys) {
+        operation.start_from = START_FROM_PATH;
+        operation.start_path = goal->job.initial_savepoint_path;
+        operation.kind = operation.kind == OPERATION_UPDATE ? OPERATION_SUSPEND : operation.kind;
+    }
+    if (operation.in_wave && wave_has_failed(context)) {
+        return conclude(context, OUTCOME_HALTED, failed_wave_message(context));
+    }
+    if (operation.in_wave && context->in->fleet.wave_full) {
+        return conclude(context, OUTCOME_PENDING, "other upgrades of this commit go first");
+    }
+    set_attempt_outcome(context, OUTCOME_PENDING, operation.summary);
+    return begin_operation(context, operation);
+}
+
+static bool pursue_spec(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct cluster_spec *goal = record->attempt.spec;
+    struct action_facts facts = action_facts_from_record(record);
+    struct action action = action_for(context->arena, action_baseline(record), goal, &facts);
+    if (action.kind == ACTION_REFUSED) {
+        return conclude(context, OUTCOME_REFUSED, action_summary(context->arena, &action));
+    }
+    if (context->in->fleet.renamed_from != NULL) {
+        return refuse_rename(context);
+    }
+    if (action.kind == ACTION_NONE) {
+        return conclude_when_well(context);
+    }
+    if (why_blocked(context, action.redeploys ? NULL : goal) != NULL) {
+        set_attempt_outcome(context, OUTCOME_PENDING, NULL);
+        return false;
+    }
+    return begin_action(context, &action);
+}
+
+bool pursue_attempt(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct attempt *attempt = &record->attempt;
+    if (attempt->commit == NULL || attempt->outcome == OUTCOME_SUCCEEDED) {
+        return false;
+    }
+    bool is_applied = spec_equal(attempt->spec, record->applied) &&
+                      (record->current.number == 0 || record->current.proven) &&
+                      (attempt->spec != NULL || record->current.number == 0);
+    if (attempt->outcome == OUTCOME_FAILED || (attempt->spec == NULL && is_applied)) {
+        /* A failure is not tried again, but what it was about may come right by itself. */
+        return is_applied && !record->owes_start && conclude_when_well(context);
+    }
+    if (attempt->spec == NULL) {
+        return pursue_deletion(context);
+    }
+    return attempt->outcome != OUTCOME_HALTED && pursue_spec(context);
+}

@@ -1,0 +1,146 @@
+#include "sync/decide/count.h"
+
+#include "sync/decide/action.h"
+#include "sync/decide/health.h"
+#include "sync/decide/operation.h"
+#include "sync/decide/sight.h"
+
+/* An autoscaler's count must stand this long, so that a burst becomes one rescale. */
+#define SETTLING_TIME (3 * SECOND)
+#define RETRY_FAILED_COUNT_AFTER (10 * MINUTE)
+
+struct wanted_count {
+    int replicas;
+    enum cause cause;
+};
+
+static void note_asked(struct context *context, int asked, int usable)
+{
+    struct outside_count *outside = &context->record->outside;
+    if (asked != outside->asked) {
+        *outside = (struct outside_count){.asked = asked, .asked_at = context->now};
+    }
+    if (outside->failed == 0) {
+        const char *clamped = asked == usable
+                                  ? NULL
+                                  : words(context, "asked for %s, but the job can use %d",
+                                          counted(context, asked, "TaskManager"), usable);
+        set_text(&outside->problem, clamped);
+    }
+}
+
+static struct wanted_count wanted_count(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct wishes *wishes = &context->in->wishes;
+    const struct cluster_spec *spec = record->applied;
+    bool is_held = wishes->hold.on;
+    int asked = is_held ? wishes->hold.replicas : 0;
+    if (!is_held && spec->autoscaling.enabled && wishes->replicas > 0) {
+        asked = wishes->replicas;
+    }
+    if (asked == 0) {
+        note_asked(context, 0, 0);
+        bool git_owns_it = !is_held && !spec->autoscaling.enabled;
+        return (struct wanted_count){
+            git_owns_it ? spec->task_manager.replicas : record->current.replicas, CAUSE_HOLD};
+    }
+    int usable = usable_replicas(spec, asked, record->max_parallelism, !is_held);
+    note_asked(context, asked, usable);
+    return (struct wanted_count){usable, is_held ? CAUSE_HOLD : CAUSE_AUTOSCALER};
+}
+
+static bool has_settled(struct context *context, struct wanted_count wanted)
+{
+    millis settled_at = context->record->outside.asked_at + SETTLING_TIME;
+    if (wanted.cause == CAUSE_AUTOSCALER && context->now < settled_at) {
+        look_again_by(context, settled_at);
+        return false;
+    }
+    return true;
+}
+
+static bool failed_lately(const struct context *context, int replicas)
+{
+    const struct outside_count *outside = &context->record->outside;
+    return outside->failed == replicas &&
+           context->now < outside->failed_at + RETRY_FAILED_COUNT_AFTER;
+}
+
+static const char *describe(struct context *context, int replicas)
+{
+    return words(context, "%d → %d TaskManagers", context->record->current.replicas, replicas);
+}
+
+static bool begin_rescale(struct context *context, struct wanted_count wanted, const char *summary)
+{
+    struct record *record = context->record;
+    const char *obstacle =
+        why_not_in_place(record->applied, record->current.checkpoint_interval > 0);
+    bool in_place = obstacle == NULL || wanted.cause == CAUSE_DRIFT;
+    struct operation operation =
+        return_to_applied(context, in_place ? OPERATION_SCALE : OPERATION_UPGRADE, wanted.cause);
+    operation.replicas = wanted.replicas;
+    operation.summary = in_place ? summary : words(context, "%s, %s", summary, obstacle);
+    record->outside.failed = 0;
+    return begin_operation(context, operation);
+}
+
+static bool heal_count(struct context *context)
+{
+    const struct release *release = &context->record->current;
+    const struct release_view *view = view_of(context, release->number);
+    if (context->in->wishes.hold.on || release->spec->drift != DRIFT_HEAL ||
+        failed_lately(context, release->replicas)) {
+        return false;
+    }
+    struct wanted_count wanted = {release->replicas, CAUSE_DRIFT};
+    if (view->has[PART_TASK_MANAGER] && view->task_manager_replicas != release->replicas) {
+        return must_look(context, LOOK_FRESH) ||
+               begin_rescale(context, wanted,
+                             words(context,
+                                   "the TaskManager Deployment was set to %d instead of %d",
+                                   view->task_manager_replicas, release->replicas));
+    }
+    bool was_rescaled = release->spec->scheduler == SCHEDULER_ADAPTIVE && release->vertices_known &&
+                        job_is_known(context) && !job_has_ended(context) &&
+                        !requirements_are_at(context, release->parallelism);
+    return was_rescaled && begin_rescale(context, wanted,
+                                         words(context, "the job was taken off parallelism %d",
+                                               release->parallelism));
+}
+
+bool follow_count(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct release *release = &record->current;
+    if (!is_live(release) || release->stage != RELEASE_OPENED || !release->proven) {
+        return false;
+    }
+    struct wanted_count wanted = wanted_count(context);
+    if (wanted.replicas == release->replicas || failed_lately(context, wanted.replicas)) {
+        return heal_count(context);
+    }
+    return has_settled(context, wanted) &&
+           begin_rescale(context, wanted, describe(context, wanted.replicas));
+}
+
+bool follow_changed_count(struct context *context)
+{
+    struct record *record = context->record;
+    struct operation *operation = &record->operation;
+    if (operation->cause != CAUSE_AUTOSCALER && operation->cause != CAUSE_HOLD) {
+        return false;
+    }
+    struct wanted_count wanted = wanted_count(context);
+    if (wanted.replicas == operation->replicas) {
+        return false;
+    }
+    operation->cause = wanted.cause;
+    operation->replicas = wanted.replicas;
+    operation->parallelism =
+        usable_parallelism(operation->spec, wanted.replicas, record->max_parallelism);
+    operation->summary = describe(context, wanted.replicas);
+    return enter_step(context, STEP_ADD_TASK_MANAGERS,
+                      words(context, "the count has changed again, to %d", wanted.replicas));
+}

@@ -1,0 +1,50 @@
+/*
+ * Stopping a release without Flink's help: close its gate, take its Deployments away, and see its
+ * pods gone in a list that bypasses the cache. Pods are never forced.
+ */
+#include "sync/decide/sight.h"
+#include "sync/decide/track.h"
+
+bool begin_eviction(struct context *context, const char *why)
+{
+    struct release *release = &context->record->current;
+    release->stage = RELEASE_EVICTING;
+    release->failure = why;
+    return decided(context, why,
+                   words(context, release->lost ? "give release %d up" : "take down release %d",
+                         release->number));
+}
+
+static bool remove_parts(struct context *context, unsigned parts, const char *action)
+{
+    int number = context->record->current.number;
+    struct effect removal = {.kind = EFFECT_REMOVE_RELEASE, .number = number, .parts = parts};
+    poll_soon(context);
+    return emit(context, &removal, words(context, "release %d still has pods", number), action);
+}
+
+bool continue_eviction(struct context *context)
+{
+    struct release *release = &context->record->current;
+    if (must_look(context, LOOK_FRESH)) {
+        return true;
+    }
+    const struct release_view *view = view_of(context, release->number);
+    if (view->has[PART_GATE] && view->gate.state != GATE_CLOSED) {
+        return close_gate(context);
+    }
+    if (release->lost) {
+        /* Its TaskManagers run their tasks until they miss the JobManager's heartbeats. */
+        release->may_rerun = true;
+        return settle_without_report(context);
+    }
+    /* A job that loses its TaskManagers first may fail for good, and take its HA data along. */
+    if (has_job_manager(view)) {
+        return remove_parts(context, BIT(PART_JOB_MANAGER), "remove its JobManager");
+    }
+    if (!has_vanished(view)) {
+        return remove_parts(context, BIT(PART_JOB_MANAGER) | BIT(PART_TASK_MANAGER),
+                            "remove its TaskManagers");
+    }
+    return settle_without_report(context);
+}

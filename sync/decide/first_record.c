@@ -1,0 +1,174 @@
+#include "sync/decide/first_record.h"
+
+#include "render/base/text.h"
+#include "sync/decide/action.h"
+#include "sync/decide/objects.h"
+#include "sync/decide/retire.h"
+#include "sync/decide/sight.h"
+
+static void raise_nonces(struct nonces *nonces, const struct cluster_spec *spec)
+{
+    struct nonces given = action_facts_from_spec(spec).nonces;
+    nonces->restart = given.restart > nonces->restart ? given.restart : nonces->restart;
+    nonces->redeploy = given.redeploy > nonces->redeploy ? given.redeploy : nonces->redeploy;
+    nonces->savepoint = given.savepoint > nonces->savepoint ? given.savepoint : nonces->savepoint;
+}
+
+static void begin_record(struct context *context)
+{
+    const struct situation *in = context->in;
+    struct record *record = context->record;
+    context->out->has_record = true;
+    record->agent = in->fleet.agent;
+    raise_nonces(&record->nonces, in->desired.spec);
+    for (size_t i = 0; i < context->seen->release_count; i++) {
+        int number = context->seen->releases[i].number;
+        record->last_release = number > record->last_release ? number : record->last_release;
+    }
+    record->first_release = record->last_release + 1;
+    /* A request that was left on the resource may have been carried out already. */
+    if (in->wishes.request.id != NULL) {
+        record->answer = (struct request_answer){
+            .id = in->wishes.request.id,
+            .outcome = OUTCOME_REFUSED,
+            .message = "the request is older than the record; ask again",
+        };
+    }
+}
+
+/* A gate is opened only after every earlier release has stopped. */
+static const struct release_view *last_opened(const struct context *context)
+{
+    const struct release_view *last = NULL;
+    for (size_t i = 0; i < context->seen->release_count; i++) {
+        const struct release_view *view = &context->seen->releases[i];
+        bool may_have_run =
+            view->has[PART_GATE] ? view->gate.pod_uid != NULL : has_job_manager(view);
+        if (may_have_run && (last == NULL || view->number > last->number)) {
+            last = view;
+        }
+    }
+    return last;
+}
+
+static void retire_others(struct context *context, const struct release_view *opened)
+{
+    for (size_t i = 0; i < context->seen->release_count; i++) {
+        const struct release_view *view = &context->seen->releases[i];
+        struct retired_release retired = {.number = view->number, .must_vanish = true};
+        if (view->stored != NULL && view->stored->spec->ha.type != HA_NONE) {
+            retired.ha = view->stored->spec->ha;
+            retired.ha_id = view->stored->identity.ha_id;
+        }
+        if (view != opened) {
+            add_retired(context, retired);
+        }
+    }
+}
+
+/* Whether the live job agrees is found out by following it, as for any release. */
+static void adopt(struct context *context, const struct release_view *view)
+{
+    struct record *record = context->record;
+    const struct stored_release *stored = view->stored;
+    const struct pod_view *pod = pod_with_uid(view, view->gate.pod_uid);
+    bool is_proven = view->gate.verified || !stored->spec->job.present;
+    record->current = (struct release){
+        .number = view->number,
+        .spec = stored->spec,
+        .commit = stored->commit,
+        .job_id = stored->identity.job_id,
+        .ha_id = stored->identity.ha_id,
+        .first_parallelism = stored->identity.parallelism,
+        .replicas = view->task_manager_replicas > 0 ? view->task_manager_replicas
+                                                    : stored->identity.replicas,
+        .stage = view->gate.state == GATE_CLOSED ? RELEASE_EVICTING : RELEASE_OPENED,
+        .pod_uid = view->gate.pod_uid,
+        .origin = {.path = view->gate.restore, .is_savepoint = true},
+        .may_have_job = true,
+        .has_run = view->gate.verified,
+        .never_started = pod != NULL && pod->never_started,
+        .verified = view->gate.verified,
+        .proven = is_proven,
+        .may_rerun = view->gate.later == LATER_START && stored->spec->ha.type == HA_NONE,
+        .checkpoint_interval = stored->spec->checkpoints.interval,
+        .failure = view->gate.state == GATE_CLOSED ? "it was being taken down" : NULL,
+    };
+    record->state.kind = view->gate.restore != NULL ? STATE_SAVED : STATE_EMPTY;
+    record->state.point = record->current.origin;
+    record->applied = stored->spec;
+    record->applied_commit = stored->commit;
+    record->applied_replicas = record->current.replicas;
+    record->session_ha_id = stored->spec->job.present ? NULL : stored->identity.ha_id;
+    record->savepoint_tried_at = context->now;
+    raise_nonces(&record->nonces, stored->spec);
+    /* What the stable objects should be is for Git's spec to say, once it has been compared. */
+    expect_objects_of(context, stored->spec);
+    record->objects_stale = false;
+}
+
+static void doubt_everything(struct context *context)
+{
+    const struct cluster_spec *spec = context->in->desired.spec;
+    const char *savepoints = spec != NULL ? spec->savepoints.directory : NULL;
+    const char *checkpoints = spec != NULL ? spec->checkpoints.directory : NULL;
+    const char *restore = command(context, "restore");
+    context->record->state = (struct job_state){
+        .kind = STATE_UNKNOWN,
+        .doubt = words(context,
+                       "this cluster has run before, but its record is lost. Find its newest state "
+                       "in %s or %s and run \"%s --from PATH\". To start without state, run \"%s "
+                       "--empty\"",
+                       text_or(savepoints, "its savepoint folder"),
+                       text_or(checkpoints, "its checkpoint folder"), restore, restore),
+    };
+}
+
+static bool never_got_past_first_gate(const struct context *context)
+{
+    const struct observed *seen = context->seen;
+    return !context->in->recollection.had_state && seen->release_count == 1 &&
+           seen->releases[0].number == 1 && seen->releases[0].has[PART_GATE];
+}
+
+static bool rebuild(struct context *context)
+{
+    const struct release_view *opened = last_opened(context);
+    begin_record(context);
+    retire_others(context, opened);
+    note_warning(context, "RecordLost");
+    if (opened != NULL && opened->stored != NULL && opened->has[PART_GATE]) {
+        adopt(context, opened);
+        context->record->phase = PHASE_STARTING;
+        context->record->message = "checking the job against the rebuilt record";
+        return decided(context, "the cluster runs, and has no record",
+                       words(context, "rebuild it from release %d", opened->number));
+    }
+    if (opened != NULL || !never_got_past_first_gate(context)) {
+        doubt_everything(context);
+    }
+    return decided(context, "the cluster has left traces, and has no record",
+                   "begin a record that trusts none of them");
+}
+
+bool make_first_record(struct context *context)
+{
+    const struct situation *in = context->in;
+    bool is_wanted = in->desired.desire == DESIRE_PRESENT;
+    if (!is_wanted && !in->recollection.had_record) {
+        return true;
+    }
+    /* The cache that has seen a record go may be behind on everything else. */
+    if (in->recollection.had_record && must_look(context, LOOK_FRESH)) {
+        return true;
+    }
+    bool has_workloads = context->seen->release_count > 0;
+    if (has_workloads || (is_wanted && (context->seen->has_front || in->recollection.had_state))) {
+        return must_look(context, LOOK_FRESH | LOOK_STORED) || rebuild(context);
+    }
+    if (!is_wanted) {
+        return true;
+    }
+    begin_record(context);
+    return false;
+}

@@ -1,0 +1,7 @@
+/* The record of a cluster that has none: a new one, or one rebuilt from what still runs. */
+#pragma once
+
+#include "sync/decide/context.h"
+
+/* True if the decision is made. Otherwise there is a record now, to go on with. */
+bool make_first_record(struct context *context);

@@ -1,0 +1,24 @@
+/* Whether the current release is well, and restarting it when it is not. */
+#pragma once
+
+#include "sync/decide/context.h"
+
+/* What a vertex should run at when the job is at `parallelism`. */
+int vertex_target(const struct vertex_view *vertex, int parallelism);
+bool is_pinned(const struct release *release, const struct vertex_view *vertex);
+/* Whether Flink has been asked for `parallelism`, and whether the job is up at it. */
+bool requirements_are_at(const struct context *context, int parallelism);
+bool job_is_up_at(const struct context *context, int parallelism);
+
+void count_restarts(struct context *context);
+/* Up, and not for the first moment after a failure. */
+bool job_is_steady(const struct context *context);
+bool job_is_flapping(const struct context *context);
+
+/* Why the job is not up, with Flink's or Kubernetes' own cause; or NULL. */
+const char *why_not_up(struct context *context);
+/* Why the opened release does not keep the promise of a green commit; or NULL. */
+const char *health_problem(struct context *context);
+
+/* Restarts a job that was stopped behind our back, has failed, or stays unhealthy. */
+bool recover(struct context *context);

@@ -1,0 +1,304 @@
+#include "sync/decide/operation.h"
+
+#include "render/base/text.h"
+#include "sync/decide/action.h"
+#include "sync/decide/attempt.h"
+#include "sync/decide/objects.h"
+#include "sync/decide/retire.h"
+#include "sync/decide/sight.h"
+#include "sync/decide/steps.h"
+
+#define SHORT_STEP (2 * MINUTE)
+#define LAST_CHANCE MINUTE
+#define TIMEOUT_WITHOUT_SPEC (10 * MINUTE)
+
+enum {
+    LONGEST_HISTORY = 30,
+    LONGEST_HISTORY_MESSAGE = 600,
+};
+
+enum allowance {
+    ALLOW_TIMEOUT,   /* upgrade.timeout */
+    ALLOW_SHORT,     /* the same, but at most SHORT_STEP */
+    ALLOW_SAVEPOINT, /* as long as Flink lets a savepoint take, and then some */
+};
+
+static const struct {
+    bool (*run)(struct context *context);
+    enum allowance allowance;
+    const char *action;
+    const char *event;
+} steps[] = {
+    [STEP_PREPARE] = {step_prepare, ALLOW_TIMEOUT, "prepare the next release", "Preparing"},
+    [STEP_STOP] = {step_stop, ALLOW_SHORT, "stop the job", NULL},
+    [STEP_STOP_WITH_SAVEPOINT] = {step_stop_with_savepoint, ALLOW_SAVEPOINT,
+                                  "stop the job with a savepoint", "Stopping"},
+    [STEP_LAST_CHECKPOINT] = {step_last_checkpoint, ALLOW_SHORT, "take a last checkpoint",
+                              "Checkpointing"},
+    [STEP_CANCEL] = {step_cancel, ALLOW_SHORT, "cancel the job", "Cancelling"},
+    [STEP_EVICT] = {step_evict, ALLOW_TIMEOUT, "take the release down", "Evicting"},
+    [STEP_CLEAR] = {step_clear, ALLOW_TIMEOUT, "remove the old release", "Clearing"},
+    [STEP_START] = {step_start, ALLOW_TIMEOUT, "start the next release", NULL},
+    [STEP_VERIFY] = {step_verify, ALLOW_TIMEOUT, "start it and verify", "Starting"},
+    [STEP_ADD_TASK_MANAGERS] = {step_add_task_managers, ALLOW_TIMEOUT, "scale in place", "Scaling"},
+    [STEP_CHECKPOINT_BEFORE_RESCALE] = {step_checkpoint_before_rescale, ALLOW_SHORT,
+                                        "take a checkpoint to rescale from", NULL},
+    [STEP_RESCALE] = {step_rescale, ALLOW_TIMEOUT, "rescale the job", "Rescaling"},
+    [STEP_CHECKPOINT_AFTER_RESCALE] = {step_checkpoint_after_rescale, ALLOW_SHORT,
+                                       "take a checkpoint", NULL},
+    [STEP_REMOVE_TASK_MANAGERS] = {step_remove_task_managers, ALLOW_SHORT,
+                                   "remove any spare TaskManagers", NULL},
+    [STEP_TAKE_SAVEPOINT] = {step_take_savepoint, ALLOW_SAVEPOINT, "take a savepoint",
+                             "TakingSavepoint"},
+    [STEP_PUBLISH] = {step_publish, ALLOW_SHORT, "bring the other objects into line", NULL},
+};
+
+static millis time_allowed(const struct record *record, enum allowance allowance)
+{
+    const struct cluster_spec *spec =
+        record->operation.spec != NULL ? record->operation.spec : action_baseline(record);
+    millis timeout = spec != NULL ? spec->upgrade.timeout : TIMEOUT_WITHOUT_SPEC;
+    if (allowance == ALLOW_SAVEPOINT) {
+        return record->current.spec->checkpoints.timeout + SHORT_STEP;
+    }
+    return allowance == ALLOW_SHORT && timeout > SHORT_STEP ? SHORT_STEP : timeout;
+}
+
+bool enter_step(struct context *context, enum step step, const char *fact)
+{
+    struct record *record = context->record;
+    struct operation *operation = &record->operation;
+    record->epoch++;
+    operation->step = step;
+    operation->step_at = context->now;
+    operation->deadline = context->now + time_allowed(record, steps[step].allowance);
+    operation->deadline_extended = false;
+    operation->checkpoint_floor = newest_checkpoint_id(context->job);
+    bool has_trigger = step == STEP_STOP_WITH_SAVEPOINT || step == STEP_TAKE_SAVEPOINT;
+    operation->trigger_id = has_trigger ? random_hex(context, 32) : NULL;
+    context->progress = steps[step].action;
+    note_event(context, fact != NULL ? steps[step].event : NULL);
+    return decided(context, fact, fact != NULL ? steps[step].action : NULL);
+}
+
+millis time_in_step(const struct context *context)
+{
+    return context->now - context->record->operation.step_at;
+}
+
+bool is_overdue(struct context *context)
+{
+    struct operation *operation = &context->record->operation;
+    if (context->now < operation->deadline) {
+        look_again_by(context, operation->deadline);
+        return false;
+    }
+    millis awake_since = context->in->recollection.awake_since;
+    bool was_away =
+        awake_since > operation->step_at && awake_since > operation->deadline - LAST_CHANCE;
+    if (was_away && !operation->deadline_extended) {
+        operation->deadline = context->now + LAST_CHANCE;
+        operation->deadline_extended = true;
+        return false;
+    }
+    return true;
+}
+
+bool has_newer_goal(const struct context *context)
+{
+    const struct desired *desired = &context->in->desired;
+    const struct attempt *attempt = &context->record->attempt;
+    if (desired->desire != DESIRE_PRESENT && desired->desire != DESIRE_ABSENT) {
+        return false;
+    }
+    return attempt->commit == NULL || !spec_equal(desired->spec, attempt->spec);
+}
+
+struct operation return_to_applied(struct context *context, enum operation_kind kind,
+                                   enum cause cause)
+{
+    const struct record *record = context->record;
+    return (struct operation){
+        .kind = kind,
+        .cause = cause,
+        .spec = record->applied,
+        .replicas = record->applied_replicas,
+    };
+}
+
+/* A warm start prepares first. That gains nothing while no good job runs, and needs room. */
+static enum step first_step(const struct record *record)
+{
+    const struct operation *operation = &record->operation;
+    const struct release *current = &record->current;
+    if (operation->kind == OPERATION_UPDATE) {
+        return STEP_PUBLISH;
+    }
+    if (operation->kind == OPERATION_SCALE) {
+        return STEP_ADD_TASK_MANAGERS;
+    }
+    if (operation->kind == OPERATION_SAVEPOINT) {
+        return STEP_TAKE_SAVEPOINT;
+    }
+    if (!should_run(operation->spec)) {
+        return STEP_STOP;
+    }
+    bool is_good = current->proven && (is_live(current) || current->ending == ENDING_FINISHED);
+    bool is_warm = is_good && operation->spec->upgrade.strategy != STRATEGY_RECREATE;
+    return current->number == 0 || is_warm ? STEP_PREPARE : STEP_STOP;
+}
+
+static void complete_draft(const struct record *record, struct operation *operation)
+{
+    const struct cluster_spec *goal = operation->spec;
+    const struct cluster_spec *owner = goal != NULL ? goal : action_baseline(record);
+    bool keeps_state = owner != NULL && spec_is_stateful(owner);
+    if (!keeps_state || operation->start_from != START_FROM_NEWEST) {
+        operation->state_optional = true;
+    }
+    if (record->current.ending == ENDING_FINISHED) {
+        operation->without_rollback = true;
+    }
+    if (goal == NULL) {
+        return;
+    }
+    bool keeps_limit = !operation->state_optional || operation->kind == OPERATION_SCALE;
+    operation->parallelism =
+        usable_parallelism(goal, operation->replicas, keeps_limit ? record->max_parallelism : 0);
+    operation->resets_scale = !goal->autoscaling.enabled || record->applied == NULL ||
+                              !record->applied->autoscaling.enabled;
+}
+
+bool begin_operation(struct context *context, struct operation operation)
+{
+    struct record *record = context->record;
+    operation.started_at = context->now;
+    operation.from_replicas = record->current.replicas;
+    complete_draft(record, &operation);
+    record->operation = operation;
+    enum step step = first_step(record);
+    const char *fact = words(context, "%s: %s", operation_name(operation.kind), operation.summary);
+    return step == STEP_PUBLISH ? reach_goal(context, fact) : enter_step(context, step, fact);
+}
+
+bool continue_operation(struct context *context)
+{
+    return steps[context->record->operation.step].run(context);
+}
+
+bool reach_goal(struct context *context, const char *fact)
+{
+    struct record *record = context->record;
+    const struct operation *operation = &record->operation;
+    const struct cluster_spec *goal = operation->spec;
+    if (goal == NULL && record->applied != NULL) {
+        record->state_spec = record->applied;
+    } else if (goal != NULL) {
+        record->state_spec = NULL;
+    }
+    record->applied = goal;
+    record->applied_replicas = operation->replicas;
+    record->owes_start = false;
+    if (operation->for_attempt) {
+        record->applied_commit = record->attempt.commit;
+    }
+    if (goal != NULL && goal->restart_nonce > record->nonces.restart) {
+        record->nonces.restart = goal->restart_nonce;
+    }
+    if (record->current.number != 0) {
+        record->current.spec = goal;
+    }
+    record->session_ha_id = record->current.number != 0 && goal != NULL && !goal->job.present
+                                ? record->current.ha_id
+                                : NULL;
+    expect_objects_of(context, goal);
+    return enter_step(context, STEP_PUBLISH, fact);
+}
+
+void add_history(struct context *context, struct history_entry entry)
+{
+    struct record *record = context->record;
+    size_t dropped = record->history_count >= LONGEST_HISTORY ? 1 : 0;
+    size_t kept = record->history_count - dropped;
+    struct history_entry *history =
+        copy_array(context, kept > 0 ? &record->history[dropped] : NULL, kept, 1, sizeof(entry));
+    entry.at = context->now;
+    entry.message = text_shorten(context->arena, entry.message, LONGEST_HISTORY_MESSAGE);
+    history[kept] = entry;
+    record->history = history;
+    record->history_count = kept + 1;
+}
+
+static void tell_outcome(struct context *context, const struct operation *ended,
+                         enum outcome outcome, const char *message)
+{
+    struct record *record = context->record;
+    add_history(context, (struct history_entry){
+                             .took = context->now - ended->started_at,
+                             .kind = ended->kind,
+                             .cause = ended->cause,
+                             .outcome = outcome == OUTCOME_PENDING ? OUTCOME_FAILED : outcome,
+                             .commit = ended->for_attempt ? record->attempt.commit : NULL,
+                             .message = message,
+                             .release = record->current.number,
+                             .from_replicas = ended->from_replicas,
+                             .replicas = ended->replicas,
+                         });
+    if (ended->for_request) {
+        record->answer.outcome = outcome == OUTCOME_PENDING ? OUTCOME_FAILED : outcome;
+        record->answer.message = message;
+    }
+    /* Success is for `pursue_attempt` to declare, once it has seen the cluster well. */
+    if (ended->for_attempt && (outcome == OUTCOME_FAILED || outcome == OUTCOME_HALTED)) {
+        set_attempt_outcome(context, outcome, message);
+    } else if (ended->for_attempt) {
+        set_attempt_outcome(context, OUTCOME_PENDING, ended->summary);
+    }
+    bool was_about_count = ended->cause == CAUSE_AUTOSCALER || ended->cause == CAUSE_HOLD ||
+                           ended->kind == OPERATION_SCALE;
+    if (!ended->for_attempt && outcome == OUTCOME_FAILED && was_about_count) {
+        record->outside.failed = ended->replicas;
+        record->outside.failed_at = context->now;
+        record->outside.problem = message;
+    }
+}
+
+/* OUTCOME_PENDING means that it is blocked: whatever asked for it is still to be done. */
+bool end_operation(struct context *context, enum outcome outcome, const char *message)
+{
+    struct record *record = context->record;
+    struct operation ended = record->operation;
+    record->operation = (struct operation){0};
+    record->epoch++;
+    if (record->next.number != 0) {
+        retire(context, &record->next);
+        record->objects_stale = true;
+    }
+    if (ended.kind == OPERATION_ROLLBACK) {
+        record->owes_start = outcome == OUTCOME_PENDING || outcome == OUTCOME_SUPERSEDED;
+    }
+    tell_outcome(context, &ended, outcome, message);
+    const char *name = operation_name(ended.kind);
+    if (outcome == OUTCOME_SUCCEEDED) {
+        note_event(context, "Succeeded");
+        millis took = context->now - ended.started_at;
+        return decided(context, message,
+                       words(context, "%s done in %s", name, duration_text(context->arena, took)));
+    }
+    note_warning(context, outcome == OUTCOME_SUPERSEDED ? "Superseded" : "Failed");
+    return decided(context, message, words(context, "give the %s up", name));
+}
+
+const char *why_blocked(struct context *context, const struct cluster_spec *goal)
+{
+    const struct record *record = context->record;
+    if (is_live(&record->current)) {
+        return NULL;
+    }
+    const char *unlisted = unlisted_job_manager(context);
+    if (unlisted != NULL) {
+        return unlisted;
+    }
+    bool needs_state = goal != NULL && spec_is_stateful(goal);
+    return needs_state && record->state.kind == STATE_UNKNOWN ? record->state.doubt : NULL;
+}

@@ -1,0 +1,215 @@
+/* Getting the next release ready behind its gate. Whatever fails here has cost no downtime. */
+#include "render/base/text.h"
+#include "sync/decide/attempt.h"
+#include "sync/decide/objects.h"
+#include "sync/decide/operation.h"
+#include "sync/decide/retire.h"
+#include "sync/decide/sight.h"
+#include "sync/decide/steps.h"
+
+/* While no job runs, a doubtful release is given up sooner than its deadline. */
+#define PATIENCE_WHILE_DOWN MINUTE
+
+static bool is_same_store(const struct ha_spec *left, const struct ha_spec *right)
+{
+    return left->type == right->type && text_equal(left->quorum, right->quorum) &&
+           text_equal(left->root_path, right->root_path);
+}
+
+static const char *choose_ha_id(struct context *context, int number)
+{
+    const struct record *record = context->record;
+    const struct cluster_spec *spec = record->operation.spec;
+    /* The jobs that were submitted to a session cluster come back from its HA data. */
+    if (!spec->job.present && record->session_ha_id != NULL && record->applied != NULL &&
+        is_same_store(&record->applied->ha, &spec->ha)) {
+        return record->session_ha_id;
+    }
+    return release_ha_id(context->arena, spec->name, number, random_hex(context, 8));
+}
+
+static void add_next_release(struct context *context)
+{
+    struct record *record = context->record;
+    const struct operation *operation = &record->operation;
+    int number = ++record->last_release;
+    record->next = (struct release){
+        .number = number,
+        .spec = operation->spec,
+        .commit = operation->for_attempt ? record->attempt.commit : record->applied_commit,
+        .job_id = random_hex(context, 32),
+        .ha_id = choose_ha_id(context, number),
+        .first_parallelism = operation->parallelism,
+        .replicas = operation->replicas,
+        .parallelism = operation->parallelism,
+        .checkpoint_interval = operation->spec->checkpoints.interval,
+        .stage = RELEASE_PREPARED,
+    };
+    expect_objects_of(context, operation->spec);
+}
+
+static bool job_is_down(const struct record *record)
+{
+    return record->applied != NULL && should_run(record->applied) && !is_live(&record->current);
+}
+
+static bool fail(struct context *context, const char *cause)
+{
+    bool runs_on = is_live(&context->record->current);
+    return end_operation(context, OUTCOME_FAILED,
+                         words(context, "%s%s", cause, runs_on ? "; the old job runs on" : ""));
+}
+
+static bool fail_at_deadline(struct context *context, const struct release_view *view,
+                             const char *problem)
+{
+    const struct pod_view *pod = troubled_pod(view);
+    bool lacks_room = pod != NULL ? pod->trouble == TROUBLE_UNSCHEDULABLE : view->problem != NULL;
+    if (lacks_room && is_live(&context->record->current)) {
+        return fail(context, words(context,
+                                   "%s (with no room for two releases at once, set "
+                                   "upgrade.strategy: recreate)",
+                                   problem));
+    }
+    return fail(context, problem);
+}
+
+static struct effect parts_effect(const struct record *record)
+{
+    return (struct effect){
+        .kind = EFFECT_APPLY,
+        .number = record->next.number,
+        .release = &record->next,
+        .spec = record->next.spec,
+        .parts = ALL_PARTS,
+    };
+}
+
+/* False once the effect is done. */
+static bool see_applied(struct context *context, const struct effect *effect, const char *action)
+{
+    const char *rejection = rejection_of(context, effect);
+    const char *fact = words(context, "release %d is next", effect->number);
+    if (rejection != NULL) {
+        return fail(context, rejection);
+    }
+    if (is_done(context, effect)) {
+        return false;
+    }
+    const char *failure = lasting_failure_of(context, effect);
+    if (failure != NULL && is_overdue(context)) {
+        return fail(context, failure);
+    }
+    return emit(context, effect, fact, action) || wait_for(context, failure);
+}
+
+static bool apply_support(struct context *context)
+{
+    const struct record *record = context->record;
+    /* A first release takes the stable names at once, so that a clash shows before it starts. */
+    struct effect support = {
+        .kind = EFFECT_APPLY,
+        .number = record->next.number,
+        .spec = record->next.spec,
+        .stages = BIT(STAGE_SUPPORT) | (record->applied == NULL ? BIT(STAGE_FRONT) : 0),
+    };
+    /* What the last good spec could not apply before must not bar the way back to it. */
+    if (!record->operation.for_attempt && rejection_of(context, &support) != NULL) {
+        return false;
+    }
+    return see_applied(context, &support, "apply what its pods need");
+}
+
+static bool lacks_a_part(const struct release_view *view)
+{
+    for (int part = 0; part < PART_COUNT; part++) {
+        if (!view->has[part]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool await_prepared_pods(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct release_view *view = view_of(context, record->next.number);
+    if (!lacks_a_part(view) && running_job_manager(view) != NULL &&
+        running_task_managers(view) >= record->next.replicas) {
+        return false;
+    }
+    const struct pod_view *pod = troubled_pod(view);
+    const char *problem = pod_problem(context, view);
+    enum pod_trouble trouble = pod == NULL ? TROUBLE_NONE : pod->trouble;
+    bool waited_enough = job_is_down(record) && record->operation.kind != OPERATION_ROLLBACK &&
+                         time_in_step(context) > PATIENCE_WHILE_DOWN;
+    if (trouble == TROUBLE_HOPELESS || (trouble >= TROUBLE_IMAGE_PULL && waited_enough)) {
+        return fail(context, problem);
+    }
+    if (is_overdue(context)) {
+        return fail_at_deadline(context, view,
+                                text_or(problem, "the new pods were not running in time"));
+    }
+    struct effect parts = parts_effect(record);
+    if (lacks_a_part(view) &&
+        emit(context, &parts, "a prepared object is gone", "apply it again")) {
+        return true;
+    }
+    return wait_for(context,
+                    words(context, "waiting for the pods of release %d%s%s", record->next.number,
+                          problem != NULL ? ": " : "", text_or(problem, "")));
+}
+
+static bool should_give_way(const struct context *context)
+{
+    const struct operation *operation = &context->record->operation;
+    if (operation->for_request || operation->kind == OPERATION_ROLLBACK) {
+        return has_newer_goal(context) && time_in_step(context) > PATIENCE_WHILE_DOWN;
+    }
+    bool hold_came = context->in->wishes.hold.on && operation->cause != CAUSE_HOLD &&
+                     !context->record->owes_start;
+    return has_newer_goal(context) || hold_came;
+}
+
+static bool refuse_operators_cluster(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct cluster_id *id = &context->in->id;
+    if (record->applied != NULL || record->next.number != 0) {
+        return false;
+    }
+    if (must_look(context, LOOK_OPERATOR)) {
+        return true;
+    }
+    return context->seen->operator_runs_it &&
+           fail(context,
+                words(context,
+                      "the Apache operator still has a FlinkDeployment of this name. To "
+                      "hand it over, suspend it with a savepoint, delete it with \"kubectl "
+                      "delete flinkdeployment %s -n %s\", and commit the savepoint's path "
+                      "as job.initialSavepointPath",
+                      id->name, id->namespace));
+}
+
+bool step_prepare(struct context *context)
+{
+    struct record *record = context->record;
+    if (should_give_way(context)) {
+        return end_operation(context, OUTCOME_SUPERSEDED,
+                             has_newer_goal(context) ? "a newer commit has arrived"
+                                                     : "the cluster is on hold");
+    }
+    if (halt_for_failed_wave(context) || refuse_operators_cluster(context)) {
+        return true;
+    }
+    if (record->next.number == 0) {
+        add_next_release(context);
+    }
+    struct effect parts = parts_effect(record);
+    if (remove_retired(context) || apply_support(context) ||
+        see_applied(context, &parts, "apply it, behind its gate") || await_prepared_pods(context)) {
+        return true;
+    }
+    const char *fact = words(context, "release %d waits at its gate", record->next.number);
+    return enter_step(context, record->current.number != 0 ? STEP_STOP : STEP_START, fact);
+}

@@ -1,0 +1,178 @@
+#include "sync/decide/requests.h"
+
+#include "render/base/text.h"
+#include "sync/decide/action.h"
+#include "sync/decide/attempt.h"
+#include "sync/decide/operation.h"
+#include "sync/decide/savepoints.h"
+#include "sync/decide/sight.h"
+
+static bool refuse(struct context *context, const char *why)
+{
+    context->record->answer.outcome = OUTCOME_REFUSED;
+    context->record->answer.message = why;
+    note_warning(context, "RequestRefused");
+    return decided(
+        context, why,
+        words(context, "refuse the %s request", request_name(context->in->wishes.request.kind)));
+}
+
+static bool take_savepoint(struct context *context)
+{
+    const char *obstacle = why_no_savepoint(context);
+    return obstacle != NULL ? refuse(context, obstacle)
+                            : begin_savepoint(context, CAUSE_REQUEST, "someone asked for one");
+}
+
+static bool take_restart(struct context *context)
+{
+    const struct record *record = context->record;
+    if (!should_run(record->applied)) {
+        return refuse(context, record->applied != NULL ? "the cluster is suspended"
+                                                       : "no spec of this cluster has run yet");
+    }
+    const char *blocked = why_blocked(context, record->applied);
+    if (blocked != NULL) {
+        return refuse(context, blocked);
+    }
+    struct operation operation = return_to_applied(context, OPERATION_RESTART, CAUSE_REQUEST);
+    operation.for_request = true;
+    operation.summary = "someone asked for a new release";
+    return begin_operation(context, operation);
+}
+
+static bool revive_attempt(struct context *context, bool insist, const char *fact)
+{
+    struct attempt *attempt = &context->record->attempt;
+    attempt->insisted = attempt->insisted || insist;
+    attempt->seen_at = context->now;
+    set_attempt_outcome(context, OUTCOME_PENDING, NULL);
+    return decided(context, fact, words(context, "take up commit %.7s again", attempt->commit));
+}
+
+static bool take_retry(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct attempt *attempt = &record->attempt;
+    bool is_down = action_facts_from_record(record).job_down;
+    if (attempt->commit == NULL || (attempt->outcome == OUTCOME_SUCCEEDED && !is_down)) {
+        return refuse(context, "nothing has failed, so there is nothing to try again");
+    }
+    /* Only `prune` lifts what holds a deletion back. */
+    return revive_attempt(context, attempt->spec != NULL, "someone asked for another try");
+}
+
+/* Restores Git's spec, since the state that is asked for may fit no other. */
+static bool take_restore(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct cluster_spec *goal = record->attempt.spec;
+    const char *path = context->in->wishes.request.from;
+    bool empty = context->in->wishes.request.empty;
+    if (empty == !text_is_empty(path)) {
+        return refuse(context, "a restore needs either a path or \"empty\"");
+    }
+    if (goal == NULL || !goal->job.present) {
+        return refuse(context, "Git has no job of this name to restore");
+    }
+    const char *blocked = why_blocked(context, NULL);
+    if (blocked != NULL) {
+        return refuse(context, blocked);
+    }
+    if (!empty && is_being_removed(context, path)) {
+        return refuse(context, "that savepoint is past its retention, and may be partly removed");
+    }
+    if (!empty) {
+        protect_savepoint(context, path);
+    }
+    struct action_facts facts = action_facts_from_record(record);
+    struct action action = action_for(context->arena, action_baseline(record), goal, &facts);
+    bool for_attempt = record->attempt.outcome != OUTCOME_SUCCEEDED;
+    if (for_attempt) {
+        set_attempt_outcome(context, OUTCOME_PENDING, NULL);
+    }
+    return begin_operation(
+        context, (struct operation){
+                     .kind = OPERATION_RESTORE,
+                     .cause = CAUSE_REQUEST,
+                     .for_attempt = for_attempt,
+                     .for_request = true,
+                     .spec = goal,
+                     .replicas = for_attempt ? action.replicas : record->applied_replicas,
+                     .start_from = empty ? START_EMPTY : START_FROM_PATH,
+                     .start_path = empty ? NULL : path,
+                     .summary = empty ? "someone asked for an empty start"
+                                      : words(context, "someone asked for a start from %s", path),
+                 });
+}
+
+static bool take_prune(struct context *context)
+{
+    struct record *record = context->record;
+    if (record->attempt.spec != NULL || context->in->desired.desire != DESIRE_ABSENT) {
+        return refuse(context, "only a cluster whose spec is known to be gone from Git is pruned");
+    }
+    bool without_savepoint = context->in->wishes.request.without_savepoint;
+    revive_attempt(context, true, "someone asked for the deletion");
+    if (!without_savepoint && why_blocked(context, action_baseline(record)) != NULL) {
+        return true;
+    }
+    return begin_operation(
+        context, (struct operation){
+                     .kind = OPERATION_DELETE,
+                     .cause = CAUSE_REQUEST,
+                     .for_attempt = true,
+                     .for_request = true,
+                     .state_optional = without_savepoint,
+                     .without_savepoint = without_savepoint,
+                     .summary = without_savepoint ? "pruned without a savepoint" : "pruned",
+                 });
+}
+
+/* These act on what Git says, so they wait until it has been read. */
+static bool depends_on_git(enum request_kind kind)
+{
+    return kind == REQUEST_PRUNE || kind == REQUEST_RETRY;
+}
+
+bool take_request(struct context *context)
+{
+    const struct wishes *wishes = &context->in->wishes;
+    if (wishes->request.id == NULL || text_equal(wishes->request.id, context->record->answer.id) ||
+        (depends_on_git(wishes->request.kind) && context->in->desired.commit == NULL)) {
+        return false;
+    }
+    context->record->answer = (struct request_answer){.id = wishes->request.id};
+    switch (wishes->request.kind) {
+    case REQUEST_SAVEPOINT:
+        return take_savepoint(context);
+    case REQUEST_RESTART:
+        return take_restart(context);
+    case REQUEST_RETRY:
+        return take_retry(context);
+    case REQUEST_RESTORE:
+        return take_restore(context);
+    case REQUEST_PRUNE:
+        return take_prune(context);
+    case REQUEST_NONE:
+        break;
+    }
+    return refuse(context, "this agent does not know that kind of request; upgrade it");
+}
+
+void answer_from_attempt(struct context *context)
+{
+    struct record *record = context->record;
+    struct request_answer *answer = &record->answer;
+    if (answer->id == NULL || answer->outcome != OUTCOME_PENDING ||
+        record->operation.kind != OPERATION_NONE) {
+        return;
+    }
+    if (record->attempt.outcome != OUTCOME_PENDING) {
+        answer->outcome = record->attempt.outcome;
+        answer->message = record->attempt.message;
+    } else if (record->phase == PHASE_BLOCKED || record->held) {
+        answer->outcome = OUTCOME_HALTED;
+        answer->message = record->message;
+    }
+}

@@ -1,0 +1,164 @@
+#include "sync/decide/retire.h"
+
+#include "render/base/text.h"
+#include "sync/decide/sight.h"
+
+void add_retired(struct context *context, struct retired_release retired)
+{
+    struct record *record = context->record;
+    struct retired_release *list =
+        copy_array(context, record->retired, record->retired_count, 1, sizeof(retired));
+    list[record->retired_count++] = retired;
+    record->retired = list;
+}
+
+void retire(struct context *context, struct release *release)
+{
+    struct retired_release retired = {.number = release->number, .must_vanish = release->may_rerun};
+    if (release->stage != RELEASE_PREPARED && release->spec->ha.type != HA_NONE) {
+        retired.ha = release->spec->ha;
+        retired.ha_id = release->ha_id;
+    }
+    add_retired(context, retired);
+    *release = (struct release){0};
+}
+
+static struct retired_release *edit_retired(struct context *context, size_t index)
+{
+    struct record *record = context->record;
+    struct retired_release *list =
+        copy_array(context, record->retired, record->retired_count, 0, sizeof(*list));
+    record->retired = list;
+    return &list[index];
+}
+
+static void forget_retired(struct context *context, size_t index)
+{
+    struct retired_release *list = edit_retired(context, 0);
+    context->record->retired_count--;
+    for (size_t i = index; i < context->record->retired_count; i++) {
+        list[i] = list[i + 1];
+    }
+}
+
+static void note_problem(struct context *context, size_t index, const char *problem)
+{
+    if (problem != NULL && !text_equal(context->record->retired[index].problem, problem)) {
+        edit_retired(context, index)->problem = problem;
+    }
+}
+
+static bool remove_objects(struct context *context, size_t index)
+{
+    const struct retired_release *retired = &context->record->retired[index];
+    struct effect removal = {
+        .kind = EFFECT_REMOVE_RELEASE, .number = retired->number, .parts = ALL_PARTS};
+    if (!retired->removed && is_done(context, &removal)) {
+        struct retired_release *edited = edit_retired(context, index);
+        edited->removed = true;
+        edited->problem = NULL;
+        return false;
+    }
+    if (retired->removed && !has_any_part(view_of(context, removal.number))) {
+        return false;
+    }
+    note_problem(context, index, lasting_failure_of(context, &removal));
+    return emit(context, &removal, words(context, "release %d is retired", removal.number),
+                "remove it");
+}
+
+bool remove_retired(struct context *context)
+{
+    for (size_t i = 0; i < context->record->retired_count; i++) {
+        if (remove_objects(context, i)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns true for a decision. Otherwise the entry may have been forgotten. */
+static bool clear_ha_data(struct context *context, size_t index)
+{
+    const struct record *record = context->record;
+    const struct retired_release *retired = &record->retired[index];
+    if (retired->ha_id == NULL || text_equal(retired->ha_id, record->current.ha_id)) {
+        forget_retired(context, index);
+        return false;
+    }
+    if (text_equal(retired->ha_id, record->session_ha_id)) {
+        return false;
+    }
+    struct effect deletion = {
+        .kind = EFFECT_DELETE_HA_DATA, .number = retired->number, .retired = retired};
+    if (is_done(context, &deletion)) {
+        forget_retired(context, index);
+        return false;
+    }
+    const struct receipt *receipt = receipt_for(context, &deletion);
+    if (receipt != NULL) {
+        note_problem(context, index, receipt->message);
+    }
+    /* A JobManager that is still on its way out would write its leader entries again. */
+    return is_due(context, &deletion) &&
+           (must_look(context, LOOK_FRESH) ||
+            emit(context, &deletion, words(context, "release %d is gone", deletion.number),
+                 "delete its HA data"));
+}
+
+/* An apply that arrives very late can bring back a release that was cleared away long ago. */
+static bool retire_strays(struct context *context)
+{
+    const struct record *record = context->record;
+    for (size_t i = 0; i < context->seen->release_count; i++) {
+        const struct release_view *view = &context->seen->releases[i];
+        bool is_stray = has_any_part(view) && view->number >= record->first_release &&
+                        view->number <= record->last_release &&
+                        view->number != record->current.number &&
+                        view->number != record->next.number;
+        for (size_t j = 0; is_stray && j < record->retired_count; j++) {
+            is_stray = record->retired[j].number != view->number;
+        }
+        if (is_stray) {
+            add_retired(context, (struct retired_release){.number = view->number});
+            context->record->epoch++;
+            return must_look(context, LOOK_FRESH) ||
+                   decided(context, words(context, "release %d has come back", view->number),
+                           "retire it again");
+        }
+    }
+    return false;
+}
+
+bool clear_retired(struct context *context)
+{
+    const struct record *record = context->record;
+    if (remove_retired(context)) {
+        return true;
+    }
+    for (size_t i = record->retired_count; i-- > 0;) {
+        const struct retired_release *retired = &record->retired[i];
+        const struct release_view *view = view_of(context, retired->number);
+        if (!retired->removed || has_any_part(view) || !has_vanished(view)) {
+            poll_soon(context);
+        } else if ((retired->must_vanish && retired->problem == NULL &&
+                    must_look(context, LOOK_FRESH)) ||
+                   clear_ha_data(context, i)) {
+            return true;
+        }
+    }
+    return retire_strays(context);
+}
+
+bool clearing_is_under_way(const struct record *record)
+{
+    for (size_t i = 0; i < record->retired_count; i++) {
+        const struct retired_release *retired = &record->retired[i];
+        bool is_kept = retired->removed && retired->ha_id != NULL &&
+                       text_equal(retired->ha_id, record->session_ha_id);
+        if (retired->problem == NULL && !is_kept) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,17 @@
+/* Clearing away releases that will never run again. What cannot be cleared stays on record. */
+#pragma once
+
+#include "sync/decide/context.h"
+
+/* Moves the record's current or next release onto the list of those to clear away. */
+void retire(struct context *context, struct release *release);
+void add_retired(struct context *context, struct retired_release retired);
+
+/* Deletes their objects. */
+bool remove_retired(struct context *context);
+
+/* The same, and then their HA data. Only for when no start depends on that data any more. */
+bool clear_retired(struct context *context);
+
+/* Whether anything is left that the agent expects to clear without help. */
+bool clearing_is_under_way(const struct record *record);

@@ -1,0 +1,325 @@
+/*
+ * Scaling in place. Out: add TaskManagers, wait for them, raise the job's requirements. In: lower
+ * the requirements, then remove the TaskManagers that run nothing. Both pass through every step,
+ * and skip what does not apply. A rescale that fails is undone along the same steps.
+ */
+#include "render/base/text.h"
+#include "sync/decide/count.h"
+#include "sync/decide/health.h"
+#include "sync/decide/objects.h"
+#include "sync/decide/operation.h"
+#include "sync/decide/sight.h"
+#include "sync/decide/steps.h"
+
+/* How long a rescale that is not getting anywhere may keep a newer commit waiting. */
+#define PATIENCE_WITH_NEWER_COMMIT (30 * SECOND)
+
+static bool is_being_undone(const struct record *record)
+{
+    return record->operation.failure != NULL;
+}
+
+static int target_replicas(const struct record *record)
+{
+    return is_being_undone(record) ? record->current.replicas : record->operation.replicas;
+}
+
+static int target_parallelism(const struct record *record)
+{
+    return is_being_undone(record) ? record->current.parallelism : record->operation.parallelism;
+}
+
+static bool undo(struct context *context, const char *why, bool superseded)
+{
+    struct operation *operation = &context->record->operation;
+    operation->failure = why;
+    operation->superseded = superseded;
+    enter_step(context, STEP_RESCALE, NULL);
+    return decided(context, why, "go back to the count that ran");
+}
+
+/* True, with the decision made, if there is no whole release left to scale. */
+static bool is_interrupted(struct context *context)
+{
+    if (context->record->current.stage != RELEASE_OPENED) {
+        return end_operation(context, OUTCOME_SUPERSEDED,
+                             "the job ended while it was being scaled");
+    }
+    return restore_missing_parts(context);
+}
+
+static const struct release_view *current_view(const struct context *context)
+{
+    return view_of(context, context->record->current.number);
+}
+
+static struct effect count_effect(const struct record *record)
+{
+    return (struct effect){
+        .kind = EFFECT_SET_TASK_MANAGERS,
+        .number = record->current.number,
+        .count = target_replicas(record),
+    };
+}
+
+static bool leave_adding(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct release *release = &record->current;
+    /* Flink 1.x rescales at once, from its last checkpoint, and would replay all since then. */
+    bool replays = release->spec->flink_version < FLINK_VERSION(2, 0) &&
+                   release->checkpoint_interval > 0 && job_is_up(context) &&
+                   !requirements_are_at(context, record->operation.parallelism);
+    bool added = record->operation.replicas > release->replicas;
+    return enter_step(context, replays ? STEP_CHECKPOINT_BEFORE_RESCALE : STEP_RESCALE,
+                      added ? "the new TaskManagers have registered" : NULL);
+}
+
+bool step_add_task_managers(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct flink_view *flink = &context->seen->flink;
+    const struct release_view *view = current_view(context);
+    int replicas = record->operation.replicas;
+    if (is_interrupted(context) || follow_changed_count(context)) {
+        return true;
+    }
+    if (view->task_manager_replicas >= replicas && running_task_managers(view) >= replicas &&
+        flink->answered && flink->task_managers >= replicas) {
+        return leave_adding(context);
+    }
+    if (has_newer_goal(context)) {
+        return undo(context, "a newer commit has arrived", true);
+    }
+    if (context->in->wishes.hold.on && record->operation.cause != CAUSE_HOLD) {
+        return undo(context, "the cluster is on hold", true);
+    }
+    struct effect raise = count_effect(record);
+    const char *problem = text_or(lasting_failure_of(context, &raise), pod_problem(context, view));
+    if (is_overdue(context)) {
+        return undo(context,
+                    words(context, "%s; the job runs on with %s",
+                          text_or(problem, "the new TaskManagers did not register in time"),
+                          counted(context, record->current.replicas, "TaskManager")),
+                    false);
+    }
+    if (view->task_manager_replicas < replicas &&
+        emit(context, &raise, "the job needs more slots",
+             words(context, "run %s", counted(context, replicas, "TaskManager")))) {
+        return true;
+    }
+    return wait_for(context,
+                    words(context, "waiting for %s%s%s", counted(context, replicas, "TaskManager"),
+                          problem != NULL ? ": " : "", text_or(problem, "")));
+}
+
+static bool has_fresh_checkpoint(const struct context *context)
+{
+    return job_is_known(context) &&
+           context->job->completed.id > context->record->operation.checkpoint_floor;
+}
+
+bool step_checkpoint_before_rescale(struct context *context)
+{
+    if (is_interrupted(context)) {
+        return true;
+    }
+    if (has_fresh_checkpoint(context) || !job_is_up(context) || is_overdue(context)) {
+        return enter_step(context, STEP_RESCALE, NULL);
+    }
+    return ask_for_checkpoint(context, "the job is about to restart");
+}
+
+/* Flink wants every vertex, the pinned ones too. */
+static struct effect requirements_effect(struct context *context, int parallelism)
+{
+    const struct release *release = &context->record->current;
+    const struct job_view *job = context->job;
+    struct vertex_view *vertices =
+        copy_array(context, job->vertices, job->vertex_count, 0, sizeof(*vertices));
+    for (size_t i = 0; i < job->vertex_count; i++) {
+        if (!is_pinned(release, &vertices[i])) {
+            vertices[i].wanted = vertex_target(&vertices[i], parallelism);
+        }
+    }
+    return (struct effect){
+        .kind = EFFECT_SET_REQUIREMENTS,
+        .number = release->number,
+        .release = release,
+        .count = parallelism,
+        .vertices = vertices,
+        .vertex_count = job->vertex_count,
+    };
+}
+
+/* In reactive mode the job follows its slots, so scaling in happens when TaskManagers go. */
+static bool needs_no_rescale(const struct context *context)
+{
+    const struct record *record = context->record;
+    const struct cluster_spec *spec = record->current.spec;
+    return !spec->job.present ||
+           (spec->scheduler == SCHEDULER_REACTIVE &&
+            current_view(context)->task_manager_replicas > target_replicas(record));
+}
+
+static bool leave_rescale(struct context *context, const char *fact)
+{
+    const struct record *record = context->record;
+    bool checkpoints = record->current.checkpoint_interval > 0 && job_is_up(context);
+    return enter_step(
+        context, checkpoints ? STEP_CHECKPOINT_AFTER_RESCALE : STEP_REMOVE_TASK_MANAGERS, fact);
+}
+
+static bool give_up_rescale(struct context *context, const char *why, bool superseded)
+{
+    return is_being_undone(context->record) ? leave_rescale(context, why)
+                                            : undo(context, why, superseded);
+}
+
+bool step_rescale(struct context *context)
+{
+    const struct record *record = context->record;
+    int parallelism = target_parallelism(record);
+    if (is_interrupted(context)) {
+        return true;
+    }
+    if (needs_no_rescale(context)) {
+        return leave_rescale(context, NULL);
+    }
+    if (job_is_up_at(context, parallelism)) {
+        return leave_rescale(context, words(context, "the job is at parallelism %d", parallelism));
+    }
+    struct effect requirements = requirements_effect(context, parallelism);
+    const char *rejection = rejection_of(context, &requirements);
+    if (rejection != NULL) {
+        return give_up_rescale(context, rejection, false);
+    }
+    if (!requirements_are_at(context, parallelism) &&
+        emit(context, &requirements, "the slots are there",
+             words(context, "ask Flink for parallelism %d", parallelism))) {
+        return true;
+    }
+    const char *problem = why_not_up(context);
+    if (has_newer_goal(context) && time_in_step(context) > PATIENCE_WITH_NEWER_COMMIT) {
+        return give_up_rescale(context, "a newer commit has arrived", true);
+    }
+    if (is_overdue(context)) {
+        return give_up_rescale(context, text_or(problem, "the job did not rescale in time"), false);
+    }
+    /* Flink 2.x rescales at its next checkpoint, which may be far off. */
+    if (problem == NULL && record->current.checkpoint_interval > 0 &&
+        requirements_are_at(context, parallelism)) {
+        return ask_for_checkpoint(context, "the job has not rescaled yet");
+    }
+    return wait_for(context, words(context, "waiting for parallelism %d", parallelism));
+}
+
+bool step_checkpoint_after_rescale(struct context *context)
+{
+    if (is_interrupted(context)) {
+        return true;
+    }
+    bool is_in_the_way =
+        has_newer_goal(context) && time_in_step(context) > PATIENCE_WITH_NEWER_COMMIT;
+    if (has_fresh_checkpoint(context) || is_in_the_way || is_overdue(context)) {
+        return enter_step(context, STEP_REMOVE_TASK_MANAGERS, NULL);
+    }
+    return ask_for_checkpoint(context, "the job has rescaled");
+}
+
+/* A pod that has not registered runs nothing and is of less use than an idle one. */
+static int load_of(const struct flink_view *flink, const struct pod_view *pod)
+{
+    for (size_t i = 0; i < flink->load_count; i++) {
+        if (text_equal(flink->loads[i].pod, pod->name)) {
+            return flink->loads[i].subtasks;
+        }
+    }
+    return -1;
+}
+
+static size_t choose_least_loaded(struct context *context, int keep, const char ***out)
+{
+    const struct flink_view *flink = &context->seen->flink;
+    const struct release_view *view = current_view(context);
+    const char **names = ARENA_ARRAY(context->arena, const char *, view->pod_count);
+    int *loads = ARENA_ARRAY(context->arena, int, view->pod_count);
+    size_t count = 0;
+    for (size_t i = 0; i < view->pod_count; i++) {
+        const struct pod_view *pod = &view->pods[i];
+        if (pod->is_job_manager || pod->terminating) {
+            continue;
+        }
+        int load = load_of(flink, pod);
+        size_t place = count++;
+        for (; place > 0 && loads[place - 1] > load; place--) {
+            names[place] = names[place - 1];
+            loads[place] = loads[place - 1];
+        }
+        names[place] = pod->name;
+        loads[place] = load;
+    }
+    *out = names;
+    return count > (size_t)keep ? count - (size_t)keep : 0;
+}
+
+static int task_manager_pods(const struct release_view *view)
+{
+    int count = 0;
+    for (size_t i = 0; i < view->pod_count; i++) {
+        count += !view->pods[i].is_job_manager;
+    }
+    return count;
+}
+
+static bool finish_scaling(struct context *context)
+{
+    struct record *record = context->record;
+    const struct operation *operation = &record->operation;
+    if (is_being_undone(record)) {
+        return end_operation(context, operation->superseded ? OUTCOME_SUPERSEDED : OUTCOME_FAILED,
+                             operation->failure);
+    }
+    record->current.replicas = operation->replicas;
+    record->current.parallelism = operation->parallelism;
+    return reach_goal(context, NULL);
+}
+
+static bool lower_count(struct context *context)
+{
+    struct effect lower = count_effect(context->record);
+    const char **pods = NULL;
+    if (!is_due(context, &lower)) {
+        return wait_for(context, NULL);
+    }
+    if (must_look(context, LOOK_LOADS)) {
+        return true;
+    }
+    lower.pod_count = choose_least_loaded(context, lower.count, &pods);
+    lower.pods = pods;
+    return emit(context, &lower, "there are more TaskManagers than the job needs",
+                words(context, "keep the %d with the most work", lower.count));
+}
+
+bool step_remove_task_managers(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct release_view *view = current_view(context);
+    int replicas = target_replicas(record);
+    if (is_interrupted(context) || must_look(context, LOOK_FRESH)) {
+        return true;
+    }
+    if (is_overdue(context)) {
+        return finish_scaling(context);
+    }
+    if (view->task_manager_replicas > replicas) {
+        return lower_count(context);
+    }
+    /* If a TaskManager that had work was among them, the job has yet to notice and fail over. */
+    bool are_gone =
+        task_manager_pods(view) <= replicas && context->seen->flink.task_managers <= replicas;
+    bool is_back = !record->current.spec->job.present || is_being_undone(record) ||
+                   has_newer_goal(context) || job_is_up_at(context, target_parallelism(record));
+    return are_gone && is_back ? finish_scaling(context)
+                               : wait_for(context, "waiting for the spare TaskManagers to go");
+}

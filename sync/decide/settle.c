@@ -1,0 +1,348 @@
+/*
+ * What state a release leaves behind. It is one of three: a newer point of its own, the state
+ * that was recorded before it, or unknown. Unknown is the answer whenever there is any doubt.
+ */
+#include <inttypes.h>
+
+#include "render/base/buffer.h"
+#include "render/base/text.h"
+#include "sync/decide/savepoints.h"
+#include "sync/decide/sight.h"
+#include "sync/decide/track.h"
+
+#define HA_STORE_POLL (10 * SECOND)
+
+void adopt_state(struct context *context, struct restore_point point)
+{
+    struct record *record = context->record;
+    const struct release *release = &record->current;
+    record->state = (struct job_state){point.path != NULL ? STATE_SAVED : STATE_EMPTY, point, NULL};
+    if (release->redeploy_nonce > record->nonces.redeploy) {
+        record->nonces.redeploy = release->redeploy_nonce;
+    }
+    if (release->max_parallelism > 0) {
+        record->max_parallelism = release->max_parallelism;
+    }
+}
+
+static const char *checkpoint_folder(struct context *context)
+{
+    const struct release *release = &context->record->current;
+    const struct checkpoint_spec *checkpoints = &release->spec->checkpoints;
+    if (release->checkpoint_folder != NULL) {
+        return release->checkpoint_folder;
+    }
+    if (checkpoints->directory == NULL || !checkpoints->folder_per_job) {
+        return checkpoints->directory;
+    }
+    bool has_slash = text_ends_with(checkpoints->directory, "/");
+    return words(context, "%s%s%s", checkpoints->directory, has_slash ? "" : "/", release->job_id);
+}
+
+static void add_way_out(struct context *context, struct buffer *doubt, const char *candidate)
+{
+    const struct release *release = &context->record->current;
+    const char *restore = command(context, "restore");
+    const char *folder = checkpoint_folder(context);
+    if (release->stop_folder != NULL) {
+        buffer_printf(doubt, "Look for a savepoint in %s and run \"%s --from %s/savepoint-ID\". ",
+                      release->stop_folder, restore, release->stop_folder);
+    }
+    if (candidate != NULL) {
+        buffer_printf(doubt, "To go on from what it wrote, run \"%s --from %s\". ", restore,
+                      candidate);
+    } else if (folder != NULL) {
+        buffer_printf(doubt,
+                      "%s the highest chk-N with a _metadata file in %s and run \"%s --from "
+                      "%s/chk-N\". ",
+                      release->stop_folder != NULL ? "If there is none, find" : "Find", folder,
+                      restore, folder);
+    }
+    if (release->origin.path != NULL) {
+        buffer_printf(doubt, "To go back to where it started, run \"%s --from %s\"", restore,
+                      release->origin.path);
+    } else {
+        buffer_printf(doubt, "To start without state, run \"%s --empty\"", restore);
+    }
+}
+
+/* `candidate` is a checkpoint that may be the newest state, or NULL. */
+static void doubt_state(struct context *context, const char *why, const char *candidate)
+{
+    SCOPED_BUFFER(doubt);
+    buffer_printf(&doubt, "the newest state of release %d is not known: %s. ",
+                  context->record->current.number, why);
+    add_way_out(context, &doubt, candidate);
+    context->record->state = (struct job_state){
+        .kind = STATE_UNKNOWN,
+        .doubt = buffer_copy_to(&doubt, context->arena),
+    };
+}
+
+static struct restore_point own_point(const struct context *context, const char *path, int64_t id,
+                                      bool is_savepoint)
+{
+    return (struct restore_point){
+        .path = path,
+        .checkpoint_id = id,
+        .is_savepoint = is_savepoint,
+        .flink_version = context->record->current.spec->flink_version,
+        .at = context->now,
+    };
+}
+
+static void take_own_point(struct context *context, struct restore_point point)
+{
+    const struct release *release = &context->record->current;
+    if (release->taint != NULL) {
+        doubt_state(context, release->taint, point.path);
+    } else if (!release->verified && release->origin.path != NULL) {
+        doubt_state(context, "it completed a checkpoint before its restore could be verified",
+                    point.path);
+    } else if (point.path == NULL) {
+        doubt_state(context, "its last checkpoint was held only in the JobManager's memory", NULL);
+    } else {
+        adopt_state(context, point);
+    }
+}
+
+/* Nothing is owed to a stateless job. If it never came up, the state before it still stands. */
+static void settle_stateless(struct context *context, struct restore_point newest)
+{
+    const struct release *release = &context->record->current;
+    if (release->proven) {
+        adopt_state(context, newest.path != NULL ? newest : (struct restore_point){0});
+    }
+}
+
+static const char *describe_state(struct context *context)
+{
+    const struct job_state *state = &context->record->state;
+    if (state->kind == STATE_UNKNOWN) {
+        return "its newest state is not known";
+    }
+    if (state->kind != STATE_SAVED) {
+        return "it leaves no state";
+    }
+    return words(context, "the newest state is %s", state->point.path);
+}
+
+static bool end_release(struct context *context, enum ending ending, const char *fact)
+{
+    struct record *record = context->record;
+    record->current.stage = RELEASE_ENDED;
+    record->current.ending = ending;
+    if (record->state.kind == STATE_SAVED && record->state.point.is_savepoint) {
+        protect_savepoint(context, record->state.point.path);
+    }
+    if (ending == ENDING_FAILED || record->state.kind == STATE_UNKNOWN) {
+        note_warning(context, "JobEnded");
+    } else {
+        note_event(context, "JobEnded");
+    }
+    return decided(context, fact, words(context, "record that %s", describe_state(context)));
+}
+
+static const struct checkpoint_view *newest_reported(const struct job_view *job)
+{
+    const struct checkpoint_view *newest = &job->restored;
+    newest = job->completed.id > newest->id ? &job->completed : newest;
+    return job->savepoint.id > newest->id ? &job->savepoint : newest;
+}
+
+/* The savepoint that the job was stopped with, unless the job went on after it. */
+static struct restore_point stop_point(struct context *context)
+{
+    const struct job_view *job = context->job;
+    const char *path = context->record->current.stop_savepoint;
+    const struct checkpoint_view *newest = newest_reported(job);
+    if (path == NULL) {
+        bool was_stop = newest == &job->savepoint && newest->stops_job;
+        return was_stop ? own_point(context, newest->path, newest->id, true)
+                        : (struct restore_point){0};
+    }
+    bool is_listed = same_restore_path(context, job->savepoint.path, path);
+    bool went_on = is_listed ? newest != &job->savepoint : job->completed.id > 0;
+    if (went_on && job->status != JOB_FINISHED) {
+        return (struct restore_point){0};
+    }
+    /* Cached statistics may not list it yet. Its id is then at least the next one. */
+    return own_point(context, path, is_listed ? job->savepoint.id : newest->id + 1, true);
+}
+
+/* The statistics are cached, so they are final only a while after the end was first seen. */
+static bool report_is_final(struct context *context)
+{
+    struct record *record = context->record;
+    struct release *release = &record->current;
+    if (!spec_is_stateful(release->spec) && record->operation.state_optional) {
+        return true;
+    }
+    if (release->end_seen_at == 0) {
+        release->end_seen_at = context->now;
+    }
+    millis final_at = release->end_seen_at + release->spec->report_lag;
+    if (context->in->looked_at > final_at) {
+        return true;
+    }
+    look_again_by(context, final_at + 1);
+    return false;
+}
+
+/* Flink prefers HA data to the restore path, so failing on that path shows that there was none. */
+static bool failed_on_first_restore(struct context *context)
+{
+    const struct release *release = &context->record->current;
+    const char *cause = context->job->cause;
+    if (release->has_run || text_contains(cause, GATE_IMPOSSIBLE_PATH)) {
+        return false;
+    }
+    return !job_may_have_run(context) ||
+           (!context->job->failed_over && text_contains(cause, release->origin.path));
+}
+
+static void settle_stateful(struct context *context, struct restore_point newest)
+{
+    const struct release *release = &context->record->current;
+    const struct job_view *job = context->job;
+    if (job->tasks == 0) {
+        if (text_contains(job->cause, GATE_IMPOSSIBLE_PATH)) {
+            doubt_state(context, "its JobManager restarted and found no HA data", NULL);
+        } else if (!failed_on_first_restore(context)) {
+            doubt_state(context, "its job ended at a moment when Flink reports no checkpoints",
+                        NULL);
+        }
+    } else if (release->taint != NULL && release->checkpoint_id > 0) {
+        doubt_state(context, release->taint, NULL);
+    } else if (newest.checkpoint_id < release->checkpoint_id) {
+        doubt_state(context, "Flink no longer reports its checkpoints", NULL);
+    } else if (newest.checkpoint_id == 0 ||
+               same_restore_path(context, newest.path, release->origin.path)) {
+        /* It never completed a checkpoint, so the recorded state is still the newest. */
+    } else {
+        take_own_point(context, newest);
+    }
+}
+
+bool settle_from_report(struct context *context)
+{
+    struct release *release = &context->record->current;
+    const struct job_view *job = context->job;
+    struct restore_point stop = stop_point(context);
+    bool stopped_cleanly = stop.path != NULL && job->status == JOB_FINISHED;
+    if (!stopped_cleanly && !report_is_final(context)) {
+        return false;
+    }
+    const struct checkpoint_view *reported = newest_reported(job);
+    struct restore_point newest =
+        own_point(context, reported->path, reported->id, reported->is_savepoint);
+    if (stop.path != NULL) {
+        take_own_point(context, stop);
+        return end_release(context, ENDING_STOPPED, "the job has stopped with a savepoint");
+    }
+    if (job->status == JOB_FINISHED && release->verified && release->taint == NULL) {
+        /* Flink discards the checkpoints of a job that has run to its end. */
+        adopt_state(context, (struct restore_point){0});
+        return end_release(context, ENDING_FINISHED, "the job has run to its end");
+    }
+    if (spec_is_stateful(release->spec)) {
+        settle_stateful(context, newest);
+    } else {
+        settle_stateless(context, newest);
+    }
+    if (job->status != JOB_FAILED) {
+        return end_release(context, ENDING_STOPPED, "the job has been cancelled");
+    }
+    release->failure = words(context, "the job failed: %s", text_or(job->cause, "no cause given"));
+    return end_release(context, ENDING_FAILED, release->failure);
+}
+
+/*
+ * The store names each checkpoint by its id, and Flink keeps checkpoint N in the folder chk-N.
+ * Restoring from that path leaves the HA data untouched until the next release is proven. A release
+ * that inherited the HA id instead would delete that data if its restore failed.
+ */
+static void settle_from_stored_checkpoint(struct context *context, int64_t id)
+{
+    const struct release *release = &context->record->current;
+    const char *folder = checkpoint_folder(context);
+    const char *path = folder == NULL ? NULL : words(context, "%s/chk-%" PRId64, folder, id);
+    if (release->stop_folder != NULL) {
+        doubt_state(context, "its JobManager went down while it was being stopped", path);
+    } else if (id < release->checkpoint_id || (release->taint != NULL && release->proven)) {
+        doubt_state(context, text_or(release->taint, "the HA store has lost checkpoints"), NULL);
+    } else if (id == 0 || id == release->origin.checkpoint_id) {
+        /* The store holds nothing, or only the point that the job was restored from. */
+    } else {
+        take_own_point(context, own_point(context, path, id, false));
+    }
+}
+
+static void settle_from_ha_store(struct context *context)
+{
+    struct release *release = &context->record->current;
+    const struct ha_view *ha = &context->seen->ha;
+    bool watched_throughout = context->in->recollection.awake_since <= release->opened_at;
+    release->ha_unread = !ha->answered;
+    if (!ha->answered) {
+        doubt_state(context,
+                    words(context,
+                          "it is in the HA store, which does not answer (%s). The agent "
+                          "goes on by itself once it does",
+                          ha->silence),
+                    NULL);
+    } else if (ha->has_job) {
+        settle_from_stored_checkpoint(context, ha->checkpoint_id);
+    } else if (release->may_have_job || !watched_throughout) {
+        doubt_state(context, release->failure, NULL);
+    }
+}
+
+static bool never_ran_a_job(const struct context *context)
+{
+    const struct release *release = &context->record->current;
+    const struct release_view *view = view_of(context, release->number);
+    bool gate_never_opened = view->has[PART_GATE] && view->gate.pod_uid == NULL;
+    return release->never_started || (gate_never_opened && !release->may_have_job);
+}
+
+bool settle_without_report(struct context *context)
+{
+    struct record *record = context->record;
+    struct release *release = &record->current;
+    if (!release->spec->job.present || never_ran_a_job(context)) {
+        /* The recorded state stands. */
+    } else if (release->stop_savepoint != NULL) {
+        take_own_point(
+            context, own_point(context, release->stop_savepoint, release->checkpoint_id + 1, true));
+    } else if (!spec_is_stateful(release->spec)) {
+        settle_stateless(context, (struct restore_point){0});
+    } else if (release->spec->ha.type == HA_NONE) {
+        doubt_state(context, release->failure, NULL);
+    } else if (must_look(context, LOOK_HA)) {
+        return true;
+    } else {
+        release->state_before = record->state;
+        settle_from_ha_store(context);
+    }
+    return end_release(context, ENDING_EVICTED,
+                       words(context, "release %d has ended without a report", release->number));
+}
+
+bool reread_ha_store(struct context *context)
+{
+    struct record *record = context->record;
+    if (!record->current.ha_unread) {
+        return false;
+    }
+    if (must_look(context, LOOK_HA)) {
+        return true;
+    }
+    if (!context->seen->ha.answered) {
+        look_again_by(context, context->now + HA_STORE_POLL);
+        return false;
+    }
+    record->state = record->current.state_before;
+    settle_from_ha_store(context);
+    return end_release(context, ENDING_EVICTED, "the HA store answers again");
+}

@@ -1,0 +1,152 @@
+/* From the old release's end to the opening of the next one's gate. */
+#include "render/base/text.h"
+#include "sync/decide/operation.h"
+#include "sync/decide/retire.h"
+#include "sync/decide/savepoints.h"
+#include "sync/decide/sight.h"
+#include "sync/decide/steps.h"
+
+bool await_vanishing(struct context *context, int number)
+{
+    const struct cluster_id *id = &context->in->id;
+    if (is_overdue(context)) {
+        context->blocked =
+            words(context,
+                  "the pods of release %d do not go away, and nothing may start while they could "
+                  "be running. See \"kubectl get pods -o wide -n %s -l %s\"; if their node is dead "
+                  "for certain, delete the node, and the agent goes on",
+                  number, id->namespace, release_selector(context->arena, id->name, number, NULL));
+    }
+    return wait_for(context, words(context, "waiting for the pods of release %d to go", number));
+}
+
+static bool would_cross_versions_on_a_checkpoint(const struct record *record)
+{
+    const struct operation *operation = &record->operation;
+    const struct restore_point *point = &record->state.point;
+    return !operation->state_optional && operation->spec != NULL && record->applied != NULL &&
+           record->state.kind == STATE_SAVED && !point->is_savepoint &&
+           point->flink_version == record->applied->flink_version &&
+           point->flink_version != operation->spec->flink_version;
+}
+
+bool leave_stopped_release(struct context *context)
+{
+    struct record *record = context->record;
+    const struct operation *operation = &record->operation;
+    if (record->state.kind == STATE_UNKNOWN && !operation->state_optional) {
+        return end_operation(context, OUTCOME_PENDING, record->state.doubt);
+    }
+    if (would_cross_versions_on_a_checkpoint(record)) {
+        return end_operation(context, OUTCOME_FAILED,
+                             "a change of Flink version needs a savepoint, and the job ended "
+                             "without one");
+    }
+    bool must_clear = record->next.number == 0 || record->current.may_rerun;
+    if (record->current.number != 0) {
+        retire(context, &record->current);
+    }
+    return enter_step(context, must_clear ? STEP_CLEAR : STEP_START, NULL);
+}
+
+static struct restore_point given_point(const struct context *context, const char *path)
+{
+    return (struct restore_point){.path = path, .is_savepoint = true, .at = context->now};
+}
+
+/* A suspended cluster that is told where to start from keeps that for when it is resumed. */
+static void record_given_state(struct context *context)
+{
+    struct record *record = context->record;
+    const struct operation *operation = &record->operation;
+    if (operation->start_from == START_FROM_NEWEST) {
+        return;
+    }
+    struct restore_point point = given_point(context, operation->start_path);
+    record->state = (struct job_state){point.path != NULL ? STATE_SAVED : STATE_EMPTY, point, NULL};
+    record->max_parallelism = 0;
+    if (operation->spec->job.savepoint_redeploy_nonce > record->nonces.redeploy) {
+        record->nonces.redeploy = operation->spec->job.savepoint_redeploy_nonce;
+    }
+}
+
+/* True, with the decision made, while a retired release still has pods that matter. */
+static bool await_retired(struct context *context, bool all)
+{
+    const struct record *record = context->record;
+    for (size_t i = 0; i < record->retired_count; i++) {
+        const struct retired_release *retired = &record->retired[i];
+        if ((all || retired->must_vanish) && !has_vanished(view_of(context, retired->number))) {
+            return remove_retired(context) || await_vanishing(context, retired->number);
+        }
+    }
+    return false;
+}
+
+bool step_clear(struct context *context)
+{
+    const struct record *record = context->record;
+    if (must_look(context, LOOK_FRESH) || await_retired(context, true)) {
+        return true;
+    }
+    if (should_run(record->operation.spec)) {
+        return enter_step(context, record->next.number != 0 ? STEP_START : STEP_PREPARE,
+                          "the old pods are gone");
+    }
+    record_given_state(context);
+    return reach_goal(context, "no pod is left");
+}
+
+static struct restore_point choose_origin(const struct context *context)
+{
+    const struct record *record = context->record;
+    const struct operation *operation = &record->operation;
+    const char *initial = operation->spec->job.initial_savepoint_path;
+    if (operation->start_from != START_FROM_NEWEST) {
+        return given_point(context, operation->start_path);
+    }
+    if (record->state.kind == STATE_NEVER_RAN && !text_is_empty(initial)) {
+        return given_point(context, initial);
+    }
+    return spec_is_stateful(operation->spec) ? record->state.point : (struct restore_point){0};
+}
+
+/* The record says that the gate may be open before anything is done to open it. */
+static bool open_release(struct context *context, const struct pod_view *pod)
+{
+    struct record *record = context->record;
+    struct release release = record->next;
+    release.stage = RELEASE_OPENED;
+    release.opened_at = context->now;
+    release.pod_uid = pod->uid;
+    release.pod_restarts = pod->restarts;
+    release.origin = choose_origin(context);
+    release.redeploy_nonce = release.spec->job.savepoint_redeploy_nonce;
+    record->current = release;
+    record->next = (struct release){0};
+    record->health = (struct health){
+        .recoveries = record->operation.for_attempt ? 0 : record->health.recoveries,
+        .recovered_at = record->health.recovered_at,
+    };
+    if (release.origin.is_savepoint) {
+        protect_savepoint(context, release.origin.path);
+    }
+    return enter_step(context, STEP_VERIFY,
+                      words(context, "no job runs, and release %d is ready", release.number));
+}
+
+bool step_start(struct context *context)
+{
+    const struct record *record = context->record;
+    if (must_look(context, LOOK_FRESH) || await_retired(context, false)) {
+        return true;
+    }
+    const struct cluster_spec *needing_state =
+        record->operation.state_optional ? NULL : record->operation.spec;
+    const char *blocked = why_blocked(context, needing_state);
+    if (blocked != NULL) {
+        return end_operation(context, OUTCOME_PENDING, blocked);
+    }
+    return await_prepared_pods(context) ||
+           open_release(context, running_job_manager(view_of(context, record->next.number)));
+}

@@ -1,0 +1,394 @@
+/*
+ * Stopping the current release in the way that keeps its state. These steps only ask; whether the
+ * job has stopped, and with what state, is for `track_release` to find.
+ */
+#include "render/base/text.h"
+#include "sync/decide/attempt.h"
+#include "sync/decide/health.h"
+#include "sync/decide/operation.h"
+#include "sync/decide/savepoints.h"
+#include "sync/decide/sight.h"
+#include "sync/decide/steps.h"
+#include "sync/decide/track.h"
+
+/* How long a job in trouble may take to recover, before it is stopped as it is. */
+#define PATIENCE (20 * SECOND)
+
+enum {
+    MOST_FAILED_STOPS = 2
+};
+
+static bool changes_version(const struct record *record)
+{
+    const struct operation *operation = &record->operation;
+    return !operation->state_optional && operation->spec != NULL && record->current.proven &&
+           operation->spec->flink_version != record->current.spec->flink_version;
+}
+
+static enum upgrade_mode goal_mode(const struct record *record)
+{
+    const struct cluster_spec *goal = record->operation.spec;
+    return (goal != NULL ? goal : record->current.spec)->job.upgrade_mode;
+}
+
+/*
+ * The old job is known to reach its own folder, and a rollback can read what it writes there. The
+ * goal's folder is for when the change brings the first one, or mends a broken one.
+ */
+static const char *savepoint_directory(const struct record *record)
+{
+    const struct operation *operation = &record->operation;
+    const char *own = record->current.spec->savepoints.directory;
+    const char *goals = operation->spec != NULL ? operation->spec->savepoints.directory : NULL;
+    return goals != NULL && (own == NULL || operation->failed_stops > 0) ? goals : own;
+}
+
+static bool wants_savepoint(const struct record *record)
+{
+    const struct operation *operation = &record->operation;
+    const struct release *release = &record->current;
+    if (savepoint_directory(record) == NULL || operation->kind == OPERATION_ROLLBACK ||
+        (operation->without_savepoint && release->checkpoint_interval > 0) ||
+        (operation->without_savepoint && operation->state_optional)) {
+        return false;
+    }
+    if (operation->state_optional) {
+        /* The goal has no use for it, but a rollback has. */
+        return spec_is_stateful(release->spec);
+    }
+    return goal_mode(record) == UPGRADE_MODE_SAVEPOINT ||
+           release->spec->job.upgrade_mode != UPGRADE_MODE_LAST_STATE || changes_version(record) ||
+           !should_run(operation->spec) || release->checkpoint_interval == 0;
+}
+
+static bool give_up(struct context *context, const char *cause)
+{
+    const struct record *record = context->record;
+    const char *way_out = NULL;
+    if (record->operation.spec == NULL) {
+        way_out = words(context, "Run \"%s\" to try again, or \"%s --without-savepoint\"",
+                        command(context, "prune"), command(context, "prune"));
+    } else if (record->operation.for_attempt) {
+        way_out = words(context, "Run \"%s\" to try again", command(context, "retry"));
+    }
+    return end_operation(context, OUTCOME_FAILED,
+                         words(context, "%s; the job was left as it is%s%s", cause,
+                               way_out != NULL ? ". " : "", text_or(way_out, "")));
+}
+
+/* From here on the job may be gone, and something must be started in its place. */
+static bool enter_stopping_step(struct context *context, enum step step, const char *fact)
+{
+    context->record->owes_start = context->record->applied != NULL;
+    return enter_step(context, step, fact);
+}
+
+static bool evict(struct context *context, const char *why)
+{
+    begin_eviction(context, why);
+    return enter_stopping_step(context, STEP_EVICT, why);
+}
+
+/* True, with the decision made, if the release is past being asked to stop. */
+static bool is_already_stopping(struct context *context)
+{
+    const struct release *release = &context->record->current;
+    if (!is_live(release)) {
+        return leave_stopped_release(context);
+    }
+    if (release->stage == RELEASE_EVICTING) {
+        return enter_stopping_step(context, STEP_EVICT, NULL);
+    }
+    return job_has_ended(context) && wait_for(context, "waiting for Flink's final report");
+}
+
+/* True, with the decision made, if the state is in an HA store that can be read afterwards. */
+static bool evict_onto_ha_store(struct context *context, const char *why)
+{
+    if (context->record->current.spec->ha.type == HA_NONE) {
+        return false;
+    }
+    return must_look(context, LOOK_HA) || (context->seen->ha.answered && evict(context, why));
+}
+
+static bool stop_without_flink(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct release *release = &record->current;
+    const char *why = why_not_up(context);
+    if (release->proven && time_in_step(context) < PATIENCE) {
+        return wait_for(context, why);
+    }
+    if (changes_version(record)) {
+        return is_overdue(context)
+                   ? give_up(context, words(context,
+                                            "a change of Flink version needs a savepoint, "
+                                            "and %s",
+                                            why))
+                   : wait_for(context, why);
+    }
+    bool is_down = !has_ready_job_manager(view_of(context, release->number));
+    bool may_fall_back = is_down || context->seen->flink.answered || !release->proven ||
+                         goal_mode(record) != UPGRADE_MODE_SAVEPOINT;
+    if (may_fall_back && evict_onto_ha_store(context, why)) {
+        return true;
+    }
+    if (record->operation.state_optional) {
+        return evict(context, why);
+    }
+    if (!is_overdue(context)) {
+        return wait_for(context, why);
+    }
+    return release->proven ? give_up(context, why) : evict(context, why);
+}
+
+static bool stop_session_cluster(struct context *context)
+{
+    const struct operation *operation = &context->record->operation;
+    const struct flink_view *flink = &context->seen->flink;
+    if (operation->spec == NULL && !operation->without_savepoint &&
+        context->record->current.proven) {
+        if (!flink->answered && !is_overdue(context)) {
+            return wait_for(context, why_not_up(context));
+        }
+        if (!flink->answered || flink->jobs_running > 0) {
+            return give_up(context, flink->answered
+                                        ? "jobs are still running on this session cluster"
+                                        : "jobs may be running on this session cluster");
+        }
+    }
+    return evict(context, "a session cluster has no job of ours to stop");
+}
+
+static bool stop_broken_job(struct context *context)
+{
+    const struct record *record = context->record;
+    const char *why = text_or(why_not_up(context), "the job keeps failing over");
+    if (record->current.proven && !job_is_flapping(context) && time_in_step(context) < PATIENCE) {
+        return wait_for(context, words(context, "waiting for the job to settle: %s", why));
+    }
+    if (changes_version(record)) {
+        return give_up(context, words(context,
+                                      "a change of Flink version needs a savepoint, and "
+                                      "none can be taken because %s",
+                                      why));
+    }
+    return enter_stopping_step(context, STEP_CANCEL,
+                               words(context, "no savepoint can be taken, because %s", why));
+}
+
+static bool can_do_without_savepoint(const struct record *record)
+{
+    return record->operation.state_optional ||
+           (goal_mode(record) == UPGRADE_MODE_LAST_STATE && !changes_version(record) &&
+            record->operation.spec != NULL && record->current.checkpoint_interval > 0);
+}
+
+static bool stop_healthy_job(struct context *context)
+{
+    struct record *record = context->record;
+    const struct operation *operation = &record->operation;
+    if (wants_savepoint(record) && operation->failed_stops < MOST_FAILED_STOPS) {
+        enter_stopping_step(context, STEP_STOP_WITH_SAVEPOINT, "the job is healthy");
+        record->current.stop_folder = savepoint_folder(context, savepoint_directory(record));
+        return true;
+    }
+    if (operation->failure != NULL && !can_do_without_savepoint(record)) {
+        return give_up(context, operation->failure);
+    }
+    bool has_checkpoints = record->current.checkpoint_interval > 0;
+    if (operation->state_optional || operation->kind == OPERATION_ROLLBACK ||
+        (operation->cause == CAUSE_HEALTH && has_checkpoints)) {
+        return enter_stopping_step(context, STEP_CANCEL, "no fresh state is needed");
+    }
+    if (!has_checkpoints) {
+        return give_up(context, "the job takes no checkpoints, and has no folder for a savepoint");
+    }
+    return enter_step(context, STEP_LAST_CHECKPOINT,
+                      text_or(operation->failure, "the state is carried over by checkpoint"));
+}
+
+bool step_stop(struct context *context)
+{
+    const struct release *release = &context->record->current;
+    if (is_already_stopping(context) || halt_for_failed_wave(context)) {
+        return true;
+    }
+    if (!release->spec->job.present) {
+        return stop_session_cluster(context);
+    }
+    if (!job_is_known(context)) {
+        return stop_without_flink(context);
+    }
+    if (job_is_steady(context) && release->verified && release->taint == NULL) {
+        return stop_healthy_job(context);
+    }
+    return stop_broken_job(context);
+}
+
+/*
+ * A failed savepoint may mean a job in trouble, but it also makes a healthy job fail over. So the
+ * job's health is judged afresh, and it gets one more try if that could go differently.
+ */
+static bool note_failed_savepoint(struct context *context, const char *cause)
+{
+    struct record *record = context->record;
+    struct operation *operation = &record->operation;
+    const char *tried = savepoint_directory(record);
+    operation->failed_stops++;
+    if (job_is_steady(context) && text_equal(tried, savepoint_directory(record))) {
+        operation->failed_stops = MOST_FAILED_STOPS;
+    }
+    operation->failure = words(context, "the savepoint failed: %s", cause);
+    record->current.stop_folder = NULL;
+    enter_step(context, STEP_STOP, NULL);
+    note_warning(context, "SavepointFailed");
+    return decided(context, operation->failure, "see how the job is");
+}
+
+static bool request_stop(struct context *context)
+{
+    struct record *record = context->record;
+    struct effect stop = {
+        .kind = EFFECT_STOP_WITH_SAVEPOINT,
+        .number = record->current.number,
+        .release = &record->current,
+        .spec = record->operation.spec != NULL ? record->operation.spec : record->current.spec,
+        .trigger_id = record->operation.trigger_id,
+        .path = record->current.stop_folder,
+    };
+    /* Only a canonical savepoint can be restored under another state backend or version. */
+    if (changes_version(record) && record->current.spec->savepoints.format == SAVEPOINT_CANONICAL) {
+        stop.spec = record->current.spec;
+    }
+    const char *failure = lasting_failure_of(context, &stop);
+    if (rejection_of(context, &stop) != NULL) {
+        return note_failed_savepoint(context, failure);
+    }
+    if (!job_is_up(context)) {
+        record->current.stop_folder = NULL;
+        return enter_step(context, STEP_STOP, "the job is no longer up");
+    }
+    if (is_overdue(context)) {
+        return give_up(context, text_or(failure, "Flink did not take up the stop"));
+    }
+    return emit(context, &stop, "Flink knows of no stop",
+                words(context, "ask for one, into %s", stop.path)) ||
+           wait_for(context, failure);
+}
+
+static bool savepoint_was_waived(struct context *context)
+{
+    struct record *record = context->record;
+    const struct wishes *wishes = &context->in->wishes;
+    if (record->operation.spec != NULL || wishes->request.kind != REQUEST_PRUNE ||
+        !wishes->request.without_savepoint || text_equal(wishes->request.id, record->answer.id)) {
+        return false;
+    }
+    return end_operation(context, OUTCOME_SUPERSEDED, "the savepoint is no longer wanted");
+}
+
+bool step_stop_with_savepoint(struct context *context)
+{
+    const struct trigger_view *trigger = &context->seen->flink.trigger;
+    if (is_already_stopping(context) || savepoint_was_waived(context)) {
+        return true;
+    }
+    if (!job_is_known(context)) {
+        const struct release_view *view = view_of(context, context->record->current.number);
+        millis silent_since = context->in->recollection.silent_since;
+        bool is_down = !has_ready_job_manager(view) && silent_since != 0 &&
+                       context->now > silent_since + 3 * PATIENCE;
+        return is_down || is_overdue(context) ? enter_step(context, STEP_STOP, why_not_up(context))
+                                              : wait_for(context, why_not_up(context));
+    }
+    if (trigger->status == TRIGGER_UNKNOWN) {
+        return request_stop(context);
+    }
+    if (trigger->status == TRIGGER_FAILED && trigger->path != NULL) {
+        return enter_step(context, STEP_CANCEL, "the savepoint was written, but the stop failed");
+    }
+    if (trigger->status == TRIGGER_FAILED) {
+        return note_failed_savepoint(context, text_or(trigger->cause, "Flink gives no cause"));
+    }
+    if (is_overdue(context)) {
+        return give_up(context, "the savepoint has outlasted execution.checkpointing.timeout");
+    }
+    return wait_for(context, "waiting for the savepoint");
+}
+
+bool step_last_checkpoint(struct context *context)
+{
+    const struct job_view *job = context->job;
+    if (is_already_stopping(context)) {
+        return true;
+    }
+    if (job_is_known(context) && job->completed.id > context->record->operation.checkpoint_floor) {
+        return enter_stopping_step(context, STEP_CANCEL, "a fresh checkpoint has completed");
+    }
+    if (!job_is_up(context)) {
+        return enter_step(context, STEP_STOP, "the job is no longer up");
+    }
+    if (!is_overdue(context)) {
+        return ask_for_checkpoint(context, "the last checkpoint may be old");
+    }
+    if (newest_checkpoint_id(job) == 0) {
+        return give_up(context, words(context, "the job has never completed a checkpoint: %s",
+                                      text_or(job->checkpoint_failure, "none ended in time")));
+    }
+    return enter_stopping_step(context, STEP_CANCEL, "no fresh checkpoint completed in time");
+}
+
+/*
+ * Between two runs the adaptive scheduler has no execution graph, and a cancel that lands there
+ * erases both the checkpoint statistics and the HA data. A failing job is there much of the time.
+ */
+static bool cancel_could_hide_state(const struct context *context)
+{
+    const struct release *release = &context->record->current;
+    if (!spec_is_stateful(release->spec) || !job_may_have_run(context) ||
+        release->stop_savepoint != NULL) {
+        return false;
+    }
+    return context->job->tasks == 0 ||
+           (release->spec->scheduler != SCHEDULER_DEFAULT && !job_is_steady(context));
+}
+
+bool step_cancel(struct context *context)
+{
+    struct record *record = context->record;
+    if (is_already_stopping(context)) {
+        return true;
+    }
+    if (!job_is_known(context)) {
+        return stop_without_flink(context);
+    }
+    if (context->job->status == JOB_CANCELLING) {
+        return is_overdue(context) ? evict(context, "the job is stuck cancelling")
+                                   : wait_for(context, "waiting for the job to be cancelled");
+    }
+    if (cancel_could_hide_state(context)) {
+        if (evict_onto_ha_store(context, "the job is broken, and its state is in the HA store")) {
+            return true;
+        }
+        if (context->job->tasks == 0 && !record->operation.state_optional && !is_overdue(context)) {
+            return wait_for(context, "waiting for Flink to report the job's checkpoints");
+        }
+    }
+    struct effect cancel = {
+        .kind = EFFECT_CANCEL_JOB, .number = record->current.number, .release = &record->current};
+    const char *failure = lasting_failure_of(context, &cancel);
+    if (failure != NULL && is_overdue(context)) {
+        return give_up(context, failure);
+    }
+    return emit(context, &cancel, NULL, NULL) || wait_for(context, failure);
+}
+
+bool step_evict(struct context *context)
+{
+    const struct release *release = &context->record->current;
+    if (!is_live(release)) {
+        return leave_stopped_release(context);
+    }
+    return await_vanishing(context, release->number);
+}

@@ -1,0 +1,176 @@
+#include "sync/decide/summary.h"
+
+#include "render/base/text.h"
+#include "sync/decide/action.h"
+#include "sync/decide/health.h"
+#include "sync/decide/operation.h"
+#include "sync/decide/sight.h"
+
+/* One poll that goes unanswered, from a JobManager that Kubernetes calls ready, proves nothing. */
+#define TOLERATED_SILENCE (5 * SECOND)
+
+struct summary {
+    enum phase phase;
+    const char *message;
+};
+
+static enum phase phase_during(enum operation_kind kind)
+{
+    switch (kind) {
+    case OPERATION_CREATE:
+    case OPERATION_RESUME:
+        return PHASE_STARTING;
+    case OPERATION_SCALE:
+        return PHASE_SCALING;
+    case OPERATION_SUSPEND:
+        return PHASE_SUSPENDING;
+    case OPERATION_DELETE:
+        return PHASE_DELETING;
+    case OPERATION_ROLLBACK:
+        return PHASE_ROLLING_BACK;
+    default:
+        return PHASE_UPGRADING;
+    }
+}
+
+static bool silence_is_tolerated(struct context *context)
+{
+    const struct record *record = context->record;
+    millis since = context->in->recollection.silent_since;
+    if (context->seen->flink.answered || !record->ready ||
+        context->now > since + TOLERATED_SILENCE ||
+        !has_ready_job_manager(view_of(context, record->current.number))) {
+        return false;
+    }
+    poll_soon(context);
+    return true;
+}
+
+static struct summary summarise_opened_release(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct release *release = &record->current;
+    if (silence_is_tolerated(context)) {
+        return (struct summary){record->phase, record->message};
+    }
+    const char *problem = health_problem(context);
+    if (problem != NULL || !release->proven) {
+        look_again_by(context, context->now + 2 * SECOND);
+        return (struct summary){PHASE_UNHEALTHY, text_or(problem, "the job has just failed over")};
+    }
+    const char *task_managers = counted(context, release->replicas, "TaskManager");
+    if (!release->spec->job.present) {
+        return (struct summary){PHASE_RUNNING, words(context, "running with %s", task_managers)};
+    }
+    return (struct summary){PHASE_RUNNING, words(context, "running at parallelism %d on %s",
+                                                 release->parallelism, task_managers)};
+}
+
+static struct summary summarise_stopped(struct context *context, enum phase phase, const char *word)
+{
+    const struct job_state *state = &context->record->state;
+    if (state->kind != STATE_SAVED) {
+        return (struct summary){phase, word};
+    }
+    return (struct summary){phase,
+                            words(context, "%s; its state is in %s", word, state->point.path)};
+}
+
+static struct summary summarise_down(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct attempt *attempt = &record->attempt;
+    const char *why = record->current.failure;
+    if (why == NULL && record->current.proven) {
+        why = "someone has stopped the job";
+    }
+    if (why == NULL && record->history_count > 0) {
+        why = record->history[record->history_count - 1].message;
+    }
+    if (record->applied == NULL && attempt->outcome != OUTCOME_FAILED) {
+        return (struct summary){PHASE_PENDING, text_or(attempt->message, "not started yet")};
+    }
+    return (struct summary){PHASE_FAILED,
+                            words(context, "%s. Push a fix, or run \"%s\"",
+                                  text_or(why, "no job is running"), command(context, "retry"))};
+}
+
+static struct summary summarise_at_rest(struct context *context)
+{
+    const struct record *record = context->record;
+    const struct release *release = &record->current;
+    if (is_live(release)) {
+        return release->stage == RELEASE_OPENED
+                   ? summarise_opened_release(context)
+                   : (struct summary){PHASE_UNHEALTHY, release->failure};
+    }
+    bool is_deleted = record->attempt.commit != NULL && record->attempt.spec == NULL &&
+                      record->applied == NULL && release->number == 0;
+    if (is_deleted) {
+        return summarise_stopped(context, PHASE_DELETED, "deleted");
+    }
+    const struct cluster_spec *goal = record->attempt.spec;
+    const char *blocked = why_blocked(context, goal != NULL ? goal : action_baseline(record));
+    if (blocked == NULL && record->owes_start) {
+        blocked = why_blocked(context, record->applied);
+    }
+    if (blocked != NULL) {
+        return (struct summary){PHASE_BLOCKED, blocked};
+    }
+    if (release->ending == ENDING_FINISHED) {
+        return (struct summary){PHASE_FINISHED, "the job has run to its end"};
+    }
+    if (record->owes_start) {
+        return (struct summary){PHASE_ROLLING_BACK, "going back to the last good spec"};
+    }
+    if (record->applied != NULL && record->applied->job.suspended && release->number == 0) {
+        return summarise_stopped(context, PHASE_SUSPENDED, "suspended");
+    }
+    return summarise_down(context);
+}
+
+static struct summary summarise_operation(struct context *context)
+{
+    const struct record *record = context->record;
+    enum operation_kind kind = record->operation.kind;
+    if (kind == OPERATION_NONE || kind == OPERATION_UPDATE || kind == OPERATION_SAVEPOINT) {
+        /* None of these touches the job. */
+        return summarise_at_rest(context);
+    }
+    if (context->blocked != NULL) {
+        return (struct summary){PHASE_BLOCKED, context->blocked};
+    }
+    bool same_step = context->in->record != NULL && context->in->record->epoch == record->epoch;
+    if (context->progress == NULL && same_step) {
+        return (struct summary){record->phase, record->message};
+    }
+    return (struct summary){phase_during(kind),
+                            text_or(context->progress, record->operation.summary)};
+}
+
+void summarise(struct context *context)
+{
+    struct record *record = context->record;
+    struct summary summary = summarise_operation(context);
+    bool is_news = summary.phase != record->phase && context->out->fact == NULL;
+    if (is_news && (summary.phase == PHASE_BLOCKED || summary.phase == PHASE_UNHEALTHY ||
+                    summary.phase == PHASE_FAILED)) {
+        note_warning(context, phase_name(summary.phase));
+        decided(context, summary.message, words(context, "report %s", phase_name(summary.phase)));
+    } else if (is_news && record->phase == PHASE_UNHEALTHY) {
+        note_event(context, "Recovered");
+        decided(context, summary.message, words(context, "report %s", phase_name(summary.phase)));
+    }
+    record->phase = summary.phase;
+    set_text(&record->message, summary.message);
+
+    bool ready = summary.phase == PHASE_RUNNING;
+    if (ready != record->ready || record->ready_changed_at == 0) {
+        record->ready = ready;
+        record->ready_changed_at = context->now;
+    }
+    if (context->in->wishes.hold.on != record->held) {
+        record->held = context->in->wishes.hold.on;
+        record->held_changed_at = context->now;
+    }
+}

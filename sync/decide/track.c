@@ -1,0 +1,240 @@
+#include "sync/decide/track.h"
+
+#include "render/base/text.h"
+#include "sync/decide/health.h"
+#include "sync/decide/sight.h"
+
+/* A JobManager that has just taken over may need a moment before it knows its job. */
+#define RECOVERY_PATIENCE (10 * SECOND)
+
+bool job_manager_was_replaced(const struct context *context)
+{
+    const struct release *release = &context->record->current;
+    const struct pod_view *pod = pod_with_uid(view_of(context, release->number), release->pod_uid);
+    return pod == NULL || pod->terminating || !pod->running ||
+           pod->restarts > release->pod_restarts;
+}
+
+bool job_may_have_run(const struct context *context)
+{
+    return context->record->current.has_run || context->job->failed_over ||
+           context->job->restarts > 0 || job_manager_was_replaced(context);
+}
+
+static const char *folder_of(struct context *context, const char *path)
+{
+    const char *end = path;
+    for (const char *each = path; *each != '\0'; each++) {
+        end = *each == '/' && each[1] != '\0' ? each : end;
+    }
+    return arena_text_sized(context->arena, path, (size_t)(end - path));
+}
+
+/* Noting every checkpoint would write the record for ever, so at rest only the first is noted. */
+static void note_checkpoint(struct context *context)
+{
+    struct release *release = &context->record->current;
+    const struct checkpoint_view *completed = &context->job->completed;
+    enum step step = context->record->operation.step;
+    bool is_stopping = step == STEP_STOP || step == STEP_CANCEL;
+    if (completed->id <= release->checkpoint_id || (release->checkpoint_id > 0 && !is_stopping)) {
+        return;
+    }
+    release->checkpoint_id = completed->id;
+    release->checkpoint_at = completed->at;
+    if (completed->path != NULL) {
+        set_text(&release->checkpoint_folder, folder_of(context, completed->path));
+    }
+}
+
+static int highest_wanted(const struct job_view *job)
+{
+    int highest = 0;
+    for (size_t i = 0; i < job->vertex_count; i++) {
+        highest = job->vertices[i].wanted > highest ? job->vertices[i].wanted : highest;
+    }
+    return highest;
+}
+
+/* Flink does not say which vertices the code pinned: they are those that start out different. */
+static void note_vertices(struct context *context)
+{
+    struct release *release = &context->record->current;
+    const struct job_view *job = context->job;
+    if (release->vertices_known || job->vertex_count == 0 || !job_is_up(context)) {
+        return;
+    }
+    if (release->parallelism == 0) {
+        release->parallelism = highest_wanted(job);
+    }
+    const char **pinned = NULL;
+    size_t pinned_count = 0;
+    for (size_t i = 0; i < job->vertex_count; i++) {
+        const struct vertex_view *vertex = &job->vertices[i];
+        bool follows = vertex->wanted == vertex_target(vertex, release->parallelism) ||
+                       release->spec->scheduler == SCHEDULER_REACTIVE;
+        if (!follows) {
+            *ARENA_PUSH(context->arena, pinned, pinned_count) = vertex->id;
+        }
+        if (vertex->max_parallelism > release->max_parallelism) {
+            release->max_parallelism = vertex->max_parallelism;
+        }
+    }
+    release->pinned = pinned;
+    release->pinned_count = pinned_count;
+    release->vertices_known = true;
+}
+
+static void note_stop(struct context *context)
+{
+    struct release *release = &context->record->current;
+    const struct trigger_view *trigger = &context->seen->flink.trigger;
+    enum step step = context->record->operation.step;
+    if (step == STEP_STOP_WITH_SAVEPOINT && trigger->path != NULL) {
+        set_text(&release->stop_savepoint, trigger->path);
+    }
+    /* A stop that was given up on has come to nothing if the job runs on with none in progress. */
+    if (step == STEP_NONE && job_is_up(context) && context->job->checkpoints_in_progress == 0) {
+        release->stop_folder = NULL;
+        release->stop_savepoint = NULL;
+    }
+}
+
+static bool cancel_tainted_job(struct context *context)
+{
+    const struct release *release = &context->record->current;
+    struct effect cancel = {
+        .kind = EFFECT_CANCEL_JOB, .number = release->number, .release = release};
+    return release->taint != NULL && context->job->status != JOB_CANCELLING &&
+           emit(context, &cancel, "the job runs on the wrong state", "cancel it");
+}
+
+static bool follow_known_job(struct context *context)
+{
+    struct release *release = &context->record->current;
+    const struct job_view *job = context->job;
+    release->may_have_job = true;
+    release->missing_since = 0;
+    release->has_run = release->has_run || job->tasks > 0;
+    if (job->checkpoint_interval > 0) {
+        release->checkpoint_interval = job->checkpoint_interval;
+    }
+    note_stop(context);
+    count_restarts(context);
+    if (check_restore(context)) {
+        return true;
+    }
+    if (release->taint == NULL) {
+        note_checkpoint(context);
+        note_vertices(context);
+    }
+    if (job_has_ended(context)) {
+        return settle_from_report(context);
+    }
+    release->end_seen_at = 0;
+    return cancel_tainted_job(context) || keep_gate(context);
+}
+
+static bool declare_lost(struct context *context, const char *why)
+{
+    struct release *release = &context->record->current;
+    /* Its pods stay for their logs. One that may still make its first start must go, though. */
+    release->lost = release->proven;
+    return begin_eviction(context, why);
+}
+
+/* The first start is over, and the gate lets no other follow. */
+static bool notice_first_start_is_over(struct context *context)
+{
+    struct release *release = &context->record->current;
+    const struct pod_view *pod = pod_with_uid(view_of(context, release->number), release->pod_uid);
+    const char *cause = pod == NULL ? NULL : pod->cause;
+    if (pod != NULL && pod->never_started) {
+        release->never_started = true;
+        return begin_eviction(context, words(context, "the JobManager failed to start: %s",
+                                             text_or(cause, "see its log")));
+    }
+    const char *detail = cause == NULL ? "" : words(context, " (%s)", cause);
+    if (release->spec->ha.type == HA_NONE) {
+        return declare_lost(context,
+                            words(context,
+                                  "the JobManager was lost%s, and there is no HA to recover the "
+                                  "job from",
+                                  detail));
+    }
+    if (must_look(context, LOOK_HA)) {
+        return true;
+    }
+    if (!context->seen->ha.answered || context->seen->ha.has_job) {
+        return keep_gate(context);
+    }
+    return declare_lost(context, words(context,
+                                       "the JobManager was lost%s, and the HA store does "
+                                       "not hold the job",
+                                       detail));
+}
+
+/* With HA, a JobManager that restarts after its job has ended knows nothing of it. */
+static bool notice_forgotten_job(struct context *context)
+{
+    struct release *release = &context->record->current;
+    if (release->missing_since == 0) {
+        release->missing_since = context->now;
+    }
+    /* A stateless job's main() is run again, which takes as long as it takes. */
+    bool has_state = spec_is_stateful(release->spec) || release->stop_folder != NULL;
+    millis patience = has_state ? RECOVERY_PATIENCE : release->spec->upgrade.timeout;
+    if (context->now < release->missing_since + patience) {
+        look_again_by(context, release->missing_since + patience);
+        return false;
+    }
+    if (release->spec->ha.type != HA_NONE) {
+        if (must_look(context, LOOK_HA)) {
+            return true;
+        }
+        if (!context->seen->ha.answered || context->seen->ha.has_job) {
+            return false;
+        }
+    }
+    return declare_lost(context, "the JobManager has restarted and no longer knows the job");
+}
+
+static bool follow_unknown_job(struct context *context)
+{
+    struct release *release = &context->record->current;
+    const struct release_view *view = view_of(context, release->number);
+    bool answered = context->seen->flink.answered;
+    if (!answered && has_ready_job_manager(view)) {
+        release->may_have_job = true;
+    }
+    bool can_start_again = view->gate.state == GATE_STARTED && view->gate.later != LATER_WAIT;
+    if (!can_start_again && job_manager_was_replaced(context)) {
+        return must_look(context, LOOK_FRESH) || notice_first_start_is_over(context);
+    }
+    if (answered && can_start_again && notice_forgotten_job(context)) {
+        return true;
+    }
+    return keep_gate(context);
+}
+
+bool track_release(struct context *context)
+{
+    const struct release *release = &context->record->current;
+    if (release->number == 0) {
+        return false;
+    }
+    switch (release->stage) {
+    case RELEASE_OPENED:
+        if (!release->spec->job.present) {
+            return keep_gate(context);
+        }
+        return job_is_known(context) ? follow_known_job(context) : follow_unknown_job(context);
+    case RELEASE_EVICTING:
+        return continue_eviction(context);
+    case RELEASE_ENDED:
+        return (release->may_rerun && close_gate(context)) || reread_ha_store(context);
+    case RELEASE_PREPARED:
+        break;
+    }
+    return false;
+}

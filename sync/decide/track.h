@@ -1,0 +1,32 @@
+/*
+ * Following the current release, whatever else is under way: what its job has done, whether its
+ * restore checks out, what its gate must say, and what state it leaves when it ends.
+ */
+#pragma once
+
+#include "sync/decide/context.h"
+
+/* track.c */
+bool track_release(struct context *context);
+bool job_manager_was_replaced(const struct context *context);
+/* Whether the job may have got as far as running tasks, seen or not. */
+bool job_may_have_run(const struct context *context);
+
+/* restore_check.c: verifies the restore, or taints the release. True if it tainted it. */
+bool check_restore(struct context *context);
+
+/* gate.c */
+bool keep_gate(struct context *context);
+/* False once the gate is closed or gone. */
+bool close_gate(struct context *context);
+
+/* evict.c: stopping a release that Flink cannot be asked to stop. */
+bool begin_eviction(struct context *context, const char *why);
+bool continue_eviction(struct context *context);
+
+/* settle.c: the release has ended; find its newest state. */
+bool settle_from_report(struct context *context);
+bool settle_without_report(struct context *context);
+bool reread_ha_store(struct context *context);
+/* Makes `point`, or no state if it has no path, the newest state of the current release's line. */
+void adopt_state(struct context *context, struct restore_point point);

@@ -1,0 +1,174 @@
+/* Waiting for a release that has been started to earn a green commit, or to show that it cannot. */
+#include "render/base/text.h"
+#include "sync/decide/health.h"
+#include "sync/decide/objects.h"
+#include "sync/decide/operation.h"
+#include "sync/decide/retire.h"
+#include "sync/decide/sight.h"
+#include "sync/decide/steps.h"
+#include "sync/decide/track.h"
+
+/* How long a release that is not well yet may keep a newer commit waiting. */
+#define PATIENCE_WITH_NEWER_COMMIT MINUTE
+
+enum {
+    MOST_FALSE_STARTS = 2,
+    CRASHES_THAT_MAKE_A_LOOP = 3,
+};
+
+bool ask_for_checkpoint(struct context *context, const char *why)
+{
+    const struct release *release = &context->record->current;
+    struct effect checkpoint = {
+        .kind = EFFECT_TAKE_CHECKPOINT, .number = release->number, .release = release};
+    if (job_is_up(context) && context->job->checkpoints_in_progress == 0 &&
+        emit(context, &checkpoint, why, "trigger a checkpoint")) {
+        return true;
+    }
+    const char *failure = context->job->checkpoint_failure;
+    return wait_for(context, failure == NULL
+                                 ? "waiting for a checkpoint"
+                                 : words(context, "waiting for a checkpoint: %s", failure));
+}
+
+static bool prove_release(struct context *context, const char *fact)
+{
+    struct record *record = context->record;
+    struct release *release = &record->current;
+    if (release->stage == RELEASE_OPENED) {
+        adopt_state(context, release->origin);
+    }
+    release->proven = true;
+    if (record->savepoint_tried_at == 0) {
+        record->savepoint_tried_at = context->now;
+    }
+    reach_goal(context, fact);
+    note_event(context, "Verified");
+    return true;
+}
+
+static const char *describe_success(struct context *context)
+{
+    const struct release *release = &context->record->current;
+    if (!release->spec->job.present) {
+        return words(context, "release %d has its TaskManagers", release->number);
+    }
+    return words(context, "release %d runs at parallelism %d, %s%s", release->number,
+                 release->parallelism, release->origin.path != NULL ? "restored from " : "",
+                 text_or(release->origin.path, "started empty"));
+}
+
+/* The release stays as it is. What follows, a rollback or a newer commit, will stop it. */
+static bool fail(struct context *context, const char *cause)
+{
+    struct record *record = context->record;
+    const struct operation *operation = &record->operation;
+    record->owes_start = record->applied != NULL && !operation->without_rollback &&
+                         operation->spec->upgrade.rollback;
+    if (operation->in_wave) {
+        record->rolled_back_commit = record->attempt.commit;
+    }
+    expect_objects_of(context, record->current.spec);
+    return end_operation(context, OUTCOME_FAILED, cause);
+}
+
+static bool judge_ended_release(struct context *context)
+{
+    struct record *record = context->record;
+    const struct release *release = &record->current;
+    if (release->ending == ENDING_FINISHED) {
+        return prove_release(context, "the job has run to its end");
+    }
+    /* Losing a pod at a bad moment is no fault of the commit. */
+    bool is_false_start = release->ending == ENDING_EVICTED && !release->never_started &&
+                          release->taint == NULL && record->state.kind != STATE_UNKNOWN;
+    if (is_false_start && record->operation.false_starts < MOST_FALSE_STARTS) {
+        record->operation.false_starts++;
+        retire(context, &record->current);
+        return enter_step(context, STEP_CLEAR, "the release was lost before its job ran");
+    }
+    const char *cause = release->taint != NULL ? release->taint : release->failure;
+    return fail(context, text_or(cause, "someone stopped the job before it was verified"));
+}
+
+static bool is_crash_looping(const struct context *context)
+{
+    const struct record *record = context->record;
+    const struct release_view *view = view_of(context, record->current.number);
+    for (size_t i = 0; i < view->pod_count; i++) {
+        if (view->pods[i].trouble == TROUBLE_CRASHING &&
+            view->pods[i].restarts >= CRASHES_THAT_MAKE_A_LOOP) {
+            return true;
+        }
+    }
+    return record->health.restarts - record->health.restarts_at_window >= CRASHES_THAT_MAKE_A_LOOP;
+}
+
+static bool is_well(struct context *context)
+{
+    return health_problem(context) == NULL &&
+           (!context->record->current.spec->job.present || job_is_steady(context));
+}
+
+bool step_verify(struct context *context)
+{
+    const struct release *release = &context->record->current;
+    if (release->stage == RELEASE_ENDED) {
+        return judge_ended_release(context);
+    }
+    if (release->stage == RELEASE_EVICTING) {
+        return await_vanishing(context, release->number);
+    }
+    if (job_has_ended(context)) {
+        return wait_for(context, "waiting for Flink's final report");
+    }
+    if (is_well(context)) {
+        return prove_release(context, describe_success(context));
+    }
+    const char *problem = text_or(health_problem(context), "the job has just failed over");
+    if (is_crash_looping(context)) {
+        const char *cause = job_is_known(context) ? context->job->cause : NULL;
+        return fail(context,
+                    cause == NULL ? problem : words(context, "the job keeps failing: %s", cause));
+    }
+    bool is_in_the_way =
+        has_newer_goal(context) && time_in_step(context) > PATIENCE_WITH_NEWER_COMMIT &&
+        context->now > context->in->recollection.awake_since + PATIENCE_WITH_NEWER_COMMIT &&
+        (troubled_pod(view_of(context, release->number)) != NULL || context->job->failed_over ||
+         context->job->checkpoint_failure != NULL || !job_is_known(context));
+    if (release->taint != NULL || is_in_the_way || is_overdue(context)) {
+        return fail(context, problem);
+    }
+    if (restore_missing_parts(context)) {
+        return true;
+    }
+    /* Under the adaptive scheduler, a checkpoint is also what lets late TaskManagers be used. */
+    if (job_is_up(context) && release->verified && release->checkpoint_interval > 0 &&
+        (release->checkpoint_id == 0 || !job_is_up_at(context, release->parallelism))) {
+        return ask_for_checkpoint(context, "the job is up");
+    }
+    return wait_for(context, words(context, "starting release %d: %s", release->number, problem));
+}
+
+bool accept_latecomer(struct context *context)
+{
+    struct record *record = context->record;
+    const struct release *release = &record->current;
+    if (release->number == 0 || release->proven) {
+        return false;
+    }
+    bool has_finished = release->ending == ENDING_FINISHED;
+    if (!has_finished && (release->stage != RELEASE_OPENED || !is_well(context))) {
+        return false;
+    }
+    record->operation = (struct operation){
+        .kind = record->applied == NULL ? OPERATION_CREATE : OPERATION_UPGRADE,
+        .cause = CAUSE_COMMIT,
+        .for_attempt = spec_equal(release->spec, record->attempt.spec),
+        .spec = release->spec,
+        .summary = "the release has come up after all",
+        .replicas = release->replicas,
+        .started_at = release->opened_at != 0 ? release->opened_at : context->now,
+    };
+    return prove_release(context, record->operation.summary);
+}

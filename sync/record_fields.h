@@ -1,0 +1,33 @@
+/*
+ * The stored layout of the record, as tables. Each key is part of the format: add keys, but never
+ * rename one or change its meaning. A value that is zero, false or NULL is not stored.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "sync/decide/names.h"
+
+enum stored_type {
+    STORED_BOOL,
+    STORED_INT,
+    STORED_INT64,
+    STORED_MOMENT,
+    STORED_TEXT,
+    STORED_ENUM,
+    STORED_SPEC, /* an index into the record's list of specs, which holds each only once */
+    STORED_STRUCT,
+    STORED_LIST,
+};
+
+struct stored_field {
+    const char *key; /* NULL ends a table; empty for the item of a list of plain values */
+    enum stored_type type;
+    size_t offset;
+    const struct names *names;         /* STORED_ENUM */
+    const struct stored_field *fields; /* STORED_STRUCT and STORED_LIST */
+    size_t item_size;                  /* STORED_LIST */
+    size_t count_offset;               /* STORED_LIST */
+};
+
+extern const struct stored_field record_fields[];
