@@ -13,7 +13,9 @@
 
 #define EXIT_POLL ((millis)5)
 
-enum { LARGEST_OUTPUT = 1024 * 1024 };
+enum {
+    LARGEST_OUTPUT = 1024 * 1024
+};
 
 /* Returns an errno value. */
 static int spawn(const char *const *arguments, const char *const *environment, int output,

@@ -7,7 +7,9 @@
 #include "render/base/arena.h"
 #include "sync/io/fiber.h"
 
-enum { NO_DESCRIPTOR = -1 };
+enum {
+    NO_DESCRIPTOR = -1
+};
 
 struct task {
     struct fiber *fiber;

@@ -4,7 +4,9 @@
 
 #include "render/base/memory.h"
 
-enum { MOST_KEPT_CONNECTIONS = 64 };
+enum {
+    MOST_KEPT_CONNECTIONS = 64
+};
 
 static struct {
     CURLM *multi;

@@ -40,8 +40,8 @@ struct lease *lease_new(struct kube *kube, const char *namespace, const char *na
     char host[HOST_NAME_MAX + 1] = "";
     (void)gethostname(host, sizeof(host) - 1);
     lease->kube = kube;
-    lease->ref = (struct kube_ref){&KUBE_LEASE, arena_text(arena, namespace),
-                                   arena_text(arena, name), NULL};
+    lease->ref =
+        (struct kube_ref){&KUBE_LEASE, arena_text(arena, namespace), arena_text(arena, name), NULL};
     lease->duration = duration;
     lease->identity =
         arena_printf(arena, "%s_%d_%08" PRIx32, host, (int)getpid(), (uint32_t)random_bits());

@@ -8,7 +8,7 @@
 struct watch_handlers {
     void (*list_begins)(void *context);
     void (*changed)(void *context, const struct node *object); /* listed, added or modified */
-    void (*list_ends)(void *context); /* what it did not hold is gone */
+    void (*list_ends)(void *context);                          /* what it did not hold is gone */
     void (*deleted)(void *context, const struct node *object);
     void (*trouble_changed)(void *context);
 };

@@ -1,0 +1,109 @@
+#include "sync/flink/cause.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "render/base/buffer.h"
+#include "render/base/text.h"
+
+#define CAUSED_BY "Caused by: "
+/* Flink sends exceptions between its processes in this wrapper. */
+#define WRAPPER "org.apache.flink.util.SerializedThrowable: "
+
+enum {
+    LONGEST_CAUSE = 700
+};
+
+static const char *next_line(const char *line)
+{
+    const char *end = strchr(line, '\n');
+    return end != NULL ? end + 1 : NULL;
+}
+
+static bool continues_message(const char *line)
+{
+    return line != NULL && line[0] != '\t' && !text_starts_with(line, CAUSED_BY) &&
+           !text_starts_with(line + strspn(line, " "), "at ");
+}
+
+/* The message that starts at `start` and runs up to the first frame, with single spaces. */
+static const char *message_at(struct arena *arena, const char *start)
+{
+    while (text_starts_with(start, WRAPPER)) {
+        start += strlen(WRAPPER);
+    }
+    SCOPED_BUFFER(line);
+    bool after_space = false;
+    for (const char *at = start; *at != '\0' && line.length <= LONGEST_CAUSE; at++) {
+        if (*at == '\n' && !continues_message(at + 1)) {
+            break;
+        }
+        bool is_space = (unsigned char)*at <= ' ';
+        if (!is_space && after_space && line.length > 0) {
+            buffer_add_char(&line, ' ');
+        }
+        if (!is_space) {
+            buffer_add_char(&line, *at);
+        }
+        after_space = is_space;
+    }
+    return line.length > 0 ? text_shorten(arena, buffer_copy_to(&line, arena), LONGEST_CAUSE)
+                           : NULL;
+}
+
+static bool names_restore_path(const char *message)
+{
+    return text_contains(message, ":/") &&
+           (strcasestr(message, "savepoint") != NULL || strcasestr(message, "checkpoint") != NULL);
+}
+
+const char *trace_root_cause(struct arena *arena, const char *trace)
+{
+    if (trace == NULL) {
+        return NULL;
+    }
+    SCOPED_ARENA(scratch);
+    const char *root = message_at(&scratch, trace);
+    const char *about_path = NULL;
+    /* The causes of suppressed exceptions are indented, and so are passed over. */
+    for (const char *line = trace; line != NULL; line = next_line(line)) {
+        if (text_starts_with(line, CAUSED_BY)) {
+            about_path = names_restore_path(root) ? root : about_path;
+            root = message_at(&scratch, line + strlen(CAUSED_BY));
+        }
+    }
+    if (root != NULL && about_path != NULL && !names_restore_path(root)) {
+        return arena_printf(arena, "%s (%s)", root, about_path);
+    }
+    return arena_text(arena, root);
+}
+
+/* As in "java.io.IOException: ...", at the start of a line. */
+static bool starts_trace(const char *line)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)line[length]) || line[length] == '.' || line[length] == '$') {
+        length++;
+    }
+    bool name_ends = line[length] == ':' || line[length] == '\n' || line[length] == '\0';
+    bool is_throwable = memmem(line, length, "Exception", strlen("Exception")) != NULL ||
+                        memmem(line, length, "Error", strlen("Error")) != NULL;
+    return (name_ends && is_throwable && memchr(line, '.', length) != NULL) ||
+           text_starts_with(line, "Exception in thread");
+}
+
+const char *log_tail_cause(struct arena *arena, const char *tail)
+{
+    const char *trace = NULL;
+    const char *last_line = NULL;
+    for (const char *line = tail; line != NULL; line = next_line(line)) {
+        if (starts_trace(line) || (trace == NULL && text_starts_with(line, CAUSED_BY))) {
+            trace = line;
+        }
+        if (line[strspn(line, " \t\r\n")] != '\0') {
+            last_line = line;
+        }
+    }
+    return trace != NULL ? trace_root_cause(arena, trace)
+                         : (last_line != NULL ? message_at(arena, last_line) : NULL);
+}

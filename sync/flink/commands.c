@@ -1,0 +1,127 @@
+#include "sync/flink/commands.h"
+
+#include "render/base/text.h"
+#include "sync/flink/replies.h"
+#include "sync/io/clock.h"
+#include "sync/io/task.h"
+
+#define DISPOSAL_PATIENCE (20 * SECOND)
+#define DISPOSAL_POLL ((millis)200)
+
+static enum result result_of(struct flink_reply reply, struct error *error)
+{
+    if (reply.problem == NULL) {
+        return RESULT_DONE;
+    }
+    error_set(error, "%s: %s", reply.status == 0 ? "Flink did not answer" : "Flink refused",
+              reply.problem);
+    /* Flink says these of a job that it does not have, and of one that has ended. */
+    if (reply.status == 404 || reply.status == 409) {
+        return RESULT_CONFLICT;
+    }
+    return reply.status >= 400 && reply.status < 500 ? RESULT_REJECTED : RESULT_UNKNOWN;
+}
+
+/* A repeat with the same trigger id is the same operation. 1.18 refuses any unknown field. */
+static struct node *savepoint_body(struct arena *arena, const struct effect *effect,
+                                   const char *folder_key)
+{
+    const struct cluster_spec *spec = effect->spec != NULL ? effect->spec : effect->release->spec;
+    struct node *body = node_map(arena);
+    map_set_string(arena, body, folder_key, effect->path);
+    map_set_string(arena, body, "triggerId", effect->trigger_id);
+    map_set_string(arena, body, "formatType",
+                   spec->savepoints.format == SAVEPOINT_NATIVE ? "NATIVE" : "CANONICAL");
+    return body;
+}
+
+static struct node *requirements_body(struct arena *arena, const struct effect *effect)
+{
+    struct node *body = node_map(arena);
+    for (size_t i = 0; i < effect->vertex_count; i++) {
+        struct node *vertex = map_ensure(arena, body, effect->vertices[i].id);
+        struct node *bounds = map_ensure(arena, vertex, "parallelism");
+        map_set(arena, bounds, "lowerBound", node_integer(arena, 1));
+        map_set(arena, bounds, "upperBound", node_integer(arena, effect->vertices[i].wanted));
+    }
+    return body;
+}
+
+static enum result await_disposal(const struct job_manager *job_manager, const char *path,
+                                  struct error *error)
+{
+    millis deadline = clock_steady() + DISPOSAL_PATIENCE;
+    while (clock_steady() < deadline && task_sleep(DISPOSAL_POLL)) {
+        SCOPED_ARENA(scratch);
+        struct flink_reply reply = flink_call(&scratch, job_manager, NULL, path, NULL);
+        struct trigger_view disposal = {0};
+        if (reply.problem != NULL || !read_trigger(&scratch, reply.body, &disposal)) {
+            break;
+        }
+        if (disposal.status == TRIGGER_SUCCEEDED ||
+            text_starts_with(disposal.cause, "java.io.FileNotFoundException")) {
+            return RESULT_DONE;
+        }
+        if (disposal.status == TRIGGER_FAILED) {
+            error_set(error, "%s", disposal.cause);
+            return RESULT_REJECTED;
+        }
+    }
+    error_set(error, "Flink has not said whether it removed the savepoint");
+    return RESULT_UNKNOWN;
+}
+
+static enum result dispose_savepoint(struct arena *arena, const struct job_manager *job_manager,
+                                     const char *savepoint, struct error *error)
+{
+    struct node *body = node_map(arena);
+    map_set_string(arena, body, "savepoint-path", savepoint);
+    struct flink_reply reply = flink_call(arena, job_manager, "POST", "/savepoint-disposal", body);
+    if (reply.problem != NULL) {
+        return result_of(reply, error);
+    }
+    const char *id = text_or(node_as_string(map_get(reply.body, "request-id")), "");
+    const char *path = arena_printf(arena, "/savepoint-disposal/%s", http_escape(arena, id));
+    return await_disposal(job_manager, path, error);
+}
+
+enum result flink_perform(const struct job_manager *job_manager, const struct effect *effect,
+                          struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct {
+        const char *method;
+        const char *suffix;
+        const struct node *body;
+    } call = {"POST", NULL, node_map(&scratch)};
+    switch (effect->kind) {
+    case EFFECT_STOP_WITH_SAVEPOINT:
+        call.suffix = "/stop";
+        call.body = savepoint_body(&scratch, effect, "targetDirectory");
+        break;
+    case EFFECT_TAKE_SAVEPOINT:
+        call.suffix = "/savepoints";
+        call.body = savepoint_body(&scratch, effect, "target-directory");
+        break;
+    case EFFECT_TAKE_CHECKPOINT:
+        call.suffix = "/checkpoints";
+        break;
+    case EFFECT_CANCEL_JOB:
+        call.method = "PATCH";
+        call.suffix = "?mode=cancel";
+        break;
+    case EFFECT_SET_REQUIREMENTS:
+        call.method = "PUT";
+        call.suffix = "/resource-requirements";
+        call.body = requirements_body(&scratch, effect);
+        break;
+    case EFFECT_DISPOSE_SAVEPOINT:
+        return dispose_savepoint(&scratch, job_manager, effect->path, error);
+    default:
+        error_set(error, "this effect is not one for Flink");
+        return RESULT_REJECTED;
+    }
+    const char *job = http_escape(&scratch, effect->release->job_id);
+    const char *path = arena_printf(&scratch, "/jobs/%s%s", job, call.suffix);
+    return result_of(flink_call(&scratch, job_manager, call.method, path, call.body), error);
+}

@@ -1,0 +1,236 @@
+#include "sync/flink/poll.h"
+
+#include "render/base/text.h"
+#include "sync/flink/replies.h"
+#include "sync/io/task.h"
+
+enum {
+    MOST_AT_ONCE = 6
+};
+
+struct poll {
+    struct arena *arena;
+    const struct job_manager *job_manager;
+    const struct flink_question *question;
+    const char *job_path; /* NULL for a session cluster */
+    struct flink_view view;
+    struct flink_reply requirements;
+    struct node *vertex_replies;
+};
+
+typedef void poll_step(struct poll *poll);
+
+static struct flink_reply get(struct poll *poll, const char *path)
+{
+    return flink_call(poll->arena, poll->job_manager, NULL, path, NULL);
+}
+
+static struct flink_reply get_of_job(struct poll *poll, const char *rest)
+{
+    return get(poll, arena_printf(poll->arena, "%s%s", poll->job_path, rest));
+}
+
+/* The first request that fails, or whose reply was not understood, silences the whole poll. */
+static void require(struct poll *poll, struct flink_reply reply, bool understood)
+{
+    if (poll->view.silence == NULL && (reply.problem != NULL || !understood)) {
+        poll->view.silence = text_or(reply.problem, "its reply is not one that Flink gives");
+    }
+}
+
+static void ask_trigger(struct poll *poll)
+{
+    struct flink_reply reply =
+        get_of_job(poll, arena_printf(poll->arena, "/savepoints/%s",
+                                      http_escape(poll->arena, poll->question->trigger_id)));
+    if (reply.status != 404) {
+        struct trigger_view *trigger = &poll->view.trigger;
+        bool understood = read_trigger(poll->arena, reply.body, trigger);
+        require(poll, reply, understood && (trigger->status != TRIGGER_SUCCEEDED || trigger->path));
+    }
+}
+
+/* Unlike the job's details, this is not cached. */
+static void ask_jobs(struct poll *poll)
+{
+    struct flink_reply reply = get(poll, "/jobs/overview");
+    const char *job_id = poll->job_path != NULL ? poll->question->release->job_id : NULL;
+    require(poll, reply, read_jobs_overview(reply.body, job_id, &poll->view));
+}
+
+static void ask_cluster(struct poll *poll)
+{
+    struct flink_reply reply = get(poll, "/overview");
+    require(poll, reply, read_cluster_overview(reply.body, &poll->view));
+}
+
+/* The overview leaves out a job whose JobMaster is slow to answer, as if there were none. */
+static void confirm_absence(struct poll *poll)
+{
+    struct flink_reply reply = get_of_job(poll, "/status");
+    if (reply.status != 404) {
+        reply.problem = text_or(reply.problem, "it knows the job, but does not list it");
+        require(poll, reply, false);
+    }
+}
+
+/* A 404 may also mean that the job has gone since, which must not read as "no checkpoints". */
+static bool says_no_checkpointing(struct flink_reply reply)
+{
+    return reply.status == 404 && text_contains(reply.problem, "Checkpointing") &&
+           text_contains(reply.problem, "enabled");
+}
+
+static void ask_checkpoints(struct poll *poll)
+{
+    struct flink_reply reply = get_of_job(poll, "/checkpoints");
+    if (!says_no_checkpointing(reply)) {
+        require(poll, reply, read_checkpoints(poll->arena, reply.body, &poll->view.job));
+    }
+}
+
+static void ask_checkpoint_config(struct poll *poll)
+{
+    struct flink_reply reply = get_of_job(poll, "/checkpoints/config");
+    if (!says_no_checkpointing(reply)) {
+        require(poll, reply, read_checkpoint_config(reply.body, &poll->view.job));
+    }
+}
+
+static void ask_details(struct poll *poll)
+{
+    struct flink_reply reply = get_of_job(poll, "");
+    require(poll, reply, read_job_details(poll->arena, reply.body, &poll->view.job));
+}
+
+/* Flink refuses this for a job that it runs with another scheduler, or that has just ended. */
+static void ask_requirements(struct poll *poll)
+{
+    poll->requirements = get_of_job(poll, "/resource-requirements");
+    if (poll->requirements.status == 0) {
+        require(poll, poll->requirements, false);
+    }
+}
+
+static void ask_restarts(struct poll *poll)
+{
+    struct flink_reply reply = get_of_job(poll, "/metrics?get=numRestarts");
+    if (reply.status < 400) {
+        require(poll, reply, read_restarts(reply.body, &poll->view.job));
+    }
+}
+
+static void ask_failures(struct poll *poll)
+{
+    struct job_view *job = &poll->view.job;
+    if (job->status == JOB_FAILED) {
+        struct flink_reply result = get_of_job(poll, "/execution-result");
+        require(poll, result, read_execution_result(poll->arena, result.body, job));
+    }
+    struct flink_reply history = get_of_job(poll, "/exceptions?maxExceptions=2");
+    require(poll, history, read_exceptions(poll->arena, history.body, job));
+}
+
+struct batch {
+    struct poll *poll;
+    poll_step *const *steps;
+};
+
+static void run_step(void *context, size_t index)
+{
+    struct batch *batch = context;
+    if (batch->steps[index] != NULL) {
+        batch->steps[index](batch->poll);
+    }
+}
+
+static void ask_about_job(struct poll *poll)
+{
+    struct job_view *job = &poll->view.job;
+    const struct release *release = poll->question->release;
+    bool is_live = !job_status_has_ended(job->status);
+    bool is_calm = poll->question->at_rest && job->status == JOB_RUNNING && job->tasks > 0 &&
+                   job->tasks_up == job->tasks;
+    bool can_rescale = is_live && job->tasks > 0 && release->spec->scheduler == SCHEDULER_ADAPTIVE;
+    /* The interval is part of the job's graph, so it cannot have changed. */
+    bool knows_interval = is_calm && release->checkpoint_interval > 0;
+    job->checkpoint_interval = knows_interval ? release->checkpoint_interval : 0;
+    poll_step *const steps[] = {
+        ask_checkpoints,
+        ask_details,
+        ask_cluster,
+        is_live ? ask_restarts : NULL,
+        can_rescale ? ask_requirements : NULL,
+        knows_interval ? NULL : ask_checkpoint_config,
+        is_calm ? NULL : ask_failures,
+    };
+    task_for_each(ARRAY_LENGTH(steps), MOST_AT_ONCE, run_step, &(struct batch){poll, steps});
+    if (is_calm && job->restarts != 0 && poll->view.silence == NULL) {
+        ask_failures(poll);
+    }
+    if (poll->requirements.status == 200) {
+        require(poll, poll->requirements,
+                read_requirements(poll->arena, poll->requirements.body, job));
+    }
+}
+
+static void ask_vertex(void *context, size_t index)
+{
+    struct poll *poll = context;
+    if (poll->view.silence != NULL) {
+        return;
+    }
+    const char *id = http_escape(poll->arena, poll->view.job.vertices[index].id);
+    struct flink_reply reply = get_of_job(poll, arena_printf(poll->arena, "/vertices/%s", id));
+    require(poll, reply, node_is(map_get(reply.body, "subtasks"), NODE_LIST));
+    list_add(poll->arena, poll->vertex_replies, (struct node *)reply.body);
+}
+
+static void ask_loads(struct poll *poll)
+{
+    if (poll->view.job.tasks > 0) {
+        poll->vertex_replies = node_list(poll->arena);
+        task_for_each(poll->view.job.vertex_count, MOST_AT_ONCE, ask_vertex, poll);
+    }
+    struct flink_reply reply = get(poll, "/taskmanagers");
+    require(poll, reply,
+            read_loads(poll->arena, reply.body, poll->vertex_replies, poll->question->loads_for,
+                       &poll->view));
+}
+
+static void ask_the_rest(struct poll *poll)
+{
+    if (poll->view.job.status != JOB_ABSENT) {
+        ask_about_job(poll);
+        return;
+    }
+    if (poll->job_path != NULL) {
+        confirm_absence(poll);
+    }
+    ask_cluster(poll);
+}
+
+struct flink_view flink_poll(struct arena *arena, const struct job_manager *job_manager,
+                             const struct flink_question *question)
+{
+    struct poll poll = {.arena = arena, .job_manager = job_manager, .question = question};
+    if (question->release->spec->job.present) {
+        poll.job_path =
+            arena_printf(arena, "/jobs/%s", http_escape(arena, question->release->job_id));
+    }
+    /* In this order, a savepoint that is over is never seen with a job from before it. */
+    poll_step *const steps[] = {
+        poll.job_path != NULL && question->trigger_id != NULL ? ask_trigger : NULL,
+        ask_jobs,
+        ask_the_rest,
+        question->loads_for != NULL ? ask_loads : NULL,
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(steps) && poll.view.silence == NULL; i++) {
+        run_step(&(struct batch){&poll, steps}, i);
+    }
+    if (poll.view.silence != NULL) {
+        return (struct flink_view){.silence = poll.view.silence};
+    }
+    poll.view.answered = true;
+    return poll.view;
+}

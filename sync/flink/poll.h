@@ -1,0 +1,16 @@
+/* Asks one JobManager all that a decision needs. */
+#pragma once
+
+#include "sync/decide/observed.h"
+#include "sync/flink/rest.h"
+
+struct flink_question {
+    const struct release *release;
+    const char *trigger_id;               /* of a savepoint to ask about; or NULL */
+    const struct release_view *loads_for; /* the pods whose loads are wanted; or NULL */
+    bool at_rest;                         /* the release is proven, and no operation is under way */
+};
+
+/* The view is whole, or it only says why there is no answer. */
+struct flink_view flink_poll(struct arena *arena, const struct job_manager *job_manager,
+                             const struct flink_question *question);

@@ -1,0 +1,304 @@
+#include "sync/flink/replies.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "render/base/text.h"
+#include "sync/flink/cause.h"
+
+static const char *text_at(const struct node *node, const char *path)
+{
+    return node_as_string(node_find(node, path));
+}
+
+/* Flink writes -1 for what it does not know. */
+static int64_t number_at(const struct node *node, const char *path)
+{
+    int64_t number = node_as_integer(node_find(node, path), 0);
+    return number < 0 ? 0 : number;
+}
+
+/* Small enough for a few to be added up. */
+static int count_at(const struct node *node, const char *path)
+{
+    int64_t number = number_at(node, path);
+    return number > INT_MAX / 4 ? INT_MAX / 4 : (int)number;
+}
+
+bool job_status_has_ended(enum job_status status)
+{
+    return status == JOB_FINISHED || status == JOB_CANCELED || status == JOB_FAILED;
+}
+
+const char *read_error_reply(struct arena *arena, const struct node *reply)
+{
+    const struct node *errors = map_get(reply, "errors");
+    const char *last = node_as_string(list_at(errors, list_count(errors) - 1));
+    const char *marker = "<Exception on server side:\n";
+    if (text_starts_with(last, marker)) {
+        last += strlen(marker);
+    }
+    return trace_root_cause(arena, last);
+}
+
+bool read_cluster_overview(const struct node *reply, struct flink_view *out)
+{
+    out->task_managers = count_at(reply, "taskmanagers");
+    out->slots = count_at(reply, "slots-total");
+    return node_is(map_get(reply, "slots-total"), NODE_NUMBER);
+}
+
+static bool read_status(const char *state, enum job_status *out)
+{
+    static const struct {
+        const char *state;
+        enum job_status status;
+    } known[] = {
+        {"INITIALIZING", JOB_STARTING}, {"CREATED", JOB_STARTING},
+        {"RECONCILING", JOB_STARTING},  {"SUSPENDED", JOB_STARTING},
+        {"RUNNING", JOB_RUNNING},       {"RESTARTING", JOB_RESTARTING},
+        {"FAILING", JOB_RESTARTING},    {"CANCELLING", JOB_CANCELLING},
+        {"FINISHED", JOB_FINISHED},     {"CANCELED", JOB_CANCELED},
+        {"FAILED", JOB_FAILED},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(known); i++) {
+        if (text_equal(known[i].state, state)) {
+            *out = known[i].status;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool read_jobs_overview(const struct node *reply, const char *job_id, struct flink_view *out)
+{
+    const struct node *jobs = map_get(reply, "jobs");
+    out->job = (struct job_view){.status = JOB_ABSENT, .restarts = -1};
+    out->jobs_running = 0;
+    for (size_t i = 0; i < list_count(jobs); i++) {
+        const struct node *job = list_at(jobs, i);
+        enum job_status status = JOB_ABSENT;
+        if (text_at(job, "jid") == NULL || !read_status(text_at(job, "state"), &status)) {
+            return false;
+        }
+        out->jobs_running += job_status_has_ended(status) ? 0 : 1;
+        /* Older versions list a job twice after a change of leader, once as SUSPENDED. */
+        bool is_echo = out->job.status != JOB_ABSENT && status == JOB_STARTING;
+        if (text_equal(text_at(job, "jid"), job_id) && !is_echo) {
+            out->job.status = status;
+            out->job.started_at = number_at(job, "start-time");
+            out->job.tasks = count_at(job, "tasks.total");
+            out->job.tasks_up = count_at(job, "tasks.running") + count_at(job, "tasks.finished");
+        }
+    }
+    return node_is(jobs, NODE_LIST);
+}
+
+bool read_job_details(struct arena *arena, const struct node *reply, struct job_view *out)
+{
+    const struct node *listed = map_get(reply, "vertices");
+    struct vertex_view *vertices = ARENA_ARRAY(arena, struct vertex_view, list_count(listed));
+    for (size_t i = 0; i < list_count(listed); i++) {
+        const struct node *vertex = list_at(listed, i);
+        vertices[i] = (struct vertex_view){
+            .id = text_at(vertex, "id"),
+            .parallelism = count_at(vertex, "parallelism"),
+            .max_parallelism = count_at(vertex, "maxParallelism"),
+            .wanted = count_at(vertex, "parallelism"),
+        };
+        if (vertices[i].id == NULL) {
+            return false;
+        }
+    }
+    out->vertices = vertices;
+    out->vertex_count = list_count(listed);
+    return node_is(listed, NODE_LIST);
+}
+
+bool read_requirements(struct arena *arena, const struct node *reply, struct job_view *out)
+{
+    struct vertex_view *vertices = ARENA_ARRAY(arena, struct vertex_view, out->vertex_count);
+    for (size_t i = 0; i < out->vertex_count; i++) {
+        vertices[i] = out->vertices[i];
+        vertices[i].wanted = count_at(map_get(reply, vertices[i].id), "parallelism.upperBound");
+        if (vertices[i].wanted == 0) {
+            return false;
+        }
+    }
+    out->vertices = vertices;
+    return true;
+}
+
+static struct checkpoint_view read_checkpoint(const struct node *checkpoint, const char *time_key)
+{
+    const char *path = text_at(checkpoint, "external_path");
+    /* One that is kept in memory says "<checkpoint-not-externally-addressable>". */
+    bool is_gone = node_as_bool(map_get(checkpoint, "discarded"), false);
+    bool has_address = !text_is_empty(path) && path[0] != '<' && !is_gone;
+    return (struct checkpoint_view){
+        .id = number_at(checkpoint, "id"),
+        .path = has_address ? path : NULL,
+        .is_savepoint = node_as_bool(map_get(checkpoint, "is_savepoint"), false),
+        .stops_job = text_equal(text_at(checkpoint, "checkpoint_type"), "SYNC_SAVEPOINT"),
+        .at = number_at(checkpoint, time_key),
+    };
+}
+
+bool read_checkpoints(struct arena *arena, const struct node *reply, struct job_view *out)
+{
+    const struct node *latest = map_get(reply, "latest");
+    out->completed = read_checkpoint(map_get(latest, "completed"), "latest_ack_timestamp");
+    out->savepoint = read_checkpoint(map_get(latest, "savepoint"), "latest_ack_timestamp");
+    out->restored = read_checkpoint(map_get(latest, "restored"), "restore_timestamp");
+    out->checkpoints_in_progress = count_at(reply, "counts.in_progress");
+
+    int64_t failed_id = number_at(latest, "failed.id");
+    if (failed_id > out->completed.id && failed_id > out->savepoint.id) {
+        const char *message = trace_root_cause(arena, text_at(latest, "failed.failure_message"));
+        out->checkpoint_failure = text_or(message, "Flink gives no reason");
+    }
+    const struct node *history = map_get(reply, "history");
+    for (size_t i = 0; i < list_count(history); i++) {
+        int64_t id = number_at(list_at(history, i), "id");
+        if (out->first_checkpoint_id == 0 || id < out->first_checkpoint_id) {
+            out->first_checkpoint_id = id;
+        }
+    }
+    return node_is(latest, NODE_MAP) && node_is(map_get(reply, "counts"), NODE_MAP);
+}
+
+bool read_checkpoint_config(const struct node *reply, struct job_view *out)
+{
+    /* A streaming job without checkpoints has the largest interval that Java can hold. */
+    int64_t interval = number_at(reply, "interval");
+    out->checkpoint_interval = interval == INT64_MAX ? 0 : interval;
+    return node_is(map_get(reply, "interval"), NODE_NUMBER);
+}
+
+/* The list is empty until Flink has fetched its metrics, which the first question sets off. */
+bool read_restarts(const struct node *reply, struct job_view *out)
+{
+    if (!text_to_integer(text_at(list_at(reply, 0), "value"), &out->restarts)) {
+        out->restarts = -1;
+    }
+    return node_is(reply, NODE_LIST);
+}
+
+bool read_execution_result(struct arena *arena, const struct node *reply, struct job_view *out)
+{
+    const char *trace = text_at(reply, "job-execution-result.failure-cause.stack-trace");
+    out->cause = trace_root_cause(arena, trace);
+    return text_at(reply, "status.id") != NULL;
+}
+
+/* The history starts with the newest. A failed restore may not be in it at all. */
+bool read_exceptions(struct arena *arena, const struct node *reply, struct job_view *out)
+{
+    const struct node *entries = node_find(reply, "exceptionHistory.entries");
+    const char *newest = trace_root_cause(arena, text_at(list_at(entries, 0), "stacktrace"));
+    if (out->cause == NULL) {
+        out->cause = newest;
+    }
+    bool newest_ended_it =
+        out->status == JOB_FAILED && newest != NULL && text_equal(newest, out->cause);
+    out->failed_over = list_count(entries) > (newest_ended_it ? 1 : 0);
+    return node_is(entries, NODE_LIST);
+}
+
+/* A StopWithSavepointStoppingException has the path of its good savepoint only in its message. */
+static const char *path_despite_failure(struct arena *arena, const char *trace)
+{
+    const char *before = "created at: ";
+    const char *start = trace != NULL ? strstr(trace, before) : NULL;
+    const char *end = start != NULL ? strstr(start, ", but the corresponding job") : NULL;
+    if (end == NULL) {
+        return NULL;
+    }
+    start += strlen(before);
+    return arena_text_sized(arena, start, (size_t)(end - start));
+}
+
+bool read_trigger(struct arena *arena, const struct node *reply, struct trigger_view *out)
+{
+    const char *status = text_at(reply, "status.id");
+    if (!text_equal(status, "COMPLETED")) {
+        *out = (struct trigger_view){.status = TRIGGER_IN_PROGRESS};
+        return text_equal(status, "IN_PROGRESS");
+    }
+    /* COMPLETED only means that it is over. */
+    const struct node *failure = node_find(reply, "operation.failure-cause");
+    if (!node_is(failure, NODE_MAP)) {
+        *out = (struct trigger_view){TRIGGER_SUCCEEDED, text_at(reply, "operation.location"), NULL};
+        return true;
+    }
+    const char *trace = text_at(failure, "stack-trace");
+    *out = (struct trigger_view){
+        .status = TRIGGER_FAILED,
+        .path = path_despite_failure(arena, trace),
+        .cause = text_or(trace_root_cause(arena, trace), "Flink gives no reason"),
+    };
+    return true;
+}
+
+/* A TaskManager's path holds the address that it advertises, and so does its id by default. */
+static const struct pod_view *pod_of(struct arena *arena, const struct node *task_manager,
+                                     const struct release_view *release)
+{
+    const char *path = text_at(task_manager, "path");
+    for (size_t i = 0; i < release->pod_count; i++) {
+        const struct pod_view *pod = &release->pods[i];
+        if (pod->is_job_manager || pod->address == NULL) {
+            continue;
+        }
+        if (text_contains(path, arena_printf(arena, "@%s:", pod->address)) ||
+            text_contains(path, arena_printf(arena, "@[%s]:", pod->address)) ||
+            text_equal(text_at(task_manager, "id"), pod->name)) {
+            return pod;
+        }
+    }
+    return NULL;
+}
+
+static int count_subtasks(const struct node *task_manager, const struct node *vertices)
+{
+    if (vertices == NULL) {
+        return count_at(task_manager, "slotsNumber") - count_at(task_manager, "freeSlots");
+    }
+    /* After a scale-in, slots count as taken for a long while, so the subtasks are asked. */
+    int count = 0;
+    for (size_t i = 0; i < list_count(vertices); i++) {
+        const struct node *subtasks = map_get(list_at(vertices, i), "subtasks");
+        for (size_t at = 0; at < list_count(subtasks); at++) {
+            const struct node *subtask = list_at(subtasks, at);
+            count += text_equal(text_at(subtask, "taskmanager-id"), text_at(task_manager, "id")) &&
+                     !text_equal(text_at(subtask, "status"), "FINISHED");
+        }
+    }
+    return count;
+}
+
+bool read_loads(struct arena *arena, const struct node *reply, const struct node *vertices,
+                const struct release_view *release, struct flink_view *out)
+{
+    const struct node *task_managers = map_get(reply, "taskmanagers");
+    struct load_view *loads = ARENA_ARRAY(arena, struct load_view, list_count(task_managers));
+    size_t count = 0;
+    for (size_t i = 0; i < list_count(task_managers); i++) {
+        SCOPED_ARENA(scratch);
+        const struct pod_view *pod = pod_of(&scratch, list_at(task_managers, i), release);
+        if (pod == NULL) {
+            continue;
+        }
+        /* After a container's restart, its former self stays listed for a while. */
+        size_t at = 0;
+        while (at < count && loads[at].pod != pod->name) {
+            at++;
+        }
+        count += at == count ? 1 : 0;
+        loads[at].pod = pod->name;
+        loads[at].subtasks += count_subtasks(list_at(task_managers, i), vertices);
+    }
+    out->loads = loads;
+    out->load_count = count;
+    return node_is(task_managers, NODE_LIST);
+}

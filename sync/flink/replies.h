@@ -1,0 +1,47 @@
+/*
+ * What the replies of Flink's REST API mean, from 1.18 on. Pure. A reader returns false for a reply
+ * of another shape, and its results borrow from the reply and the arena.
+ */
+#pragma once
+
+#include "render/base/tree.h"
+#include "sync/decide/observed.h"
+
+bool job_status_has_ended(enum job_status status);
+
+/* The message of Flink's own error reply, on one line. NULL for anyone else's. */
+const char *read_error_reply(struct arena *arena, const struct node *reply);
+
+/* /overview */
+bool read_cluster_overview(const struct node *reply, struct flink_view *out);
+
+/* /jobs/overview. `job_id` may be NULL. */
+bool read_jobs_overview(const struct node *reply, const char *job_id, struct flink_view *out);
+
+/* /jobs/:id */
+bool read_job_details(struct arena *arena, const struct node *reply, struct job_view *out);
+
+/* /jobs/:id/resource-requirements, after the details. */
+bool read_requirements(struct arena *arena, const struct node *reply, struct job_view *out);
+
+/* /jobs/:id/checkpoints */
+bool read_checkpoints(struct arena *arena, const struct node *reply, struct job_view *out);
+
+/* /jobs/:id/checkpoints/config */
+bool read_checkpoint_config(const struct node *reply, struct job_view *out);
+
+/* /jobs/:id/metrics?get=numRestarts */
+bool read_restarts(const struct node *reply, struct job_view *out);
+
+/* /jobs/:id/execution-result */
+bool read_execution_result(struct arena *arena, const struct node *reply, struct job_view *out);
+
+/* /jobs/:id/exceptions, after the overview and the execution result. */
+bool read_exceptions(struct arena *arena, const struct node *reply, struct job_view *out);
+
+/* /jobs/:id/savepoints/:trigger and /savepoint-disposal/:trigger */
+bool read_trigger(struct arena *arena, const struct node *reply, struct trigger_view *out);
+
+/* /taskmanagers, with a list of the /jobs/:id/vertices/:vertex replies; NULL without a job. */
+bool read_loads(struct arena *arena, const struct node *reply, const struct node *vertices,
+                const struct release_view *release, struct flink_view *out);

@@ -1,0 +1,28 @@
+/*
+ * A request to one JobManager pod: straight to its address from inside Kubernetes, and through the
+ * API server's proxy from outside. A Service would hide which pod answers, and lags behind it.
+ */
+#pragma once
+
+#include "sync/kube/client.h"
+
+struct job_manager {
+    struct kube *kube;
+    const char *namespace;
+    const char *pod;
+    const char *address;
+    int port;
+};
+
+struct flink_reply {
+    int status; /* Flink's own; 0 if Flink did not answer, whatever a proxy may have said */
+    const struct node *body;
+    const char *problem; /* NULL for a success; its words stay the same from try to try */
+};
+
+/* A NULL `method` is GET, and `body` may be NULL. */
+struct flink_reply flink_call(struct arena *arena, const struct job_manager *job_manager,
+                              const char *method, const char *path, const struct node *body);
+
+/* Tells Flink's answers from those of whatever stands before it. Pure. */
+struct flink_reply flink_read_response(struct arena *arena, const struct http_response *response);

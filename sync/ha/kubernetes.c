@@ -1,0 +1,83 @@
+/*
+ * Flink's Kubernetes HA services keep the job's graph in <id>-cluster-config-map, and its
+ * checkpoints in <id>-<job>-config-map. Both outlive the cluster.
+ */
+#include <string.h>
+
+#include "render/base/text.h"
+#include "sync/ha/store.h"
+#include "sync/kube/objects.h"
+
+#define CHECKPOINT_KEY "checkpointID-"
+
+/* Gives NULL for a ConfigMap that is not there. */
+static bool read_data(struct arena *arena, const struct ha_place *place, const char *middle,
+                      const struct node **out, struct error *error)
+{
+    const char *name = arena_printf(arena, "%s-%s-config-map", place->ha_id, middle);
+    struct kube_ref ref = {&KUBE_CONFIG_MAP, place->namespace, name, NULL};
+    struct node *object = NULL;
+    enum kube_result result = kube_get(place->kube, arena, ref, &object, error);
+    *out = map_get(object, "data");
+    return result == KUBE_OK || result == KUBE_NOT_FOUND;
+}
+
+static bool read_store(const struct ha_place *place, const char *job_id, struct ha_view *out,
+                       struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    const struct node *cluster = NULL;
+    const struct node *job = NULL;
+    if (!read_data(&scratch, place, "cluster", &cluster, error) ||
+        !read_data(&scratch, place, job_id, &job, error)) {
+        return false;
+    }
+    /* 2.0 renamed the key. */
+    out->has_job = map_get(cluster, arena_printf(&scratch, "jobGraph-%s", job_id)) != NULL ||
+                   map_get(cluster, arena_printf(&scratch, "executionPlan-%s", job_id)) != NULL;
+    for (size_t i = 0; i < map_count(job); i++) {
+        const char *key = job->entries[i].key;
+        int64_t id = 0;
+        if (text_starts_with(key, CHECKPOINT_KEY) &&
+            text_to_integer(key + strlen(CHECKPOINT_KEY), &id) && id > out->checkpoint_id) {
+            out->checkpoint_id = id;
+        }
+    }
+    return true;
+}
+
+struct names {
+    struct arena arena;
+    const char **items;
+    size_t count;
+};
+
+static void add_name(void *context, const struct node *object)
+{
+    struct names *names = context;
+    *ARENA_PUSH(&names->arena, names->items, names->count) =
+        arena_text(&names->arena, kube_text(object, "metadata.name"));
+}
+
+static bool clear_store(const struct ha_place *place, struct error *error)
+{
+    struct names names = {0};
+    struct kube_ref ref = {&KUBE_CONFIG_MAP, place->namespace, NULL, NULL};
+    struct kube_listing listing = {
+        /* Flink uses this label in standalone mode too. */
+        .selector = arena_printf(&names.arena, "app=%s,type=flink-native-kubernetes", place->ha_id),
+        .metadata_only = true,
+        .visit = add_name,
+        .context = &names,
+    };
+    bool ok = kube_list(place->kube, &names.arena, ref, &listing, error) == KUBE_OK;
+    for (size_t i = 0; ok && i < names.count; i++) {
+        ref.name = names.items[i];
+        enum kube_result result = kube_delete(place->kube, ref, NULL, error);
+        ok = result == KUBE_OK || result == KUBE_NOT_FOUND;
+    }
+    arena_release(&names.arena);
+    return ok;
+}
+
+const struct ha_store KUBERNETES_HA_STORE = {read_store, clear_store};

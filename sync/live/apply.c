@@ -1,0 +1,173 @@
+#include "sync/live/apply.h"
+
+#include "render/base/text.h"
+#include "sync/io/task.h"
+#include "sync/live/owned.h"
+#include "sync/live/resources.h"
+#include "sync/live/revision.h"
+
+enum {
+    MOST_AT_ONCE = 4
+};
+
+struct application {
+    struct arena *arena;
+    struct world *world;
+    struct cluster_id id;
+    const struct effect *effect;
+    struct stable_objects stable;
+    const struct node *stable_manifests;
+    struct node *batch; /* the manifests that are being applied */
+    size_t applied_before;
+    struct tally tally;
+};
+
+static enum result apply_manifest(struct application *application, const struct node *manifest,
+                                  struct error *error)
+{
+    const struct kube_type *type = NULL;
+    enum kube_result found =
+        kube_find_type(application->world->kube, kube_text(manifest, "apiVersion"),
+                       kube_text(manifest, "kind"), &type, error);
+    if (found != KUBE_OK) {
+        return result_of_write(found);
+    }
+    if (type->cluster_scoped) {
+        error_set(error, "a %s belongs to no namespace, and flinksync applies only what does",
+                  type->kind);
+        return RESULT_REJECTED;
+    }
+    return owned_apply(application->world, application->id, type, manifest, error);
+}
+
+static void apply_batch_item(void *context, size_t index)
+{
+    struct application *application = context;
+    SCOPED_ERROR(error);
+    enum result result = apply_manifest(application, list_at(application->batch, index), &error);
+    tally_add(&application->tally, application->applied_before + index, result, &error);
+}
+
+static void apply_batch(struct application *application)
+{
+    size_t count = list_count(application->batch);
+    task_for_each(count, MOST_AT_ONCE, apply_batch_item, application);
+    application->applied_before += count;
+    application->batch = node_list(application->arena);
+}
+
+static bool has_kind(const struct node *manifest, const char *kind)
+{
+    return text_equal(kube_text(manifest, "kind"), kind);
+}
+
+/* The server lets only those bind a Role who hold its rights, and so needs the Role first. */
+static void apply_stage(struct application *application, enum object_stage stage)
+{
+    if ((application->effect->stages & BIT(stage)) == 0) {
+        return;
+    }
+    for (int bindings = 0; bindings <= 1; bindings++) {
+        for (size_t i = 0; i < application->stable.count; i++) {
+            struct node *manifest = list_at(application->stable_manifests, i);
+            if (application->stable.items[i].stage == stage &&
+                has_kind(manifest, "RoleBinding") == bindings) {
+                list_add(application->arena, application->batch, manifest);
+            }
+        }
+        apply_batch(application);
+    }
+}
+
+/*
+ * Gives the release as it is stored. A new one is stored now; one that is being healed and was lost
+ * is rendered again. A ControllerRevision's data cannot change, so this is no apply.
+ */
+static enum result load_revision(struct application *application, struct node **out,
+                                 struct error *error)
+{
+    struct arena *arena = application->arena;
+    struct kube *kube = application->world->kube;
+    const struct release *release = application->effect->release;
+    struct kube_ref ref = revision_ref(arena, application->id, release->number);
+    enum kube_result result = KUBE_CONFLICT;
+    if (application->effect->parts == ALL_PARTS) {
+        *out = revision_new(arena, application->id, release);
+        result = kube_create(kube, arena, ref, *out, NULL, error);
+    }
+    if (result != KUBE_CONFLICT) {
+        return result_of_write(result);
+    }
+    result = kube_get(kube, arena, ref, out, error);
+    if (result == KUBE_NOT_FOUND) {
+        *out = revision_new(arena, application->id, release);
+        return RESULT_DONE;
+    }
+    if (result == KUBE_OK &&
+        !(object_belongs_to(*out, application->id) && revision_is_of(*out, release))) {
+        error_set(error, "it exists and does not hold this release; delete it");
+        return RESULT_REJECTED;
+    }
+    return result_of_write(result);
+}
+
+static void apply_parts(struct application *application, const struct node *revision,
+                        unsigned parts)
+{
+    const struct release *release = application->effect->release;
+    struct release_identity identity = identity_of_release(release);
+    for (enum release_part part = 0; part < PART_COUNT; part++) {
+        if ((application->effect->parts & parts & BIT(part)) == 0) {
+            continue;
+        }
+        struct node *manifest =
+            revision_part(application->arena, revision, part, release->replicas);
+        if (manifest == NULL) {
+            manifest = render_release_part(application->arena, release->spec, &identity, part);
+        }
+        list_add(application->arena, application->batch, manifest);
+    }
+    apply_batch(application);
+}
+
+static void apply_release(struct application *application)
+{
+    SCOPED_ERROR(error);
+    struct node *revision = NULL;
+    enum result result = load_revision(application, &revision, &error);
+    if (result != RESULT_DONE) {
+        struct kube_ref ref =
+            revision_ref(application->arena, application->id, application->effect->release->number);
+        error_wrap(&error, "%s %s", ref.type->kind, ref.name);
+        tally_add(&application->tally, application->applied_before++, result, &error);
+        return;
+    }
+    /*
+     * A pod that finds no ConfigMap to mount is tried again only after a pause. And one that
+     * mounted someone else's could start without its gate.
+     */
+    unsigned workloads = BIT(PART_JOB_MANAGER) | BIT(PART_TASK_MANAGER);
+    apply_parts(application, revision, ~workloads);
+    if (application->tally.failures == 0) {
+        apply_parts(application, revision, workloads);
+    }
+}
+
+enum result apply_objects(struct world *world, struct cluster_id id, const struct effect *effect,
+                          struct error *error)
+{
+    SCOPED_ARENA(arena);
+    struct application application = {
+        .arena = &arena, .world = world, .id = id, .effect = effect, .batch = node_list(&arena)};
+    if (effect->stages != 0) {
+        application.stable = list_stable_objects(&arena, effect->spec);
+        application.stable_manifests = render_stable_objects(&arena, effect->spec, effect->number);
+    }
+    apply_stage(&application, STAGE_SUPPORT);
+    if (effect->parts != 0 && application.tally.failures == 0) {
+        apply_release(&application);
+    }
+    apply_stage(&application, STAGE_FRONT);
+    apply_stage(&application, STAGE_AUTOSCALER);
+    return tally_finish(&application.tally, error);
+}

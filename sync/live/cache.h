@@ -1,0 +1,55 @@
+/*
+ * Summaries of the agent's objects by cluster, kept up by watches. The replies to the agent's own
+ * writes go in too, so that it never reads a state from before them.
+ */
+#pragma once
+
+#include "sync/live/summary.h"
+
+struct cache;
+
+/* Neither may wait. */
+struct cache_listener {
+    void *context;
+    /* A watch has brought news. The id is borrowed for the call. */
+    void (*changed)(void *context, struct cluster_id id, bool is_resource);
+    void (*trouble_changed)(void *context);
+};
+
+struct summaries {
+    const struct summary **items;
+    size_t count;
+};
+
+/* With no namespaces, it covers all. They are borrowed. */
+struct cache *cache_new(struct kube *kube, const char *const *namespaces, size_t namespace_count,
+                        struct cache_listener listener);
+void cache_free(struct cache *cache);
+
+/* Lists everything, without a word to the listener, and then follows it. */
+bool cache_start(struct cache *cache, struct error *error);
+
+/* Calls `visit` for each cluster that has a resource. */
+void cache_each_resource(const struct cache *cache, void (*visit)(void *, struct cluster_id),
+                         void *context);
+
+/* Why it may be out of date for a namespace, or with NULL for any; else NULL. Borrowed. */
+const char *cache_trouble(const struct cache *cache, const char *namespace);
+bool cache_covers(const struct cache *cache, const char *namespace);
+
+/* NULL if it has none. Borrowed until the caller next waits. */
+const struct summary *cache_find(const struct cache *cache, struct cluster_id id,
+                                 const struct kube_type *type, const char *name);
+
+/* Copies of all but the cluster's resource. */
+struct summaries cache_copy_objects(const struct cache *cache, struct arena *arena,
+                                    struct cluster_id id);
+
+/* Takes in what a request has returned. Objects of types that it does not watch are ignored. */
+void cache_note_object(struct cache *cache, const struct kube_type *type,
+                       const struct node *object);
+void cache_note_deletion(struct cache *cache, struct cluster_id id, const struct kube_type *type,
+                         const char *name, const char *uid);
+
+/* "namespace/name" */
+const char *cluster_key(struct arena *arena, struct cluster_id id);

@@ -1,0 +1,89 @@
+#include "sync/live/job_managers.h"
+
+#include <stdlib.h>
+
+#include "render/base/text.h"
+#include "sync/flink/commands.h"
+#include "sync/live/releases.h"
+
+#define NONE_RUNS "no JobManager is running"
+
+struct candidates {
+    struct job_manager *items; /* the likeliest first */
+    size_t count;
+};
+
+enum rank {
+    RANK_ANSWERED_LAST,
+    RANK_READY,
+    RANK_RUNNING, /* readiness lags seconds behind the REST port */
+    RANK_USELESS,
+};
+
+static enum rank rank_of(const struct pod_view *pod, const char *answered_last)
+{
+    /* One that is shutting down may already have let go of its job. */
+    if (!pod->is_job_manager || !pod->running || pod->terminating || pod->address == NULL) {
+        return RANK_USELESS;
+    }
+    if (text_equal(pod->name, answered_last)) {
+        return RANK_ANSWERED_LAST;
+    }
+    return pod->ready ? RANK_READY : RANK_RUNNING;
+}
+
+/* Any of them will do, since a standby passes requests on to the leader. */
+static struct candidates find_candidates(const struct world *world, struct arena *arena,
+                                         struct cluster_id id, const struct release *release,
+                                         const struct release_view *view)
+{
+    struct candidates found = {0};
+    const char *answered_last = table_get(&world->answering_pods, cluster_key(arena, id));
+    for (enum rank rank = 0; rank < RANK_USELESS && view != NULL; rank++) {
+        for (size_t i = 0; i < view->pod_count; i++) {
+            const struct pod_view *pod = &view->pods[i];
+            if (rank_of(pod, answered_last) == rank) {
+                *ARENA_PUSH(arena, found.items, found.count) = (struct job_manager){
+                    world->kube, id.namespace, pod->name, pod->address, release->spec->rest_port,
+                };
+            }
+        }
+    }
+    return found;
+}
+
+struct flink_view ask_job_managers(struct world *world, struct arena *arena, struct cluster_id id,
+                                   const struct release_view *view,
+                                   const struct flink_question *question)
+{
+    struct candidates candidates = find_candidates(world, arena, id, question->release, view);
+    const char *silence = NULL;
+    for (size_t i = 0; i < candidates.count; i++) {
+        const struct job_manager *candidate = &candidates.items[i];
+        struct flink_view flink = flink_poll(arena, candidate, question);
+        if (flink.answered) {
+            free(table_put(&world->answering_pods, cluster_key(arena, id),
+                           memory_copy_text(candidate->pod)));
+            return flink;
+        }
+        if (silence == NULL) {
+            silence = arena_printf(arena, "pod %s: %s", candidate->pod, flink.silence);
+        }
+    }
+    return (struct flink_view){.silence = text_or(silence, NONE_RUNS)};
+}
+
+enum result tell_job_manager(struct world *world, struct cluster_id id, const struct effect *effect,
+                             struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct observed observed = {0};
+    releases_describe(&scratch, id, cache_copy_objects(world->cache, &scratch, id), &observed);
+    const struct release_view *view = releases_find(&observed, effect->release->number);
+    struct candidates candidates = find_candidates(world, &scratch, id, effect->release, view);
+    if (candidates.count == 0) {
+        error_set(error, NONE_RUNS);
+        return RESULT_UNKNOWN;
+    }
+    return flink_perform(&candidates.items[0], effect, error);
+}

@@ -1,0 +1,132 @@
+/* One look at a cluster: its objects, then Flink, then its HA store. */
+#include "render/base/text.h"
+#include "sync/ha/store.h"
+#include "sync/io/task.h"
+#include "sync/live/job_managers.h"
+#include "sync/live/releases.h"
+#include "sync/live/revision.h"
+#include "sync/live/world.h"
+
+struct look_in_progress {
+    struct world *world;
+    struct arena *arena;
+    struct cluster_id id;
+    const struct kube_type *listing; /* the type that is being listed */
+    struct summaries objects;
+    const struct stored_release **stored;
+    size_t stored_count;
+};
+
+static void add_object(void *context, const struct node *object)
+{
+    struct look_in_progress *look = context;
+    SCOPED_ARENA(scratch);
+    struct summary summary = summarize(&scratch, look->listing, object);
+    *ARENA_PUSH(look->arena, look->objects.items, look->objects.count) =
+        summary_copy(look->arena, &summary);
+    const struct stored_release *stored =
+        look->listing == &KUBE_CONTROLLER_REVISION ? revision_read(look->arena, object) : NULL;
+    if (stored != NULL) {
+        *ARENA_PUSH(look->arena, look->stored, look->stored_count) = stored;
+    }
+}
+
+static bool list_objects(struct look_in_progress *look, const struct kube_type *type,
+                         struct error *error)
+{
+    struct kube_listing listing = {
+        .selector = arena_printf(look->arena, OUR_OBJECTS "," LABEL_INSTANCE "=%s", look->id.name),
+        .metadata_only = type == &KUBE_REPLICA_SET,
+        .visit = add_object,
+        .context = look,
+    };
+    look->listing = type;
+    struct kube_ref ref = {type, look->id.namespace, NULL, NULL};
+    return kube_list(look->world->kube, look->arena, ref, &listing, error) == KUBE_OK;
+}
+
+/* Each maker is listed before what it makes, so that none can act and vanish unseen. */
+static bool list_afresh(struct look_in_progress *look, struct error *error)
+{
+    static const struct kube_type *const types[] = {
+        &KUBE_CONFIG_MAP, &KUBE_SERVICE, &KUBE_DEPLOYMENT, &KUBE_REPLICA_SET, &KUBE_POD,
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
+        if (!list_objects(look, types[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool look_at_objects(struct look_in_progress *look, unsigned looks, struct observed *out,
+                            struct error *error)
+{
+    if ((looks & LOOK_FRESH) == 0) {
+        look->objects = cache_copy_objects(look->world->cache, look->arena, look->id);
+    } else if (!list_afresh(look, error)) {
+        return false;
+    }
+    if ((looks & LOOK_STORED) != 0 && !list_objects(look, &KUBE_CONTROLLER_REVISION, error)) {
+        return false;
+    }
+    releases_describe(look->arena, look->id, look->objects, out);
+    for (size_t i = 0; i < look->stored_count; i++) {
+        const struct release_view *view = releases_find(out, look->stored[i]->identity.number);
+        if (view != NULL) {
+            ((struct release_view *)view)->stored = look->stored[i];
+        }
+    }
+    return true;
+}
+
+static bool look_for_operator(struct world *world, struct cluster_id id, bool *found,
+                              struct error *error)
+{
+    struct kube_ref ref = {&KUBE_FLINK_DEPLOYMENT, id.namespace, id.name, NULL};
+    SCOPED_ERROR(problem);
+    enum kube_result result = kube_get(world->kube, NULL, ref, NULL, &problem);
+    *found = result == KUBE_OK;
+    return *found || result == KUBE_NOT_FOUND || result == KUBE_UNKNOWN_TYPE ||
+           error_set(error, "cannot tell whether the Apache operator runs it: %s", problem.message);
+}
+
+static void look_at_job(struct world *world, struct arena *arena, struct cluster_id id,
+                        const struct record *record, unsigned looks, struct observed *out)
+{
+    const struct release *release = &record->current;
+    if (release->stage == RELEASE_OPENED) {
+        const struct release_view *view = releases_find(out, release->number);
+        struct flink_question question = {
+            .release = release,
+            .trigger_id = record->operation.trigger_id,
+            .loads_for = (looks & LOOK_LOADS) != 0 ? view : NULL,
+            .at_rest = release->proven && record->operation.kind == OPERATION_NONE,
+        };
+        out->flink = ask_job_managers(world, arena, id, view, &question);
+    }
+    if ((looks & LOOK_HA) != 0) {
+        struct ha_place place = {world->kube, id.namespace, &release->spec->ha, release->ha_id};
+        out->ha = ha_read(arena, &place, text_or(release->job_id, "none"));
+    }
+}
+
+bool world_observe(void *world, struct arena *arena, struct cluster_id id,
+                   const struct record *record, unsigned looks, struct observed *out,
+                   struct error *error)
+{
+    *out = (struct observed){0};
+    struct look_in_progress look = {.world = world, .arena = arena, .id = id};
+    if (!world_can_see(world, id, error) || !look_at_objects(&look, looks, out, error)) {
+        return false;
+    }
+    if ((looks & LOOK_OPERATOR) != 0 &&
+        !look_for_operator(world, id, &out->operator_runs_it, error)) {
+        return false;
+    }
+    if (record != NULL && record->current.number != 0) {
+        look_at_job(world, arena, id, record, looks, out);
+    }
+    /* Questions that were cut short say nothing about Flink. */
+    return !task_cancelled() || error_set(error, "interrupted");
+}

@@ -1,0 +1,174 @@
+#include "sync/live/owned.h"
+
+#include "render/base/text.h"
+#include "sync/live/resources.h"
+
+/*
+ * An apply with a resourceVersion creates an object that is missing, and conflicts with one that
+ * has another version. No object has this one, since the server's own come first.
+ */
+#define NO_SUCH_VERSION "1"
+
+enum {
+    MOST_TRIES = 3
+};
+
+bool object_belongs_to(const struct node *object, struct cluster_id id)
+{
+    return text_equal(kube_label(object, LABEL_MANAGED_BY), MANAGER_NAME) &&
+           text_equal(kube_label(object, LABEL_INSTANCE), id.name);
+}
+
+static const char *cached_uid(struct world *world, struct arena *arena, struct cluster_id id,
+                              struct kube_ref ref)
+{
+    const struct summary *known = cache_find(world->cache, id, ref.type, ref.name);
+    return known != NULL ? arena_text(arena, known->uid) : NULL;
+}
+
+/* A copy that shares all but the top of `object`, with one more field in its metadata. */
+static struct node *with_metadata(struct arena *arena, const struct node *object, const char *key,
+                                  const char *value)
+{
+    struct node *copy = node_map(arena);
+    for (size_t i = 0; i < map_count(object); i++) {
+        map_append(arena, copy, object->entries[i]);
+    }
+    const struct node *metadata = map_get(object, "metadata");
+    map_set(arena, copy, "metadata", metadata ? node_copy(arena, metadata) : node_map(arena));
+    map_set_string(arena, map_get(copy, "metadata"), key, value);
+    return copy;
+}
+
+/* With a uid that is not the object's, the server says that this field cannot be changed. */
+static bool is_another_object(enum kube_result result, const struct error *error)
+{
+    return result == KUBE_CONFLICT ||
+           (result == KUBE_REJECTED && text_contains(error->message, "metadata.uid"));
+}
+
+static enum result apply_if_ours(struct world *world, struct cluster_id id, struct kube_ref ref,
+                                 const struct node *manifest, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    const char *uid = cached_uid(world, &scratch, id, ref);
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
+        const struct node *guarded =
+            uid != NULL ? with_metadata(&scratch, manifest, "uid", uid)
+                        : with_metadata(&scratch, manifest, "resourceVersion", NO_SUCH_VERSION);
+        struct node *live = NULL;
+        enum kube_result result = kube_apply(world->kube, &scratch, ref, guarded, &live, error);
+        if (result == KUBE_OK) {
+            cache_note_object(world->cache, ref.type, live);
+        }
+        if (!is_another_object(result, error)) {
+            return result_of_write(result);
+        }
+        result = kube_get(world->kube, &scratch, ref, &live, error);
+        if (result != KUBE_OK && result != KUBE_NOT_FOUND) {
+            return result_of_write(result);
+        }
+        if (live != NULL && !object_belongs_to(live, id)) {
+            error_set(error, "it exists and flinksync did not make it for this cluster; delete "
+                             "it, or give the cluster another name");
+            return RESULT_REJECTED;
+        }
+        uid = kube_text(live, "metadata.uid");
+    }
+    error_set(error, "someone else keeps replacing it");
+    return RESULT_UNKNOWN;
+}
+
+static enum result conclude(enum result result, struct kube_ref ref, struct error *error)
+{
+    if (result == RESULT_DONE) {
+        error_clear(error);
+    } else {
+        error_wrap(error, "%s %s", ref.type->kind, ref.name);
+    }
+    return result;
+}
+
+enum result owned_apply(struct world *world, struct cluster_id id, const struct kube_type *type,
+                        const struct node *manifest, struct error *error)
+{
+    const char *name = text_or(kube_text(manifest, "metadata.name"), "");
+    struct kube_ref ref = {type, id.namespace, name, NULL};
+    return conclude(apply_if_ours(world, id, ref, manifest, error), ref, error);
+}
+
+static enum result delete_if_ours(struct world *world, struct cluster_id id, struct kube_ref ref,
+                                  struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    const char *uid = cached_uid(world, &scratch, id, ref);
+    enum kube_result result = uid ? kube_delete(world->kube, ref, uid, error) : KUBE_CONFLICT;
+    if (result == KUBE_CONFLICT) {
+        struct node *live = NULL;
+        result = kube_get(world->kube, &scratch, ref, &live, error);
+        if (result == KUBE_OK && object_belongs_to(live, id)) {
+            uid = kube_text(live, "metadata.uid");
+            result = kube_delete(world->kube, ref, uid, error);
+        }
+    }
+    if (result == KUBE_OK || result == KUBE_NOT_FOUND || result == KUBE_UNKNOWN_TYPE) {
+        cache_note_deletion(world->cache, id, ref.type, ref.name, uid);
+        return RESULT_DONE;
+    }
+    return result == KUBE_CONFLICT ? RESULT_UNKNOWN : result_of_write(result);
+}
+
+enum result owned_delete(struct world *world, struct cluster_id id, const struct kube_type *type,
+                         const char *name, struct error *error)
+{
+    struct kube_ref ref = {type, id.namespace, name, NULL};
+    return conclude(delete_if_ours(world, id, ref, error), ref, error);
+}
+
+enum result owned_patch(struct world *world, struct cluster_id id, const struct kube_type *type,
+                        const char *name, const struct node *patch, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct kube_ref ref = {type, id.namespace, name, NULL};
+    const char *uid = cached_uid(world, &scratch, id, ref);
+    /* A version pins the object as well as a uid does. */
+    if (uid == NULL && kube_text(patch, "metadata.resourceVersion") == NULL) {
+        error_set(error, "it is not there");
+        return conclude(RESULT_CONFLICT, ref, error);
+    }
+    struct node *live = NULL;
+    enum kube_result result = kube_patch(world->kube, &scratch, ref,
+                                         with_metadata(&scratch, patch, "uid", uid), &live, error);
+    if (result == KUBE_OK) {
+        cache_note_object(world->cache, type, live);
+    }
+    bool is_gone = result == KUBE_NOT_FOUND || is_another_object(result, error);
+    return conclude(is_gone ? RESULT_CONFLICT : result_of_write(result), ref, error);
+}
+
+void tally_add(struct tally *tally, size_t position, enum result result, const struct error *error)
+{
+    if (result == RESULT_DONE) {
+        return;
+    }
+    bool is_rejection = result == RESULT_REJECTED;
+    bool has_rejection = tally->result == RESULT_REJECTED;
+    bool goes_first =
+        is_rejection == has_rejection ? position < tally->first_failure : is_rejection;
+    if (tally->failures++ == 0 || goes_first) {
+        tally->result = is_rejection ? RESULT_REJECTED : RESULT_UNKNOWN;
+        tally->first_failure = position;
+        error_set(&tally->error, "%s", error->message);
+    }
+}
+
+enum result tally_finish(struct tally *tally, struct error *error)
+{
+    if (tally->failures == 1) {
+        error_set(error, "%s", tally->error.message);
+    } else if (tally->failures > 1) {
+        error_set(error, "%s (and %zu more failed)", tally->error.message, tally->failures - 1);
+    }
+    error_clear(&tally->error);
+    return tally->result;
+}

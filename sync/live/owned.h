@@ -1,0 +1,35 @@
+/*
+ * Writes that touch only a cluster's own objects, which are those with its labels. The server
+ * checks that it is still the object that was judged, so no other can be hit in between.
+ */
+#pragma once
+
+#include "sync/live/world.h"
+
+bool object_belongs_to(const struct node *object, struct cluster_id id);
+
+/* Makes or updates it. Someone else's object is RESULT_REJECTED. Errors name the object. */
+enum result owned_apply(struct world *world, struct cluster_id id, const struct kube_type *type,
+                        const struct node *manifest, struct error *error);
+
+/* An object that is gone, or is someone else's, counts as done. */
+enum result owned_delete(struct world *world, struct cluster_id id, const struct kube_type *type,
+                         const char *name, struct error *error);
+
+/* Merges `patch` into one that the cache knows. RESULT_CONFLICT if that one is gone. */
+enum result owned_patch(struct world *world, struct cluster_id id, const struct kube_type *type,
+                        const char *name, const struct node *patch, struct error *error);
+
+/* The results of writes that go on whatever became of the others. Zeroed is empty. */
+struct tally {
+    enum result result;
+    struct error error;
+    size_t first_failure;
+    size_t failures;
+};
+
+/* `position` orders the writes, so that the same failure is told whichever of them ends first. */
+void tally_add(struct tally *tally, size_t position, enum result result, const struct error *error);
+
+/* A rejection outweighs what may pass. Releases the tally. */
+enum result tally_finish(struct tally *tally, struct error *error);

@@ -1,0 +1,230 @@
+/* Carries out each kind of effect, or hands it to the module that does. */
+#include "render/base/text.h"
+#include "sync/ha/store.h"
+#include "sync/io/task.h"
+#include "sync/live/apply.h"
+#include "sync/live/job_managers.h"
+#include "sync/live/owned.h"
+#include "sync/live/releases.h"
+#include "sync/live/resources.h"
+#include "sync/live/revision.h"
+
+#define ANNOTATION_GATE "flinksync.dev/gate-version"
+/* Of its pods, a ReplicaSet removes those with the lowest cost first. The default is 0. */
+#define ANNOTATION_DELETION_COST "controller.kubernetes.io/pod-deletion-cost"
+#define GO_FIRST "-1000"
+
+static enum result delete_object(struct world *world, struct cluster_id id, struct object_ref ref,
+                                 struct error *error)
+{
+    const struct kube_type *type = NULL;
+    enum kube_result found = kube_find_type(world->kube, ref.api_version, ref.kind, &type, error);
+    if (found == KUBE_UNKNOWN_TYPE || (found == KUBE_OK && type->cluster_scoped)) {
+        return RESULT_DONE;
+    }
+    return found == KUBE_OK ? owned_delete(world, id, type, ref.name, error)
+                            : result_of_write(found);
+}
+
+static enum result delete_objects(struct world *world, struct cluster_id id,
+                                  const struct effect *effect, struct error *error)
+{
+    struct tally tally = {0};
+    for (size_t i = 0; i < effect->object_count; i++) {
+        SCOPED_ERROR(problem);
+        tally_add(&tally, i, delete_object(world, id, effect->objects[i], &problem), &problem);
+    }
+    return tally_finish(&tally, error);
+}
+
+struct replica_sets {
+    struct arena *arena;
+    struct node *metadata; /* a list */
+};
+
+static void add_replica_set(void *context, const struct node *object)
+{
+    struct replica_sets *sets = context;
+    if (map_get(object, "metadata") != NULL) {
+        list_add(sets->arena, sets->metadata, node_copy(sets->arena, map_get(object, "metadata")));
+    }
+}
+
+/* The garbage collector would get to them, but until then they go on making pods. */
+static enum result delete_replica_sets(struct world *world, struct cluster_id id, int number,
+                                       const char *component, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct replica_sets sets = {&scratch, node_list(&scratch)};
+    struct kube_listing listing = {
+        .selector = arena_printf(&scratch, OUR_OBJECTS ",%s",
+                                 release_selector(&scratch, id.name, number, component)),
+        .metadata_only = true,
+        .visit = add_replica_set,
+        .context = &sets,
+    };
+    struct kube_ref ref = {&KUBE_REPLICA_SET, id.namespace, NULL, NULL};
+    enum kube_result result = kube_list(world->kube, &scratch, ref, &listing, error);
+    for (size_t i = 0; result == KUBE_OK && i < list_count(sets.metadata); i++) {
+        ref.name = kube_text(list_at(sets.metadata, i), "name");
+        result = kube_delete(world->kube, ref, kube_text(list_at(sets.metadata, i), "uid"), error);
+        result = result == KUBE_NOT_FOUND ? KUBE_OK : result;
+    }
+    return result_of_write(result);
+}
+
+static enum result remove_part(struct world *world, struct cluster_id id, int number,
+                               enum release_part part, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    const struct kube_type *type = release_part_type(part);
+    const char *name = release_part_name(&scratch, id.name, number, part);
+    enum result result = owned_delete(world, id, type, name, error);
+    if (result != RESULT_DONE || type != &KUBE_DEPLOYMENT) {
+        return result;
+    }
+    const char *component =
+        part == PART_JOB_MANAGER ? COMPONENT_JOB_MANAGER : COMPONENT_TASK_MANAGER;
+    return delete_replica_sets(world, id, number, component, error);
+}
+
+static enum result remove_release(struct world *world, struct cluster_id id,
+                                  const struct effect *effect, struct error *error)
+{
+    /* A JobManager that outlives its TaskManagers may fail its job, and delete its HA data. */
+    static const enum release_part order[] = {
+        PART_JOB_MANAGER, PART_TASK_MANAGER, PART_SERVICE, PART_CONFIG, PART_GATE,
+    };
+    enum result result = RESULT_DONE;
+    for (size_t i = 0; i < ARRAY_LENGTH(order) && result == RESULT_DONE; i++) {
+        if ((effect->parts & BIT(order[i])) != 0) {
+            result = remove_part(world, id, effect->number, order[i], error);
+        }
+    }
+    if (result != RESULT_DONE || effect->parts != ALL_PARTS) {
+        return result;
+    }
+    SCOPED_ARENA(scratch);
+    struct kube_ref stored = revision_ref(&scratch, id, effect->number);
+    return owned_delete(world, id, stored.type, stored.name, error);
+}
+
+/* A NULL value removes the annotation. A pod that is gone needs none. */
+static enum result annotate_pod(struct world *world, struct cluster_id id, const char *pod,
+                                const char *key, const char *value, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct node *patch = node_map(&scratch);
+    struct node *metadata = map_ensure(&scratch, patch, "metadata");
+    map_set(&scratch, map_ensure(&scratch, metadata, "annotations"), key,
+            value != NULL ? node_string(&scratch, value) : node_null(&scratch));
+    enum result result = owned_patch(world, id, &KUBE_POD, pod, patch, error);
+    return result == RESULT_CONFLICT ? RESULT_DONE : result;
+}
+
+static enum result set_gate(struct world *world, struct cluster_id id, const struct effect *effect,
+                            struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    const char *name = release_part_name(&scratch, id.name, effect->number, PART_GATE);
+    struct node *patch = node_map(&scratch);
+    const char *version = text_or(effect->gate_version, "1");
+    map_set_string(&scratch, map_ensure(&scratch, patch, "metadata"), "resourceVersion", version);
+    map_set(&scratch, patch, "data", gate_data(&scratch, &effect->gate));
+    enum result result = owned_patch(world, id, &KUBE_CONFIG_MAP, name, patch, error);
+    if (result != RESULT_DONE) {
+        return result;
+    }
+    /*
+     * The kubelet refreshes a mount when its pod changes, and otherwise within about a minute. So
+     * a failure from here on costs only time.
+     */
+    struct summaries objects = cache_copy_objects(world->cache, &scratch, id);
+    for (size_t i = 0; i < objects.count; i++) {
+        const struct summary *object = objects.items[i];
+        if (object->release == effect->number && object->pod.is_job_manager) {
+            SCOPED_ERROR(ignored);
+            (void)annotate_pod(world, id, object->name, ANNOTATION_GATE, version, &ignored);
+        }
+    }
+    return RESULT_DONE;
+}
+
+static struct node *replicas_patch(struct arena *arena, int count)
+{
+    struct node *patch = node_map(arena);
+    map_set(arena, map_ensure(arena, patch, "spec"), "replicas", node_integer(arena, count));
+    return patch;
+}
+
+static enum result set_task_managers(struct world *world, struct cluster_id id,
+                                     const struct effect *effect, struct error *error)
+{
+    for (size_t i = 0; i < effect->pod_count; i++) {
+        enum result result =
+            annotate_pod(world, id, effect->pods[i], ANNOTATION_DELETION_COST, GO_FIRST, error);
+        if (result != RESULT_DONE) {
+            return result;
+        }
+    }
+    SCOPED_ARENA(scratch);
+    const char *name = release_part_name(&scratch, id.name, effect->number, PART_TASK_MANAGER);
+    return owned_patch(world, id, &KUBE_DEPLOYMENT, name, replicas_patch(&scratch, effect->count),
+                       error);
+}
+
+static enum result set_scale(struct world *world, struct cluster_id id, const struct effect *effect,
+                             struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    return owned_patch(world, id, &KUBE_FLINK_CLUSTER, id.name,
+                       replicas_patch(&scratch, effect->count), error);
+}
+
+static enum result delete_ha_data(struct world *world, struct cluster_id id,
+                                  const struct retired_release *retired, struct error *error)
+{
+    struct ha_place place = {world->kube, id.namespace, &retired->ha, retired->ha_id};
+    return ha_delete(&place, error) ? RESULT_DONE : RESULT_UNKNOWN;
+}
+
+static enum result dispatch(struct world *world, struct cluster_id id, const struct effect *effect,
+                            struct error *error)
+{
+    switch (effect->kind) {
+    case EFFECT_NONE:
+        break;
+    case EFFECT_APPLY:
+        return apply_objects(world, id, effect, error);
+    case EFFECT_DELETE_OBJECTS:
+        return delete_objects(world, id, effect, error);
+    case EFFECT_REMOVE_RELEASE:
+        return remove_release(world, id, effect, error);
+    case EFFECT_SET_GATE:
+        return set_gate(world, id, effect, error);
+    case EFFECT_SET_TASK_MANAGERS:
+        return set_task_managers(world, id, effect, error);
+    case EFFECT_SET_SCALE:
+        return set_scale(world, id, effect, error);
+    case EFFECT_STOP_WITH_SAVEPOINT:
+    case EFFECT_TAKE_SAVEPOINT:
+    case EFFECT_TAKE_CHECKPOINT:
+    case EFFECT_CANCEL_JOB:
+    case EFFECT_SET_REQUIREMENTS:
+    case EFFECT_DISPOSE_SAVEPOINT:
+        return tell_job_manager(world, id, effect, error);
+    case EFFECT_DELETE_HA_DATA:
+        return delete_ha_data(world, id, effect->retired, error);
+    }
+    return RESULT_DONE;
+}
+
+enum result world_perform(void *world, struct cluster_id id, const struct effect *effect,
+                          struct error *error)
+{
+    enum result result = dispatch(world, id, effect, error);
+    if (result == RESULT_DONE) {
+        error_clear(error);
+    }
+    return result;
+}

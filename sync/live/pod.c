@@ -1,0 +1,163 @@
+#include "sync/live/pod.h"
+
+#include <string.h>
+
+#include "render/base/text.h"
+#include "sync/flink/cause.h"
+#include "sync/kube/objects.h"
+
+enum {
+    LONGEST_MESSAGE = 500
+};
+
+bool pod_has_ended(const struct node *pod)
+{
+    const char *phase = kube_text(pod, "status.phase");
+    return text_equal(phase, "Succeeded") || text_equal(phase, "Failed");
+}
+
+static const char *first_line(struct arena *arena, const char *text)
+{
+    return text_shorten(arena, arena_text_sized(arena, text, strcspn(text, "\n")), LONGEST_MESSAGE);
+}
+
+/* The present exit if there is one, and else the one before the present start. */
+static const struct node *last_exit(const struct node *container)
+{
+    const struct node *exit = node_find(container, "state.terminated");
+    return exit != NULL ? exit : node_find(container, "lastState.terminated");
+}
+
+static int exit_status(const struct node *exit)
+{
+    return (int)node_as_integer(map_get(exit, "exitCode"), 0);
+}
+
+static const char *exit_cause(struct arena *arena, const struct node *container)
+{
+    const struct node *exit = last_exit(container);
+    if (exit == NULL) {
+        return NULL;
+    }
+    const char *name = text_or(kube_text(container, "name"), "");
+    if (text_equal(kube_text(exit, "reason"), "OOMKilled")) {
+        return arena_printf(arena, "container %s went over its memory limit (OOMKilled)", name);
+    }
+    const char *cause = log_tail_cause(arena, kube_text(exit, "message"));
+    if (cause == NULL) {
+        return arena_printf(arena, "container %s ended with status %d", name, exit_status(exit));
+    }
+    bool is_ours = text_equal(name, MAIN_CONTAINER) || text_equal(name, CHECK_CONTAINER);
+    return is_ours ? cause : arena_printf(arena, "container %s: %s", name, cause);
+}
+
+/* The kubelet goes back and forth between the error and "Back-off pulling image: " before it. */
+static const char *pull_cause(struct arena *arena, const struct node *container,
+                              const char *message)
+{
+    const char *marker = "ErrImagePull: ";
+    const char *inner = strstr(message, marker);
+    return arena_printf(arena, "cannot pull the image %s: %s",
+                        text_or(kube_text(container, "image"), ""),
+                        first_line(arena, inner != NULL ? inner + strlen(marker) : message));
+}
+
+static enum pod_trouble container_trouble(struct arena *arena, const struct node *container,
+                                          bool is_init, const char **cause)
+{
+    const char *reason = kube_text(container, "state.waiting.reason");
+    const char *message = text_or(kube_text(container, "state.waiting.message"), reason);
+    if (text_equal(reason, "InvalidImageName")) {
+        *cause = first_line(arena, message);
+        return TROUBLE_HOPELESS;
+    }
+    if (text_contains(reason, "Image") || text_equal(reason, "RegistryUnavailable")) {
+        *cause = pull_cause(arena, container, message);
+        return TROUBLE_IMAGE_PULL;
+    }
+    /* CreateContainerConfigError, RunContainerError and their like. */
+    if (text_ends_with(reason, "Error")) {
+        *cause = first_line(arena, message);
+        return TROUBLE_CRASHING;
+    }
+    const struct node *exit = last_exit(container);
+    bool is_running = node_find(container, "state.running") != NULL;
+    if (exit == NULL || is_running || (is_init && exit_status(exit) == 0)) {
+        return TROUBLE_NONE;
+    }
+    *cause = exit_cause(arena, container);
+    /* A status from 128 up means that it was killed, and not that it found anything. */
+    bool check_failed =
+        text_equal(kube_text(container, "name"), CHECK_CONTAINER) && exit_status(exit) < 128;
+    return check_failed ? TROUBLE_HOPELESS : TROUBLE_CRASHING;
+}
+
+/* Init containers run first, so theirs is the trouble to report; then the main container's. */
+static void find_trouble(struct arena *arena, const struct node *pod, const struct node *main,
+                         struct pod_view *view)
+{
+    const struct node *inits = node_find(pod, "status.initContainerStatuses");
+    for (size_t i = 0; i < list_count(inits) && view->trouble == TROUBLE_NONE; i++) {
+        view->trouble = container_trouble(arena, list_at(inits, i), true, &view->cause);
+    }
+    if (view->trouble == TROUBLE_NONE) {
+        view->trouble = container_trouble(arena, main, false, &view->cause);
+    }
+    const struct node *others = node_find(pod, "status.containerStatuses");
+    for (size_t i = 0; i < list_count(others) && view->trouble == TROUBLE_NONE; i++) {
+        view->trouble = container_trouble(arena, list_at(others, i), false, &view->cause);
+    }
+}
+
+static const struct node *find_item(const struct node *list, const char *key, const char *value)
+{
+    for (size_t i = 0; i < list_count(list); i++) {
+        if (text_equal(kube_text(list_at(list, i), key), value)) {
+            return list_at(list, i);
+        }
+    }
+    return NULL;
+}
+
+static const char *scheduler_reason(struct arena *arena, const struct node *pod)
+{
+    const struct node *condition =
+        find_item(node_find(pod, "status.conditions"), "type", "PodScheduled");
+    if (!text_equal(kube_text(condition, "status"), "False")) {
+        return NULL;
+    }
+    char *message = arena_text(arena, text_or(kube_text(condition, "message"), "not scheduled"));
+    /* What follows the reason is about other ways that the scheduler has tried in vain. */
+    static const char *const asides[] = {" no new claims", " preemption:"};
+    for (size_t i = 0; i < ARRAY_LENGTH(asides); i++) {
+        char *aside = strstr(message, asides[i]);
+        if (aside != NULL) {
+            *aside = '\0';
+        }
+    }
+    return first_line(arena, message);
+}
+
+struct pod_view pod_read(struct arena *arena, const struct node *pod)
+{
+    const struct node *main =
+        find_item(node_find(pod, "status.containerStatuses"), "name", MAIN_CONTAINER);
+    struct pod_view view = {
+        .name = text_or(kube_text(pod, "metadata.name"), ""),
+        .uid = text_or(kube_text(pod, "metadata.uid"), ""),
+        .address = kube_text(pod, "status.podIP"),
+        .is_job_manager = text_equal(kube_label(pod, LABEL_COMPONENT), COMPONENT_JOB_MANAGER),
+        .terminating = kube_text(pod, "metadata.deletionTimestamp") != NULL,
+        .running = node_find(main, "state.running") != NULL,
+        .ready = node_as_bool(map_get(main, "ready"), false),
+        .restarts = (int)node_as_integer(map_get(main, "restartCount"), 0),
+        .never_started = exit_status(last_exit(main)) == GATE_EXIT_NEVER_STARTED,
+        .cause = scheduler_reason(arena, pod),
+    };
+    view.trouble = view.cause != NULL ? TROUBLE_UNSCHEDULABLE : TROUBLE_NONE;
+    find_trouble(arena, pod, main, &view);
+    if (view.cause == NULL) {
+        view.cause = exit_cause(arena, main);
+    }
+    return view;
+}

@@ -1,0 +1,11 @@
+/* What a Pod object says of itself. Pure. */
+#pragma once
+
+#include "render/base/tree.h"
+#include "sync/decide/observed.h"
+
+/* Borrows from the object and the arena. */
+struct pod_view pod_read(struct arena *arena, const struct node *pod);
+
+/* True once it has Succeeded or Failed. */
+bool pod_has_ended(const struct node *pod);

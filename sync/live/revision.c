@@ -1,0 +1,104 @@
+#include "sync/live/revision.h"
+
+#include "render/base/text.h"
+
+static const char *const PART_KEYS[PART_COUNT] = {
+    [PART_CONFIG] = "config",
+    [PART_GATE] = "gate",
+    [PART_SERVICE] = "service",
+    [PART_JOB_MANAGER] = "jobManager",
+    [PART_TASK_MANAGER] = "taskManager",
+};
+
+struct kube_ref revision_ref(struct arena *arena, struct cluster_id id, int number)
+{
+    return (struct kube_ref){&KUBE_CONTROLLER_REVISION, id.namespace,
+                             arena_printf(arena, "%s-r%d", id.name, number), NULL};
+}
+
+struct release_identity identity_of_release(const struct release *release)
+{
+    return (struct release_identity){
+        .number = release->number,
+        .job_id = release->job_id,
+        .ha_id = release->ha_id,
+        .replicas = release->replicas,
+        .parallelism = release->first_parallelism,
+    };
+}
+
+struct node *revision_new(struct arena *arena, struct cluster_id id, const struct release *release)
+{
+    struct node *revision = kube_new_object(arena, revision_ref(arena, id, release->number));
+    struct node *labels = map_ensure(arena, map_get(revision, "metadata"), "labels");
+    map_set_string(arena, labels, LABEL_MANAGED_BY, MANAGER_NAME);
+    map_set_string(arena, labels, LABEL_INSTANCE, id.name);
+    map_set_string(arena, labels, LABEL_RELEASE, arena_printf(arena, "%d", release->number));
+    map_set(arena, revision, "revision", node_integer(arena, release->number));
+
+    struct release_identity identity = identity_of_release(release);
+    struct node *data = map_ensure(arena, revision, "data");
+    map_set(arena, data, "format", node_integer(arena, REVISION_FORMAT));
+    map_set_string(arena, data, "commit", release->commit);
+    map_set_string(arena, data, "jobId", identity.job_id);
+    map_set_string(arena, data, "haId", identity.ha_id);
+    map_set(arena, data, "replicas", node_integer(arena, identity.replicas));
+    map_set(arena, data, "parallelism", node_integer(arena, identity.parallelism));
+    map_set_string(arena, data, "spec", spec_stored_text(release->spec));
+    struct node *parts = map_ensure(arena, data, "parts");
+    for (enum release_part part = 0; part < PART_COUNT; part++) {
+        map_set(arena, parts, PART_KEYS[part],
+                render_release_part(arena, release->spec, &identity, part));
+    }
+    return revision;
+}
+
+static const struct node *readable_data(const struct node *revision)
+{
+    const struct node *data = map_get(revision, "data");
+    return node_as_integer(map_get(data, "format"), 0) == REVISION_FORMAT ? data : NULL;
+}
+
+const struct stored_release *revision_read(struct arena *arena, const struct node *revision)
+{
+    SCOPED_ERROR(unreadable);
+    const struct node *data = readable_data(revision);
+    const char *text = kube_text(data, "spec");
+    const struct cluster_spec *spec = text ? spec_from_stored_text(arena, text, &unreadable) : NULL;
+    if (spec == NULL || (spec->job.present && kube_text(data, "jobId") == NULL)) {
+        return NULL;
+    }
+    struct stored_release *stored = ARENA_NEW(arena, struct stored_release);
+    stored->spec = spec;
+    stored->commit = arena_text(arena, kube_text(data, "commit"));
+    stored->identity = (struct release_identity){
+        .number = (int)node_as_integer(map_get(revision, "revision"), 0),
+        .job_id = arena_text(arena, kube_text(data, "jobId")),
+        .ha_id = arena_text(arena, kube_text(data, "haId")),
+        .replicas = (int)node_as_integer(map_get(data, "replicas"), 0),
+        .parallelism = (int)node_as_integer(map_get(data, "parallelism"), 0),
+    };
+    return stored;
+}
+
+bool revision_is_of(const struct node *revision, const struct release *release)
+{
+    const struct node *data = readable_data(revision);
+    return data != NULL && text_equal(kube_text(data, "jobId"), release->job_id) &&
+           text_equal(kube_text(data, "haId"), release->ha_id);
+}
+
+struct node *revision_part(struct arena *arena, const struct node *revision, enum release_part part,
+                           int replicas)
+{
+    const struct node *stored = map_get(map_get(readable_data(revision), "parts"), PART_KEYS[part]);
+    if (!node_is(map_get(stored, "metadata"), NODE_MAP)) {
+        return NULL;
+    }
+    struct node *manifest = node_copy(arena, stored);
+    if (part == PART_TASK_MANAGER) {
+        map_set(arena, map_ensure(arena, manifest, "spec"), "replicas",
+                node_integer(arena, replicas));
+    }
+    return manifest;
+}

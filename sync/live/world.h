@@ -1,0 +1,28 @@
+/* The driver's port on the real thing: what its parts share, and the parts themselves. */
+#pragma once
+
+#include "sync/flink/rest.h"
+#include "sync/live/cache.h"
+#include "sync/live/events.h"
+
+/* The owner fills in the pointers, which are borrowed. */
+struct world {
+    struct kube *kube;
+    struct cache *cache;
+    struct event_poster *events;
+    struct table answering_pods; /* by cluster: the JobManager pod that answered last */
+};
+
+/* The port borrows the world. */
+struct port world_port(struct world *world);
+void world_release(struct world *world);
+
+/* False, with the reason, while the watches do not follow the cluster's namespace. */
+bool world_can_see(const struct world *world, struct cluster_id id, struct error *error);
+
+/* These two are the port's functions of the same names. */
+bool world_observe(void *world, struct arena *arena, struct cluster_id id,
+                   const struct record *record, unsigned looks, struct observed *out,
+                   struct error *error);
+enum result world_perform(void *world, struct cluster_id id, const struct effect *effect,
+                          struct error *error);
