@@ -36,21 +36,30 @@ static void begin_record(struct context *context)
     }
 }
 
+static bool may_have_run(const struct release_view *view)
+{
+    return view->has[PART_GATE] ? view->gate.pod_uid != NULL : view->has[PART_JOB_MANAGER];
+}
+
 /* A gate is opened only after every earlier release has stopped. */
 static const struct release_view *last_opened(const struct context *context)
 {
     const struct release_view *last = NULL;
     for (size_t i = 0; i < context->seen->release_count; i++) {
         const struct release_view *view = &context->seen->releases[i];
-        bool may_have_run =
-            view->has[PART_GATE] ? view->gate.pod_uid != NULL : has_job_manager(view);
-        if (may_have_run && (last == NULL || view->number > last->number)) {
+        if (may_have_run(view) && (last == NULL || view->number > last->number)) {
             last = view;
         }
     }
     return last;
 }
 
+static bool can_be_adopted(const struct release_view *view)
+{
+    return view != NULL && view->stored != NULL && view->has[PART_GATE];
+}
+
+/* While it is not known which release is the current one, none that may run a job is touched. */
 static void retire_others(struct context *context, const struct release_view *opened)
 {
     for (size_t i = 0; i < context->seen->release_count; i++) {
@@ -60,7 +69,7 @@ static void retire_others(struct context *context, const struct release_view *op
             retired.ha = view->stored->spec->ha;
             retired.ha_id = view->stored->identity.ha_id;
         }
-        if (view != opened) {
+        if (view != opened && (can_be_adopted(opened) || !may_have_run(view))) {
             add_retired(context, retired);
         }
     }
@@ -137,7 +146,7 @@ static bool rebuild(struct context *context)
     begin_record(context);
     retire_others(context, opened);
     note_warning(context, "RecordLost");
-    if (opened != NULL && opened->stored != NULL && opened->has[PART_GATE]) {
+    if (can_be_adopted(opened)) {
         adopt(context, opened);
         context->record->phase = PHASE_STARTING;
         context->record->message = "checking the job against the rebuilt record";

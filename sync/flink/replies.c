@@ -144,6 +144,23 @@ static struct checkpoint_view read_checkpoint(const struct node *checkpoint, con
     };
 }
 
+/* The history lists only the last few, but the counts go back to the first. */
+static int64_t first_checkpoint_id(const struct node *reply)
+{
+    const struct node *history = map_get(reply, "history");
+    int64_t lowest = 0;
+    for (size_t i = 0; i < list_count(history); i++) {
+        int64_t id = number_at(list_at(history, i), "id");
+        lowest = lowest == 0 || id < lowest ? id : lowest;
+    }
+    /* A checkpoint that could not even be triggered counts as failed, and may have had no id. */
+    int64_t unlisted = number_at(reply, "counts.completed") - (int64_t)list_count(history);
+    if (unlisted <= 0 || lowest == 0) {
+        return lowest;
+    }
+    return lowest > unlisted ? lowest - unlisted : 1;
+}
+
 bool read_checkpoints(struct arena *arena, const struct node *reply, struct job_view *out)
 {
     const struct node *latest = map_get(reply, "latest");
@@ -157,13 +174,7 @@ bool read_checkpoints(struct arena *arena, const struct node *reply, struct job_
         const char *message = trace_root_cause(arena, text_at(latest, "failed.failure_message"));
         out->checkpoint_failure = text_or(message, "Flink gives no reason");
     }
-    const struct node *history = map_get(reply, "history");
-    for (size_t i = 0; i < list_count(history); i++) {
-        int64_t id = number_at(list_at(history, i), "id");
-        if (out->first_checkpoint_id == 0 || id < out->first_checkpoint_id) {
-            out->first_checkpoint_id = id;
-        }
-    }
+    out->first_checkpoint_id = first_checkpoint_id(reply);
     return node_is(latest, NODE_MAP) && node_is(map_get(reply, "counts"), NODE_MAP);
 }
 
