@@ -6,12 +6,12 @@
 #include "render/base/text.h"
 
 const char *mirror_cache_folder(struct arena *arena, const char *root,
-                                const struct git_address *address, const char *purpose)
+                                const struct git_address *address)
 {
     git_library_start();
     git_oid hash = {{0}};
     git_odb_hash(&hash, address->identity, strlen(address->identity), GIT_OBJECT_BLOB);
-    return arena_printf(arena, "%s/%.16s-%s", root, git_oid_tostr_s(&hash), purpose);
+    return arena_printf(arena, "%s/%.16s", root, git_oid_tostr_s(&hash));
 }
 
 bool mirror_fetch(struct mirror *mirror, struct arena *arena, const char *const *refs,

@@ -20,9 +20,9 @@ struct mirror {
     bool damaged; /* a read has failed, so the next fetch starts afresh */
 };
 
-/* A folder under `root` that is this repository's own. Each `purpose` gets another. */
+/* A folder under `root` that is this repository's own. */
 const char *mirror_cache_folder(struct arena *arena, const char *root,
-                                const struct git_address *address, const char *purpose);
+                                const struct git_address *address);
 
 /* Fetches the branch, and any further `refs`. Holds up only the calling task. */
 bool mirror_fetch(struct mirror *mirror, struct arena *arena, const char *const *refs,

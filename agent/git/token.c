@@ -22,5 +22,5 @@ static const char *read_token_file(void *context, struct arena *arena, struct er
 
 struct token_source token_source_for_file(const char *path)
 {
-    return (struct token_source){read_token_file, (void *)path};
+    return (struct token_source){.get = read_token_file, .context = (void *)path};
 }

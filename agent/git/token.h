@@ -6,6 +6,7 @@
 
 struct token_source {
     const char *(*get)(void *context, struct arena *arena, struct error *error); /* may wait */
+    void (*refused)(void *context); /* the last one was no good; may be NULL */
     void *context;
 };
 

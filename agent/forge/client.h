@@ -1,0 +1,42 @@
+/* Requests to a forge's API, with paging, ETags and its rate limits. For agent/forge/ alone. */
+#pragma once
+
+#include "agent/forge/dialect.h"
+#include "agent/forge/pace.h"
+#include "render/base/table.h"
+
+struct forge {
+    struct arena arena;
+    const struct dialect *dialect;
+    struct forge_options options;
+    const char *api_url;
+    const char *project_path;
+    struct token_source token;
+    struct pace pace;
+    struct table pages; /* the last answers to polled lists, by URL */
+};
+
+struct forge_request {
+    const char *method; /* NULL: GET */
+    const char *path;   /* below the API, with its query */
+    const struct node *body;
+    const char *token; /* in place of the forge's own */
+    millis timeout;    /* 0: the HTTP client's */
+    bool polled;       /* keep the answer, and ask next time only whether it has changed */
+};
+
+/* Gives the reply as a tree; `out` may be NULL. Any result but FORGE_OK comes with an error. */
+enum forge_result forge_call(struct forge *forge, struct arena *arena,
+                             const struct forge_request *request, struct node **out,
+                             struct error *error);
+
+/* Reads every page into one list. A page is a list, or has one under `key`. */
+enum forge_result forge_list(struct forge *forge, struct arena *arena,
+                             const struct forge_request *request, const char *key,
+                             struct node **out, struct error *error);
+
+/* A path below the project's. */
+const char *forge_path(struct arena *arena, const struct forge *forge, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+void forge_forget_pages(struct forge *forge);

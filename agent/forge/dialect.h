@@ -1,0 +1,43 @@
+/*
+ * How one kind of forge spells what all of them do. To add a kind, write one of these in a file of
+ * its own and list it in forge.c.
+ */
+#pragma once
+
+#include "agent/forge/forge.h"
+#include "render/base/tree.h"
+
+struct dialect {
+    const char *name;
+    const char *title;       /* for people */
+    const char *public_host; /* where the kind is known without being told */
+    struct forge_limits limits;
+
+    /* The API's address, from the site's or from itself. Neither ends in a slash. */
+    const char *(*api_url)(struct arena *arena, const char *url);
+    bool nested_projects; /* a project's path can have more than two parts */
+    /* The project's path below the API. */
+    const char *(*project_path)(struct arena *arena, const char *project);
+    const char *authorization; /* the header, up to the token */
+    const char *extra_header;
+    const char *needed_rights; /* for the message when the token lacks one */
+
+    const char *page_size_name;
+    size_t page_size;
+    bool pages_until_empty; /* the server may send smaller pages without saying that more follow */
+
+    struct {
+        const char *list_prefix; /* then the commit, then the suffix */
+        const char *list_suffix;
+        const char *list_key; /* NULL: the reply is the list */
+        const char *context_key;
+        const char *state_key; /* as read; it is always written as "state" */
+        const char *states[STATUS_OVERTAKEN + 1];
+        const char *other_pending_state;
+        bool needs_ref;
+    } statuses;
+};
+
+extern const struct dialect gitea_dialect;
+extern const struct dialect github_dialect;
+extern const struct dialect gitlab_dialect;

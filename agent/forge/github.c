@@ -1,0 +1,52 @@
+/* GitHub, at github.com and as an Enterprise server. */
+#include "agent/forge/dialect.h"
+
+#include <string.h>
+
+#include "render/base/text.h"
+
+/* GitHub's own sites have the API on a host of its own, and an Enterprise server under /api/v3. */
+static const char *api_url(struct arena *arena, const char *url)
+{
+    const char *host = strstr(url, "://") + strlen("://");
+    if (text_starts_with(host, "api.") || text_ends_with(url, "/api/v3"))
+        return url;
+    if (text_equal(host, "github.com") || text_ends_with(host, ".ghe.com"))
+        return arena_printf(arena, "https://api.%s", host);
+    return arena_printf(arena, "%s/api/v3", url);
+}
+
+static const char *project_path(struct arena *arena, const char *project)
+{
+    return arena_printf(arena, "/repos/%s", project);
+}
+
+const struct dialect github_dialect = {
+    .name = "github",
+    .title = "GitHub",
+    .public_host = "github.com",
+    .limits =
+        {
+            .description_bytes = 140,
+            .comment_bytes = 65536,
+            .writes_a_minute = 80,
+            .writes_an_hour = 500,
+            .updates_pending = true,
+        },
+    .api_url = api_url,
+    .project_path = project_path,
+    .authorization = "Authorization: Bearer ",
+    .extra_header = "X-GitHub-Api-Version: 2022-11-28",
+    .needed_rights = "Contents: read, Commit statuses: write and Pull requests: write",
+    .page_size_name = "per_page",
+    .page_size = 100,
+    .statuses =
+        {
+            .list_prefix = "/commits/",
+            .list_suffix = "/status",
+            .list_key = "statuses",
+            .context_key = "context",
+            .state_key = "state",
+            .states = {NULL, "pending", "success", "failure", "error"},
+        },
+};

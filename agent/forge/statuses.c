@@ -1,0 +1,79 @@
+/* Commit statuses, in any dialect. */
+#include "agent/forge/forge.h"
+
+#include "agent/cli/output.h"
+#include "agent/forge/client.h"
+#include "render/base/text.h"
+
+const char *forge_description(struct arena *arena, const struct forge *forge, const char *text)
+{
+    SCOPED_BUFFER(plain);
+    for (const char *at = output_one_line(arena, text); *at; at++) {
+        /* GitHub refuses a description with a character of four bytes. */
+        bool is_four_bytes = (unsigned char)*at >= 0xf0;
+        buffer_add_char(&plain, (char)(is_four_bytes ? '?' : *at));
+        at += is_four_bytes ? 3 : 0;
+    }
+    return text_shorten(arena, buffer_copy_to(&plain, arena),
+                        forge->dialect->limits.description_bytes);
+}
+
+static enum status_state state_named(const struct dialect *dialect, const char *name)
+{
+    if (name && text_equal(name, dialect->statuses.other_pending_state))
+        return STATUS_PENDING;
+    int index = text_index(name, dialect->statuses.states, ARRAY_LENGTH(dialect->statuses.states));
+    return index > 0 ? (enum status_state)index : STATUS_NONE;
+}
+
+enum forge_result forge_read_statuses(struct forge *forge, struct arena *arena, const char *commit,
+                                      struct commit_statuses *out, struct error *error)
+{
+    const struct dialect *dialect = forge->dialect;
+    struct forge_request request = {
+        .path = forge_path(arena, forge, "%s%s%s", dialect->statuses.list_prefix, commit,
+                           dialect->statuses.list_suffix),
+    };
+    struct node *rows = NULL;
+    enum forge_result result =
+        forge_list(forge, arena, &request, dialect->statuses.list_key, &rows, error);
+
+    /* GitLab lists a context once for each pipeline that has it. */
+    SCOPED_TABLE(newest);
+    for (size_t i = 0; i < list_count(rows); i++) {
+        struct node *row = list_at(rows, i);
+        const char *context = node_as_string(map_get(row, dialect->statuses.context_key));
+        if (context && node_as_integer(map_get(row, "id"), 0) >
+                           node_as_integer(map_get(table_get(&newest, context), "id"), -1))
+            table_put(&newest, context, row);
+    }
+    *out = (struct commit_statuses){0};
+    struct table_cursor cursor = {0};
+    for (const struct node *row; (row = table_next(&newest, &cursor));) {
+        *ARENA_PUSH(arena, out->items, out->count) = (struct commit_status){
+            .context = arena_text(arena, cursor.key),
+            .state =
+                state_named(dialect, node_as_string(map_get(row, dialect->statuses.state_key))),
+            .description = text_or(node_as_string(map_get(row, "description")), ""),
+        };
+    }
+    return result;
+}
+
+enum forge_result forge_post_status(struct forge *forge, const char *commit, const char *branch,
+                                    const struct commit_status *status, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    const struct dialect *dialect = forge->dialect;
+    struct node *body = node_map(&arena);
+    map_set_string(&arena, body, dialect->statuses.context_key, status->context);
+    map_set_string(&arena, body, "state", dialect->statuses.states[status->state]);
+    map_set_string(&arena, body, "description", status->description);
+    map_set_string(&arena, body, "ref", dialect->statuses.needs_ref ? branch : NULL);
+    struct forge_request request = {
+        .method = "POST",
+        .path = forge_path(&arena, forge, "/statuses/%s", commit),
+        .body = body,
+    };
+    return forge_call(forge, &arena, &request, NULL, error);
+}
