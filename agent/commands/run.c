@@ -1,0 +1,101 @@
+#include "agent/cli/output.h"
+#include "agent/commands/commands.h"
+#include "agent/commands/session_flags.h"
+#include "agent/retry.h"
+#include "sync/io/clock.h"
+
+#define LONGEST_RETRY (30 * SECOND)
+
+/* However often a fetch is asked for, the Git server gets this much rest between two. */
+#define SHORTEST_REST (SECOND / 2)
+
+const struct flag interval_flag = {
+    .name = "interval",
+    .kind = FLAG_DURATION,
+    .value_name = "TIME",
+    .fallback = "30s",
+    .minimum = SHORTEST_REST,
+    .from_environment = true,
+    .help = "how often to look for new commits",
+};
+
+static void connect_to_kubernetes(struct session *session, struct retry *retry)
+{
+    SCOPED_ERROR(error);
+    if (session->engine)
+        return;
+    if (session_connect(session, &error))
+        retry_succeeded(retry, "Kubernetes can be used now");
+    else
+        retry_failed(retry, error.message, LONGEST_RETRY);
+}
+
+static void poll_git(struct session *session, struct retry *retry, millis interval)
+{
+    SCOPED_ERROR(error);
+    if (session_poll(session, &error))
+        retry_succeeded(retry, "the repository can be read now");
+    else
+        retry_failed(retry, error.message, interval > LONGEST_RETRY ? interval : LONGEST_RETRY);
+}
+
+static void rest(struct session *session, millis duration)
+{
+    millis until = clock_steady() + duration;
+    task_sleep(SHORTEST_REST);
+    while (!session->wants_git && clock_steady() < until &&
+           task_signal_wait(&session->attention, until - clock_steady()) != WAIT_CANCELLED)
+        continue;
+}
+
+static void follow_the_branch(struct session *session, millis interval)
+{
+    CLEANUP(retry_release) struct retry kubernetes = {0};
+    CLEANUP(retry_release) struct retry git = {0};
+    while (!task_cancelled()) {
+        connect_to_kubernetes(session, &kubernetes);
+        poll_git(session, &git, interval);
+        if (kubernetes.delay > 0)
+            rest(session, kubernetes.delay);
+        else
+            rest(session, git.delay > 0 ? git.delay : interval);
+    }
+}
+
+static enum exit_status run_agent(const struct invocation *invocation)
+{
+    SCOPED_ERROR(error);
+    struct session session = {0};
+    if (!session_options_from_flags(invocation, ENGINE_STANDBY, LOG_LEVEL_INFO, &session.options,
+                                    &error))
+        return output_failure(EXIT_TROUBLE, "%s", error.message);
+
+    millis interval = flag_duration(invocation, &interval_flag);
+    log_info("flinksync " FLINKSYNC_VERSION ", as agent %s → follow %s every %s",
+             session.options.engine.fleet.agent, session.options.mirror.address.url,
+             duration_text(invocation->arena, interval));
+    follow_the_branch(&session, interval);
+    log_info("asked to end → stop; the jobs run on");
+    session_close(&session);
+    return EXIT_GOOD;
+}
+
+static enum exit_status run(const struct invocation *invocation)
+{
+    return run_as_task(invocation, run_agent);
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "keep the clusters equal to a repository: the agent",
+    .description =
+        "Follows a branch, keeps the clusters equal to its specs, and reports each commit to the "
+        "forge.\n\n"
+        "When Git, Kubernetes or the forge cannot be used, it says so once and keeps trying. "
+        "SIGTERM ends it and stops no job. It may be killed at any moment: the next start carries "
+        "on from the records in Kubernetes.",
+    .examples = "flinksync run --repo https://git.example.com/data/flink.git --path prod \\\n"
+                "    --forge gitea --forge-token-file /etc/flinksync/token",
+    .flags = FLAGS(&repo_flag, &interval_flag, SESSION_FLAGS),
+    .run = run,
+};

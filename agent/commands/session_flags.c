@@ -1,0 +1,97 @@
+#include "agent/commands/session_flags.h"
+
+#include "render/base/text.h"
+
+/* In the order of enum log_level. */
+static const char *const log_levels[] = {"debug", "info", "warning", "error", NULL};
+
+const struct flag name_flag = {
+    .name = "name",
+    .kind = FLAG_LABEL,
+    .value_name = "NAME",
+    .fallback = "default",
+    .from_environment = true,
+    .help = "the agent's name; agents with different names leave each other's clusters alone",
+};
+
+const struct flag max_concurrent_upgrades_flag = {
+    .name = "max-concurrent-upgrades",
+    .kind = FLAG_NUMBER,
+    .value_name = "N",
+    .fallback = "3",
+    .minimum = 1,
+    .from_environment = true,
+    .help = "how many of one commit's upgrades may be under way at once",
+};
+
+const struct flag max_deletes_flag = {
+    .name = "max-deletes",
+    .kind = FLAG_NUMBER,
+    .value_name = "N",
+    .fallback = "3",
+    .from_environment = true,
+    .help = "a commit that deletes more clusters than this waits for `prune`",
+};
+
+const struct flag lease_namespace_flag = {
+    .name = "lease-namespace",
+    .kind = FLAG_LABEL,
+    .value_name = "NAMESPACE",
+    .from_environment = true,
+    .help = "where the Lease lives that lets one process of a name act at a time; without it the "
+            "context's or the pod's namespace",
+};
+
+const struct flag log_level_flag = {
+    .name = "log-level",
+    .kind = FLAG_CHOICE,
+    .value_name = "LEVEL",
+    .choices = log_levels,
+    .from_environment = true,
+    .help = "the least that is logged",
+};
+
+const struct flag log_format_flag = {
+    .name = "log-format",
+    .kind = FLAG_CHOICE,
+    .value_name = "FORMAT",
+    .fallback = "text",
+    .choices = CHOICES("text", "json"),
+    .from_environment = true,
+    .help = "the form of the log's lines",
+};
+
+static void configure_log(const struct invocation *invocation, enum log_level usual_level)
+{
+    const char *name = text_or(flag_text(invocation, &log_level_flag), log_levels[usual_level]);
+    bool is_json = text_equal(flag_text(invocation, &log_format_flag), "json");
+    log_configure((enum log_level)text_index(name, log_levels, ARRAY_LENGTH(log_levels)),
+                  is_json ? LOG_FORMAT_JSON : LOG_FORMAT_TEXT);
+}
+
+bool session_options_from_flags(const struct invocation *invocation, enum engine_role role,
+                                enum log_level usual_level, struct session_options *out,
+                                struct error *error)
+{
+    configure_log(invocation, usual_level);
+    struct fleet_options fleet = {
+        .agent = flag_text(invocation, &name_flag),
+        .max_concurrent_upgrades = flag_number(invocation, &max_concurrent_upgrades_flag),
+        .max_deletes = flag_number(invocation, &max_deletes_flag),
+    };
+    *out = (struct session_options){
+        .kube = kube_options_from_flags(invocation),
+        .engine =
+            {
+                .fleet = fleet,
+                .role = role,
+                .lease_namespace = flag_text(invocation, &lease_namespace_flag),
+            },
+    };
+    if (!source_from_flags(invocation, flag_text(invocation, &repo_flag), &out->mirror, &out->forge,
+                           error))
+        return false;
+    out->journal_file =
+        arena_printf(invocation->arena, "%s.%s.json", out->mirror.cache, fleet.agent);
+    return true;
+}

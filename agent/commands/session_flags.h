@@ -1,0 +1,24 @@
+/* The flags that `run` and `sync` share. */
+#pragma once
+
+#include "agent/commands/kube_flags.h"
+#include "agent/commands/source_flags.h"
+#include "agent/session.h"
+#include "sync/io/log.h"
+
+extern const struct flag interval_flag; /* of `run` alone */
+extern const struct flag name_flag;
+extern const struct flag max_concurrent_upgrades_flag;
+extern const struct flag max_deletes_flag;
+extern const struct flag lease_namespace_flag;
+extern const struct flag log_level_flag;
+extern const struct flag log_format_flag;
+
+#define SESSION_FLAGS                                                                              \
+    &name_flag, SOURCE_FLAGS, &max_concurrent_upgrades_flag, &max_deletes_flag, KUBE_FLAGS,        \
+        &lease_namespace_flag, &log_level_flag, &log_format_flag
+
+/* Reads `repo_flag` and SESSION_FLAGS, and sets up the log, from `usual_level` up unless told. */
+bool session_options_from_flags(const struct invocation *invocation, enum engine_role role,
+                                enum log_level usual_level, struct session_options *out,
+                                struct error *error);

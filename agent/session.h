@@ -1,0 +1,47 @@
+/*
+ * What `run` and `sync` share: it joins a repository to the engine, and both to the forge. All of
+ * it needs a task, and all that waits must be called from one and the same.
+ */
+#pragma once
+
+#include "agent/git/mirror.h"
+#include "agent/report/reporter.h"
+#include "sync/io/task.h"
+#include "sync/live/engine.h"
+
+struct session_options {
+    struct mirror mirror;
+    struct forge *forge; /* may be NULL; the session closes it */
+    const char *journal_file;
+    struct kube_options kube;
+    struct engine_options engine; /* without a `lease_namespace`, the kubeconfig's is used */
+};
+
+/* Fill in `options`, and leave the rest zeroed. It must not move. Others only read it. */
+struct session {
+    struct session_options options;
+    struct kube *kube;
+    struct engine *engine;     /* NULL until it is connected */
+    struct reporter *reporter; /* NULL unless there is a forge and the engine leads */
+
+    const struct head *head; /* the last commit that was offered; NULL before the first */
+    struct arena head_arena;
+    const struct head *fetched; /* a newer one that has not been offered yet, or NULL */
+    struct arena fetched_arena;
+
+    bool wants_git;               /* a fetch should start now */
+    bool lease_lost;              /* since the reporter was started */
+    struct task_signal attention; /* raised when the session wants a call of `session_poll` */
+};
+
+/* Opens Kubernetes and starts the engine. After a failure it can be called again. */
+bool session_connect(struct session *session, struct error *error);
+
+/*
+ * Fetches the branch and, once connected, offers its head to the fleet. A head that cannot be used,
+ * such as one without the --path, is an error too, and the fleet keeps the one before.
+ */
+bool session_poll(struct session *session, struct error *error);
+
+/* Stops acting and gives up the Lease. Works in a cancelled task. */
+void session_close(struct session *session);

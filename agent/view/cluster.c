@@ -1,0 +1,186 @@
+#include "agent/view/cluster.h"
+
+#include "agent/report/survey.h"
+#include "render/base/text.h"
+#include "sync/record_codec.h"
+
+struct cluster_view cluster_view_of(struct arena *arena, const struct cluster_resource *resource)
+{
+    SCOPED_ERROR(error);
+    struct cluster_view view = {
+        .id = resource->id,
+        .label = cluster_label(arena, resource->id),
+        .resource = resource->resource,
+    };
+    if (resource->status)
+        view.record = record_decode(arena, resource->status, NULL, 0, &error);
+    if (!view.record)
+        view.problem = arena_text(arena, text_or(error.message, "no agent has written its record"));
+    return view;
+}
+
+const struct cluster_spec *record_shown_spec(const struct record *record)
+{
+    if (record->current.number > 0 && record->current.spec)
+        return record->current.spec;
+    return record->applied ? record->applied : record->attempt.spec;
+}
+
+bool record_has_pods(const struct record *record)
+{
+    return record->current.number > 0 && record->current.stage != RELEASE_ENDED;
+}
+
+bool history_is_rescale(const struct history_entry *entry)
+{
+    return entry->from_replicas > 0 && entry->replicas > 0 &&
+           entry->from_replicas != entry->replicas;
+}
+
+const struct history_entry *record_last_rescale(const struct record *record)
+{
+    for (size_t i = record->history_count; i-- > 0;) {
+        if (history_is_rescale(&record->history[i]))
+            return &record->history[i];
+    }
+    return NULL;
+}
+
+enum request_kind cluster_waiting_request(const struct cluster_view *view)
+{
+    const char *id = view->resource.wishes.request.id;
+    bool is_taken = view->record && text_equal(id, view->record->answer.id);
+    return id && !is_taken ? view->resource.wishes.request.kind : REQUEST_NONE;
+}
+
+const char *verdict_json_name(enum verdict_kind kind)
+{
+    static const enum outcome outcomes[] = {
+        [VERDICT_PENDING] = OUTCOME_PENDING,
+        [VERDICT_GREEN] = OUTCOME_SUCCEEDED,
+        [VERDICT_RED] = OUTCOME_FAILED,
+    };
+    return outcome_name(outcomes[kind]);
+}
+
+struct node *cluster_id_json(struct arena *arena, struct cluster_id id)
+{
+    struct node *map = node_map(arena);
+    map_set_string(arena, map, "namespace", id.namespace);
+    map_set_string(arena, map, "name", id.name);
+    return map;
+}
+
+/* What is not known is left out, here and below. */
+static void set_count(struct arena *arena, struct node *map, const char *key, int64_t count)
+{
+    if (count > 0)
+        map_set(arena, map, key, node_integer(arena, count));
+}
+
+static void set_moment(struct arena *arena, struct node *map, const char *key, millis moment)
+{
+    if (moment > 0)
+        map_set_string(arena, map, key, moment_text(arena, moment));
+}
+
+static struct node *entry_json(struct arena *arena, const struct history_entry *entry)
+{
+    struct node *map = node_map(arena);
+    set_moment(arena, map, "at", entry->at);
+    map_set_string(arena, map, "action", operation_name(entry->kind));
+    map_set_string(arena, map, "cause", cause_name(entry->cause));
+    map_set_string(arena, map, "outcome", outcome_name(entry->outcome));
+    map_set(arena, map, "tookMillis", node_integer(arena, entry->took));
+    map_set_string(arena, map, "commit", entry->commit);
+    set_count(arena, map, "release", entry->release);
+    set_count(arena, map, "fromReplicas", entry->from_replicas);
+    set_count(arena, map, "replicas", entry->replicas);
+    map_set_string(arena, map, "message", entry->message);
+    return map;
+}
+
+static struct node *savepoint_json(struct arena *arena, const struct known_savepoint *savepoint)
+{
+    struct node *map = node_map(arena);
+    map_set_string(arena, map, "path", savepoint->path);
+    set_moment(arena, map, "at", savepoint->at);
+    set_count(arena, map, "tookMillis", savepoint->took);
+    map_set(arena, map, "periodic", node_bool(arena, savepoint->periodic));
+    map_set_string(arena, map, "problem", savepoint->problem);
+    return map;
+}
+
+struct node *cluster_history_json(struct arena *arena, const struct cluster_view *view)
+{
+    const struct record *record = view->record;
+    struct node *history = node_list(arena);
+    for (size_t i = 0; i < record->history_count; i++)
+        list_add(arena, history, entry_json(arena, &record->history[i]));
+    struct node *savepoints = node_list(arena);
+    for (size_t i = 0; i < record->savepoint_count; i++)
+        list_add(arena, savepoints, savepoint_json(arena, &record->savepoints[i]));
+    struct node *map = cluster_id_json(arena, view->id);
+    map_set(arena, map, "history", history);
+    map_set(arena, map, "savepoints", savepoints);
+    return map;
+}
+
+static void add_job(struct arena *arena, struct node *map, const struct record *record)
+{
+    const struct cluster_spec *spec = record_shown_spec(record);
+    bool has_pods = record_has_pods(record);
+    map_set_string(arena, map, "image", spec ? spec->image : NULL);
+    set_count(arena, map, "release", record->current.number);
+    map_set(arena, map, "replicas", node_integer(arena, has_pods ? record->current.replicas : 0));
+    if (has_pods && spec && spec->job.present) {
+        map_set_string(arena, map, "jobId", record->current.job_id);
+        set_count(arena, map, "parallelism", record->current.parallelism);
+    }
+    if (record->state.kind == STATE_SAVED)
+        map_set_string(arena, map, "restorePoint", record->state.point.path);
+    if (record->savepoint_count > 0)
+        map_set(arena, map, "lastSavepoint",
+                savepoint_json(arena, &record->savepoints[record->savepoint_count - 1]));
+    const struct history_entry *rescale = record_last_rescale(record);
+    if (rescale)
+        map_set(arena, map, "lastRescale", entry_json(arena, rescale));
+}
+
+static void add_changes(struct arena *arena, struct node *map, const struct record *record)
+{
+    map_set_string(arena, map, "appliedCommit", record->applied_commit);
+    if (record->attempt.commit) {
+        struct node *attempt = map_ensure(arena, map, "attempt");
+        map_set_string(arena, attempt, "commit", record->attempt.commit);
+        map_set_string(arena, attempt, "outcome", outcome_name(record->attempt.outcome));
+        map_set_string(arena, attempt, "message", verdict_on_attempt(arena, record).message);
+    }
+    if (record->operation.kind != OPERATION_NONE) {
+        struct node *operation = map_ensure(arena, map, "operation");
+        map_set_string(arena, operation, "action", operation_name(record->operation.kind));
+        map_set_string(arena, operation, "cause", cause_name(record->operation.cause));
+        map_set_string(arena, operation, "step", step_name(record->operation.step));
+        map_set_string(arena, operation, "summary", record->operation.summary);
+        set_moment(arena, operation, "startedAt", record->operation.started_at);
+    }
+}
+
+struct node *cluster_status_json(struct arena *arena, const struct cluster_view *view)
+{
+    const struct record *record = view->record;
+    struct node *map = cluster_id_json(arena, view->id);
+    map_set_string(arena, map, "phase", record ? phase_name(record->phase) : "Unknown");
+    map_set(arena, map, "ready", node_bool(arena, record && record->ready));
+    map_set(arena, map, "held", node_bool(arena, view->resource.wishes.hold.on));
+    map_set_string(arena, map, "message", record ? record->message : view->problem);
+    if (cluster_waiting_request(view) != REQUEST_NONE)
+        map_set_string(arena, map, "waitingRequest", request_name(cluster_waiting_request(view)));
+    if (record) {
+        map_set_string(arena, map, "agent", record->agent);
+        map_set_string(arena, map, "source", record->scope);
+        add_changes(arena, map, record);
+        add_job(arena, map, record);
+    }
+    return map;
+}

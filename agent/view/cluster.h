@@ -1,0 +1,38 @@
+/* A cluster as the commands see it, and its JSON. Stored specs stay out: they may hold secrets. */
+#pragma once
+
+#include "sync/decide/verdict.h"
+#include "sync/live/resources.h"
+
+struct cluster_view {
+    struct cluster_id id;
+    const char *label; /* "namespace/name" */
+    struct resource resource;
+    const struct record *record; /* NULL if it has none yet, or none that this version can read */
+    const char *problem;         /* why there is no record */
+};
+
+struct cluster_view cluster_view_of(struct arena *arena, const struct cluster_resource *resource);
+
+/* The spec that it runs at, or else the one that it is heading for; or NULL. */
+const struct cluster_spec *record_shown_spec(const struct record *record);
+
+/* Whether it has TaskManagers, or should have. */
+bool record_has_pods(const struct record *record);
+
+/* The newest change in the number of TaskManagers, or NULL. */
+const struct history_entry *record_last_rescale(const struct record *record);
+bool history_is_rescale(const struct history_entry *entry);
+
+/* A request that has been stored and that the agent has not taken up; else REQUEST_NONE. */
+enum request_kind cluster_waiting_request(const struct cluster_view *view);
+
+struct node *cluster_status_json(struct arena *arena, const struct cluster_view *view);
+/* The view must have a record. */
+struct node *cluster_history_json(struct arena *arena, const struct cluster_view *view);
+
+/* The namespace and the name, as a map to add to. */
+struct node *cluster_id_json(struct arena *arena, struct cluster_id id);
+
+/* "pending", "succeeded" or "failed". */
+const char *verdict_json_name(enum verdict_kind kind);

@@ -1,0 +1,266 @@
+#include "agent/view/cluster_text.h"
+
+#include "agent/cli/columns.h"
+#include "agent/git/library.h"
+#include "render/base/text.h"
+
+#define LONGEST_MESSAGE_IN_TABLE 100
+
+static enum style phase_style(enum phase phase)
+{
+    switch (phase) {
+    case PHASE_RUNNING:
+        return STYLE_GOOD;
+    case PHASE_UNHEALTHY:
+    case PHASE_FAILED:
+    case PHASE_BLOCKED:
+        return STYLE_BAD;
+    case PHASE_SUSPENDED:
+    case PHASE_FINISHED:
+    case PHASE_DELETED:
+        return STYLE_FAINT;
+    default:
+        return STYLE_BUSY;
+    }
+}
+
+static enum style outcome_style(enum outcome outcome)
+{
+    if (outcome == OUTCOME_SUCCEEDED)
+        return STYLE_GOOD;
+    return outcome == OUTCOME_FAILED || outcome == OUTCOME_REFUSED ? STYLE_BAD : STYLE_BUSY;
+}
+
+static const char *short_commit(struct arena *arena, const char *commit)
+{
+    return commit ? git_short_id(arena, commit) : NULL;
+}
+
+static const char *to_the_second(struct arena *arena, millis moment)
+{
+    return moment > 0 ? moment_text(arena, moment / SECOND * SECOND) : NULL;
+}
+
+static const char *ago(struct arena *arena, millis moment, millis now)
+{
+    millis age = now > moment ? now - moment : 0;
+    millis unit = age < 2 * MINUTE ? SECOND : MINUTE;
+    return age < SECOND ? "just now"
+                        : arena_printf(arena, "%s ago", duration_text(arena, age / unit * unit));
+}
+
+static const char *who_asked(struct arena *arena, enum cause cause, const char *commit)
+{
+    if (cause == CAUSE_COMMIT && commit)
+        return arena_printf(arena, "commit %s", git_short_id(arena, commit));
+    return cause_name(cause);
+}
+
+static bool attempt_went_wrong(const struct record *record)
+{
+    enum outcome outcome = record->attempt.outcome;
+    return record->attempt.commit && outcome != OUTCOME_PENDING && outcome != OUTCOME_SUCCEEDED;
+}
+
+static void add_phase(struct columns *columns, const struct cluster_view *view)
+{
+    const struct record *record = view->record;
+    columns_add(columns, record ? phase_style(record->phase) : STYLE_BAD,
+                arena_printf(columns->arena, "%s%s", record ? phase_name(record->phase) : "Unknown",
+                             view->resource.wishes.hold.on ? ", held" : ""));
+}
+
+/* A job that runs well must not hide that its last commit failed. */
+static const char *headline(struct arena *arena, const struct record *record)
+{
+    if (!attempt_went_wrong(record) || phase_style(record->phase) == STYLE_BAD)
+        return text_or(record->message, "");
+    return arena_printf(arena, "%s %s: %s", git_short_id(arena, record->attempt.commit),
+                        outcome_name(record->attempt.outcome),
+                        verdict_on_attempt(arena, record).message);
+}
+
+static void add_table_row(struct columns *columns, const struct cluster_view *view)
+{
+    static const struct record no_record;
+    struct arena *arena = columns->arena;
+    const struct record *record = view->record ? view->record : &no_record;
+    const struct release *release = &record->current;
+    bool has_pods = record_has_pods(record);
+    bool has_job = has_pods && release->spec && release->spec->job.present;
+    columns_add(columns, STYLE_PLAIN, view->id.name);
+    add_phase(columns, view);
+    columns_add(columns, STYLE_PLAIN,
+                has_pods ? arena_printf(arena, "%d", release->replicas) : NULL);
+    columns_add(columns, STYLE_PLAIN,
+                has_job ? arena_printf(arena, "%d", release->parallelism) : NULL);
+    columns_add(columns, STYLE_PLAIN, short_commit(arena, record->applied_commit));
+    columns_add(columns, attempt_went_wrong(record) ? STYLE_BAD : STYLE_PLAIN,
+                text_shorten(arena, view->record ? headline(arena, record) : view->problem,
+                             LONGEST_MESSAGE_IN_TABLE));
+}
+
+void print_cluster_table(const struct cluster_view *views, size_t count, bool with_namespace)
+{
+    static const char *const titles[] = {"NAMESPACE",   "NAME",   "PHASE",   "REPLICAS",
+                                         "PARALLELISM", "COMMIT", "MESSAGE", NULL};
+    SCOPED_ARENA(arena);
+    struct columns columns = {.arena = &arena};
+    columns_add_titles(&columns, with_namespace ? titles : titles + 1);
+    for (size_t i = 0; i < count; i++) {
+        columns_add_row(&columns);
+        if (with_namespace)
+            columns_add(&columns, STYLE_PLAIN, views[i].id.namespace);
+        add_table_row(&columns, &views[i]);
+    }
+    columns_print(&columns, stdout);
+}
+
+static void add_fact(struct columns *columns, const char *title, enum style style, const char *text)
+{
+    if (text_is_empty(text))
+        return;
+    columns_add_row(columns);
+    columns_add(columns, STYLE_STRONG, title);
+    columns_add(columns, style, text);
+}
+
+static void add_changes(struct columns *columns, const struct record *record, millis now)
+{
+    struct arena *arena = columns->arena;
+    const struct operation *operation = &record->operation;
+    add_fact(columns, "Commit:", STYLE_PLAIN, record->applied_commit);
+    if (record->attempt.commit && record->attempt.outcome != OUTCOME_SUCCEEDED)
+        add_fact(columns, "Attempt:", outcome_style(record->attempt.outcome),
+                 arena_printf(arena, "%s %s: %s", git_short_id(arena, record->attempt.commit),
+                              outcome_name(record->attempt.outcome),
+                              verdict_on_attempt(arena, record).message));
+    if (operation->kind != OPERATION_NONE)
+        add_fact(columns, "Under way:", STYLE_BUSY,
+                 arena_printf(arena, "%s, at step %s (%s, started %s)",
+                              text_or(operation->summary, operation_name(operation->kind)),
+                              step_name(operation->step), cause_name(operation->cause),
+                              ago(arena, operation->started_at, now)));
+}
+
+static void add_job(struct columns *columns, const struct record *record)
+{
+    struct arena *arena = columns->arena;
+    const struct cluster_spec *spec = record_shown_spec(record);
+    const struct release *release = &record->current;
+    if (spec)
+        add_fact(columns, "Image:", STYLE_PLAIN,
+                 arena_printf(arena, "%s (Flink %d.%d)", spec->image, spec->flink_version / 100,
+                              spec->flink_version % 100));
+    if (!record_has_pods(record))
+        return;
+    add_fact(columns, "Release:", STYLE_PLAIN, arena_printf(arena, "%d", release->number));
+    add_fact(columns, "TaskManagers:", STYLE_PLAIN, arena_printf(arena, "%d", release->replicas));
+    if (spec && spec->job.present)
+        add_fact(
+            columns, "Job:", STYLE_PLAIN,
+            arena_printf(arena, "%s, at parallelism %d", release->job_id, release->parallelism));
+    add_fact(columns, "Restored from:", STYLE_PLAIN, release->origin.path);
+}
+
+static void add_past(struct columns *columns, const struct record *record, millis now)
+{
+    struct arena *arena = columns->arena;
+    if (record->state.kind == STATE_SAVED && !record_has_pods(record))
+        add_fact(columns, "Restore point:", STYLE_PLAIN, record->state.point.path);
+    if (record->savepoint_count > 0) {
+        const struct known_savepoint *last = &record->savepoints[record->savepoint_count - 1];
+        add_fact(columns, "Last savepoint:", STYLE_PLAIN,
+                 last->at ? arena_printf(arena, "%s, %s", last->path, ago(arena, last->at, now))
+                          : last->path);
+    }
+    const struct history_entry *rescale = record_last_rescale(record);
+    if (rescale)
+        add_fact(columns, "Last rescale:", STYLE_PLAIN,
+                 arena_printf(arena, "%d → %d, asked by %s, %s in %s, %s", rescale->from_replicas,
+                              rescale->replicas, who_asked(arena, rescale->cause, rescale->commit),
+                              outcome_name(rescale->outcome), duration_text(arena, rescale->took),
+                              ago(arena, rescale->at, now)));
+}
+
+static void add_problems(struct columns *columns, const struct record *record)
+{
+    add_fact(columns, "Scaling:", STYLE_BUSY, record->outside.problem);
+    add_fact(columns, "Objects:", STYLE_BUSY, record->objects_problem);
+    for (size_t i = 0; i < record->retired_count; i++)
+        add_fact(columns, "Clean-up:", STYLE_BUSY, record->retired[i].problem);
+}
+
+void print_cluster_detail(const struct cluster_view *view, millis now)
+{
+    SCOPED_ARENA(arena);
+    struct columns columns = {.arena = &arena};
+    const struct record *record = view->record;
+    add_fact(&columns, "Cluster:", STYLE_PLAIN, view->label);
+    columns_add_row(&columns);
+    columns_add(&columns, STYLE_STRONG, "Phase:");
+    add_phase(&columns, view);
+    add_fact(&columns, "Message:", STYLE_PLAIN, record ? record->message : view->problem);
+    if (cluster_waiting_request(view) != REQUEST_NONE)
+        add_fact(&columns, "Request:", STYLE_BUSY,
+                 arena_printf(&arena, "%s, which the agent has not taken up yet",
+                              request_name(cluster_waiting_request(view))));
+    if (record) {
+        add_fact(&columns, "Ready:", STYLE_PLAIN, record->ready ? "yes" : "no");
+        add_changes(&columns, record, now);
+        add_job(&columns, record);
+        add_past(&columns, record, now);
+        add_problems(&columns, record);
+        add_fact(&columns, "Agent:", STYLE_PLAIN, record->agent);
+        add_fact(&columns, "Source:", STYLE_PLAIN, record->scope);
+    }
+    columns_print(&columns, stdout);
+}
+
+static const char *replica_change(struct arena *arena, const struct history_entry *entry)
+{
+    if (history_is_rescale(entry))
+        return arena_printf(arena, "%d → %d", entry->from_replicas, entry->replicas);
+    return entry->replicas > 0 ? arena_printf(arena, "%d", entry->replicas) : NULL;
+}
+
+static void print_savepoints(const struct record *record)
+{
+    SCOPED_ARENA(arena);
+    struct columns columns = {.arena = &arena};
+    columns_add_titles(&columns, CHOICES("TAKEN", "TOOK", "RETENTION", "SAVEPOINT"));
+    for (size_t i = 0; i < record->savepoint_count; i++) {
+        const struct known_savepoint *savepoint = &record->savepoints[i];
+        columns_add_row(&columns);
+        columns_add(&columns, STYLE_PLAIN, to_the_second(&arena, savepoint->at));
+        columns_add(&columns, STYLE_PLAIN,
+                    savepoint->took ? duration_text(&arena, savepoint->took) : NULL);
+        columns_add(&columns, STYLE_PLAIN, savepoint->periodic ? "periodic" : "kept");
+        columns_add(&columns, STYLE_PLAIN, savepoint->path);
+        columns_add(&columns, STYLE_BUSY, text_or(savepoint->problem, ""));
+    }
+    output_text(stdout, STYLE_PLAIN, "\n");
+    columns_print(&columns, stdout);
+}
+
+void print_cluster_history(const struct record *record)
+{
+    SCOPED_ARENA(arena);
+    struct columns columns = {.arena = &arena};
+    columns_add_titles(
+        &columns, CHOICES("ENDED", "ACTION", "ASKED BY", "REPLICAS", "TOOK", "OUTCOME", "MESSAGE"));
+    for (size_t i = 0; i < record->history_count; i++) {
+        const struct history_entry *entry = &record->history[i];
+        columns_add_row(&columns);
+        columns_add(&columns, STYLE_PLAIN, to_the_second(&arena, entry->at));
+        columns_add(&columns, STYLE_PLAIN, operation_name(entry->kind));
+        columns_add(&columns, STYLE_PLAIN, who_asked(&arena, entry->cause, entry->commit));
+        columns_add(&columns, STYLE_PLAIN, replica_change(&arena, entry));
+        columns_add(&columns, STYLE_PLAIN, duration_text(&arena, entry->took));
+        columns_add(&columns, outcome_style(entry->outcome), outcome_name(entry->outcome));
+        columns_add(&columns, STYLE_PLAIN, text_or(entry->message, ""));
+    }
+    columns_print(&columns, stdout);
+    if (record->savepoint_count > 0)
+        print_savepoints(record);
+}
