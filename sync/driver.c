@@ -44,6 +44,7 @@ struct driver {
     int64_t receipt_epoch;
     struct recollection recollection;
     millis last_look_at;
+    millis checkpoint_at;
 
     struct error error;
     int failures;
@@ -250,6 +251,9 @@ static void recollect(struct driver *driver, struct situation *situation)
         recollection->awake_since = situation->now;
     }
     driver->last_look_at = situation->now;
+    if (situation->observed.flink.job.completed.at > driver->checkpoint_at) {
+        driver->checkpoint_at = situation->observed.flink.job.completed.at;
+    }
     if (situation->observed.flink.answered) {
         recollection->silent_since = 0;
     } else if (recollection->silent_since == 0) {
@@ -475,6 +479,11 @@ const char *driver_obstacle(const struct driver *driver)
 const char *driver_error(const struct driver *driver)
 {
     return driver->error.message;
+}
+
+millis driver_checkpoint_at(const struct driver *driver)
+{
+    return driver->checkpoint_at;
 }
 
 bool driver_is_waiting(const struct driver *driver)

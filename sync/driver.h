@@ -40,6 +40,12 @@ const char *driver_obstacle(const struct driver *driver);
 /* The error that ended the last step, or NULL. */
 const char *driver_error(const struct driver *driver);
 
+/*
+ * When the newest checkpoint that this process has seen was completed, or 0. The record does not
+ * keep up with that, since it would then be written at every checkpoint.
+ */
+millis driver_checkpoint_at(const struct driver *driver);
+
 /* True once a step has found nothing to do but wait, and until a step finds something. */
 bool driver_is_waiting(const struct driver *driver);
 

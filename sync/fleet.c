@@ -147,8 +147,12 @@ struct member *fleet_notice(struct fleet *fleet, struct cluster_id id)
 static bool set_desire(struct member *member, enum desire desire, const struct cluster_spec *spec,
                        const char *error)
 {
-    bool is_news = member->awaits_git || member->desire != desire ||
-                   !spec_equal(member->spec, spec) || !text_equal(member->error, error);
+    bool has_changed = member->desire != desire || !spec_equal(member->spec, spec) ||
+                       !text_equal(member->error, error);
+    bool is_news = member->awaits_git || has_changed;
+    if (has_changed) {
+        member->desired_since = member->fleet->port->now(member->fleet->port->context);
+    }
     member->awaits_git = false;
     if (!is_news) {
         return false;
@@ -233,6 +237,11 @@ millis member_step(struct member *member)
 const struct driver *member_driver(const struct member *member)
 {
     return member->driver;
+}
+
+millis member_desired_since(const struct member *member)
+{
+    return member->desired_since;
 }
 
 bool member_matters(const struct member *member)

@@ -58,6 +58,9 @@ millis member_step(struct member *member);
 const struct driver *member_driver(const struct member *member);
 struct desired member_desired(const struct member *member);
 
+/* When this process learnt what Git now wants of it; 0 before the first offer. */
+millis member_desired_since(const struct member *member);
+
 /* False for a member that is neither in Git nor this agent's, and for one that is long deleted. */
 bool member_matters(const struct member *member);
 

@@ -4,6 +4,7 @@
 
 #include "agent/git/fetch_process.h"
 #include "render/base/text.h"
+#include "sync/io/traffic.h"
 
 const char *mirror_cache_folder(struct arena *arena, const char *root,
                                 const struct git_address *address)
@@ -35,7 +36,9 @@ bool mirror_fetch(struct mirror *mirror, struct arena *arena, const char *const 
         if (!request.password)
             return error_wrap(error, "cannot fetch %s", request.url);
     }
-    if (!fetch_in_process(arena, &request, mirror->timeout, out, error))
+    bool is_fetched = fetch_in_process(arena, &request, mirror->timeout, out, error);
+    traffic_count(PEER_GIT, !is_fetched);
+    if (!is_fetched)
         return error_wrap(error, "cannot fetch %s", request.url);
     mirror->damaged = false;
     return true;

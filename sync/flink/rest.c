@@ -3,6 +3,7 @@
 #include "render/base/json.h"
 #include "render/base/text.h"
 #include "sync/flink/replies.h"
+#include "sync/io/traffic.h"
 #include "sync/kube/objects.h"
 
 /* A little more than the time for which Flink's REST server waits for a JobMaster. */
@@ -93,8 +94,9 @@ struct flink_reply flink_call(struct arena *arena, const struct job_manager *job
         kube_is_inside(job_manager->kube)
             ? send_directly(&scratch, job_manager, method, path, text, &response, &error)
             : send_through_proxy(&scratch, job_manager, method, path, text, &response, &error);
-    if (!answered) {
-        return (struct flink_reply){.problem = arena_text(arena, error.message)};
-    }
-    return flink_read_response(arena, &response);
+    struct flink_reply reply =
+        answered ? flink_read_response(arena, &response)
+                 : (struct flink_reply){.problem = arena_text(arena, error.message)};
+    traffic_count(PEER_FLINK, reply.status == 0 || reply.status >= 500);
+    return reply;
 }

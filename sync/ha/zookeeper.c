@@ -13,6 +13,7 @@
 #include "sync/io/clock.h"
 #include "sync/io/task.h"
 #include "sync/io/thread.h"
+#include "sync/io/traffic.h"
 
 #define CONNECT_TIMEOUT (4 * SECOND)
 #define VISIT_TIMEOUT (20 * SECOND)
@@ -217,6 +218,7 @@ static bool visit_in_turn(const struct ha_place *place, const char *job_id, stru
     }
     bool ok = run_visit(place, job_id, out, error);
     semaphore_leave(&visits);
+    traffic_count(PEER_ZOOKEEPER, !ok);
     return ok || error_wrap(error, "ZooKeeper at %s", text_or(place->spec->quorum, ""));
 }
 

@@ -7,6 +7,7 @@
 #include "render/base/text.h"
 #include "sync/io/clock.h"
 #include "sync/io/log.h"
+#include "sync/io/traffic.h"
 #include "sync/kube/credentials.h"
 
 #define LONGEST_RETRY_AFTER MINUTE
@@ -28,7 +29,6 @@ struct kube {
     struct kube_known_types known_types;
     bool (*allows_writes)(void *context);
     void *guard_context;
-    uint64_t failures;
 };
 
 /* libcurl checks the certificate against the URL's host, so the real address is dialled apart. */
@@ -82,11 +82,6 @@ const char *kube_server(const struct kube *kube)
 bool kube_is_inside(const struct kube *kube)
 {
     return kube->config.is_inside;
-}
-
-uint64_t kube_failure_count(const struct kube *kube)
-{
-    return kube->failures;
 }
 
 struct kube_known_types *kube_known_types(struct kube *kube)
@@ -292,9 +287,7 @@ enum kube_result kube_call(struct kube *kube, struct arena *arena,
         result = streamed ? KUBE_OK
                           : read_response(kube, out ? arena : &scratch, &response, &reply, error);
     }
-    if ((result == KUBE_FAILED || result == KUBE_FORBIDDEN) && !task_cancelled()) {
-        kube->failures++;
-    }
+    traffic_count(PEER_KUBERNETES, result == KUBE_FAILED || result == KUBE_FORBIDDEN);
     if (out != NULL) {
         *out = reply;
     }

@@ -26,8 +26,6 @@ const char *kube_namespace(const struct kube *kube);
 const char *kube_server(const struct kube *kube);
 /* True with the pod's service account, and then other pods can be reached by their addresses. */
 bool kube_is_inside(const struct kube *kube);
-/* How many requests have ended without an answer, or with 401, 403, 429 or a server error. */
-uint64_t kube_failure_count(const struct kube *kube);
 
 /*
  * From now on a write is sent only if `allows(context)` is true at the last moment before it.
