@@ -1,0 +1,141 @@
+#include "tests/sim/flink.h"
+
+#include "tests/sim/gate.h"
+#include "tests/sim/world.h"
+
+/* Tasks run on until their TaskManager misses the JobManager's heartbeats. */
+#define HEARTBEAT_TIMEOUT (50 * SECOND)
+#define REGISTRATION_TAKES SECOND
+
+int flink_task_managers(const struct workload *workload)
+{
+    int count = 0;
+    for (const struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
+        count += pod->registered ? 1 : 0;
+    }
+    return count;
+}
+
+bool flink_is_processing(const struct workload *workload)
+{
+    for (const struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
+        if (pod->orphaned_until > workload->cluster->world->now) {
+            return true;
+        }
+    }
+    return workload->flink.job.stage == STAGE_PROCESSING;
+}
+
+void flink_lose_leadership(struct workload *workload)
+{
+    struct world *world = workload->cluster->world;
+    TRACE(world, workload->name, "the leading JobManager is lost");
+    bool was_processing = workload->flink.job.stage == STAGE_PROCESSING;
+    for (struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
+        if (was_processing && pod->subtasks > 0) {
+            pod->orphaned_until = world->now + HEARTBEAT_TIMEOUT;
+        }
+        pod->registered = false;
+        pod->subtasks = 0;
+    }
+    workload->flink = (struct flink){0};
+    workload->election_at = world->now;
+    if (workload->ha != NULL) {
+        workload->election_at += cluster_delay(workload->cluster, SECOND, 15 * SECOND);
+    }
+    cluster_changed(workload->cluster);
+}
+
+void flink_process_ended(struct workload *workload, struct pod *pod)
+{
+    if (pod->is_job_manager) {
+        doubt_job_manager_ended(workload, pod);
+    }
+    if (pod == workload->flink.leader) {
+        flink_lose_leadership(workload);
+    }
+    bool was_busy = pod->subtasks > 0;
+    pod->process = PROCESS_NONE;
+    pod->registered = false;
+    pod->subtasks = 0;
+    pod->orphaned_until = 0;
+    if (was_busy) {
+        workload->cluster->tally.busy_task_managers_lost++;
+        job_fail_over(workload, "FlinkException: The TaskExecutor is shutting down.");
+    }
+}
+
+static void take_the_lead(struct workload *workload, struct pod *pod)
+{
+    struct world *world = workload->cluster->world;
+    const struct ha_data *ha = workload->ha;
+    TRACE(world, workload->name, "%s leads", pod->name);
+    workload->flink = (struct flink){.leader = pod, .led_since = world->now};
+    cluster_changed(workload->cluster);
+    if (!workload->spec->job.present) {
+        workload->flink.session_jobs = ha == NULL ? 0 : ha->session_jobs;
+    } else if (ha != NULL && ha->has_job) {
+        job_submit(workload, ha->graph);
+    } else if (ha == NULL || !ha->has_result) {
+        job_submit(workload, job_graph_new(workload, pod->restore, pod->allow_non_restored));
+    }
+}
+
+static void elect(struct workload *workload)
+{
+    struct cluster *cluster = workload->cluster;
+    for (struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
+        if (pod->is_job_manager && pod->process == PROCESS_UP &&
+            cluster_is_due(cluster, workload->election_at) &&
+            (workload->ha == NULL || cluster_is_due(cluster, cluster->weather.ha_down_until))) {
+            take_the_lead(workload, pod);
+            return;
+        }
+    }
+}
+
+static void boot(struct workload *workload, struct pod *pod)
+{
+    if (pod->is_job_manager && workload->program.class_missing) {
+        pod_crash(workload, pod, "java.lang.ClassNotFoundException: com.example.Missing");
+        return;
+    }
+    pod->process = PROCESS_UP;
+    pods_changed(workload->cluster);
+}
+
+/* A TaskManager drops the tasks of an earlier leader when it registers with a new one. */
+static void register_when_due(struct workload *workload, struct pod *pod)
+{
+    millis led_since = workload->flink.led_since;
+    millis both_up_at = led_since > pod->boots_at ? led_since : pod->boots_at;
+    if (cluster_is_due(workload->cluster, both_up_at + REGISTRATION_TAKES)) {
+        pod->registered = true;
+        pod->orphaned_until = 0;
+        cluster_changed(workload->cluster);
+    }
+}
+
+void flink_advance(struct workload *workload)
+{
+    for (struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
+        if (pod->process == PROCESS_AT_GATE) {
+            gate_script_run(workload, pod);
+        } else if (pod->process == PROCESS_BOOTING) {
+            if (cluster_is_due(workload->cluster, pod->boots_at)) {
+                boot(workload, pod);
+            }
+        } else if (pod->process == PROCESS_UP && !pod->is_job_manager && !pod->registered &&
+                   workload->flink.leader != NULL) {
+            register_when_due(workload, pod);
+        }
+    }
+    if (workload->flink.leader == NULL) {
+        elect(workload);
+    }
+    if (workload->flink.leader != NULL && workload->ha != NULL) {
+        /* A leader writes its address again whenever that has gone. */
+        workload->ha->exists = true;
+    }
+    job_advance(workload);
+}

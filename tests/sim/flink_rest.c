@@ -1,0 +1,262 @@
+#include "tests/sim/flink_rest.h"
+
+#include "tests/sim/world.h"
+
+/* The statistics list this many checkpoints. */
+enum {
+    HISTORY_SIZE = 10
+};
+
+static const char NO_ANSWER[] = "no endpoints available for the JobManager's Service";
+static const char *const VERTEX_IDS[VERTEX_COUNT] = {
+    "bc764cd8ddf7a0cff126f51c16239658",
+    "20ba6b65f97481d5570070de90e4e791",
+};
+
+/* A Service drops a terminating pod, and a standby passes requests on to the leader. */
+bool rest_is_reachable(const struct workload *workload)
+{
+    if (workload == NULL || !workload->has[PART_SERVICE] || workload->flink.leader == NULL ||
+        workload->cluster->world->now < workload->cluster->weather.flink_unreachable_until) {
+        return false;
+    }
+    for (const struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
+        if (pod->is_job_manager && pod->process == PROCESS_UP && pod->gone_at == 0 &&
+            (workload->ha != NULL || pod == workload->flink.leader)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const struct job *through_cache(struct workload *workload, struct cached_answer *cache)
+{
+    millis now = workload->cluster->world->now;
+    if (now >= cache->expires_at) {
+        cache->job = workload->flink.job;
+        cache->expires_at = now + workload->spec->report_lag;
+    }
+    return &cache->job;
+}
+
+void rest_fill_caches(struct workload *workload)
+{
+    through_cache(workload, &workload->flink.details);
+    through_cache(workload, &workload->flink.statistics);
+}
+
+static enum job_status status_of(const struct job *job)
+{
+    switch (job->stage) {
+    case STAGE_NO_JOB:
+        return JOB_ABSENT;
+    case STAGE_INITIALIZING:
+        return JOB_STARTING;
+    case STAGE_WAITING_FOR_SLOTS:
+        return job->has_tasks ? JOB_RUNNING : JOB_STARTING;
+    case STAGE_RESTARTING:
+        return JOB_RESTARTING;
+    case STAGE_CANCELLING:
+        return JOB_CANCELLING;
+    case STAGE_FINISHED:
+        return JOB_FINISHED;
+    case STAGE_CANCELED:
+        return JOB_CANCELED;
+    case STAGE_FAILED:
+        return JOB_FAILED;
+    default:
+        return JOB_RUNNING;
+    }
+}
+
+static struct checkpoint_view checkpoint_view_of(const struct snapshot *snapshot)
+{
+    if (snapshot == NULL) {
+        return (struct checkpoint_view){0};
+    }
+    return (struct checkpoint_view){
+        .id = snapshot->id,
+        .path = snapshot->deleted ? NULL : snapshot->path,
+        .is_savepoint = snapshot->is_savepoint,
+        .stops_job = snapshot->stops_job,
+        .at = snapshot->at,
+    };
+}
+
+static void add_statistics(const struct job *job, struct job_view *view)
+{
+    if (!job->has_tasks) {
+        return;
+    }
+    view->completed = checkpoint_view_of(job->completed);
+    view->savepoint = checkpoint_view_of(job->savepoint);
+    view->restored = checkpoint_view_of(job->restored);
+    view->restored.stops_job = false;
+    view->restored.at = job->restored == NULL ? 0 : job->restored_at;
+    int64_t oldest_listed = job->next_id - HISTORY_SIZE;
+    bool has_dropped_some = job->first_id != 0 && job->first_id < oldest_listed;
+    view->first_checkpoint_id = has_dropped_some ? oldest_listed : job->first_id;
+    view->checkpoints_in_progress = job->pending_id != 0 ? 1 : 0;
+    view->checkpoint_failure = job->checkpoint_failure;
+}
+
+static void add_vertices(struct workload *workload, struct arena *arena, struct job_view *view)
+{
+    const struct job *details = through_cache(workload, &workload->flink.details);
+    if (!details->has_tasks) {
+        return;
+    }
+    bool has_requirements = workload->spec->scheduler == SCHEDULER_ADAPTIVE;
+    struct vertex_view *vertices = ARENA_ARRAY(arena, struct vertex_view, VERTEX_COUNT);
+    for (int i = 0; i < VERTEX_COUNT; i++) {
+        vertices[i] = (struct vertex_view){
+            .id = VERTEX_IDS[i],
+            .parallelism = details->parallelism[i],
+            .max_parallelism = details->max_parallelism,
+            .wanted =
+                has_requirements ? workload->flink.job.graph.wanted[i] : details->parallelism[i],
+        };
+    }
+    view->vertices = vertices;
+    view->vertex_count = VERTEX_COUNT;
+}
+
+static struct job_view job_view_of(struct workload *workload, struct arena *arena)
+{
+    const struct job *job = &workload->flink.job;
+    if (job->stage == STAGE_NO_JOB) {
+        return (struct job_view){.status = JOB_ABSENT, .restarts = -1};
+    }
+    struct job_view view = {
+        .status = status_of(job),
+        .started_at = job->started_at,
+        .restarts = job_is_over(job) ? -1 : job->restarts,
+        .failed_over = job->failed_over,
+        .cause = job->cause,
+    };
+    if (job->has_tasks) {
+        view.tasks = job->parallelism[VERTEX_SOURCE] + job->parallelism[VERTEX_SINK];
+        view.checkpoint_interval = workload->spec->checkpoints.interval;
+    }
+    if (job->stage == STAGE_PROCESSING || job->stage == STAGE_FINISHED) {
+        view.tasks_up = view.tasks;
+    }
+    add_statistics(through_cache(workload, &workload->flink.statistics), &view);
+    add_vertices(workload, arena, &view);
+    return view;
+}
+
+static void add_loads(const struct workload *workload, struct arena *arena, struct flink_view *view)
+{
+    struct load_view *loads = NULL;
+    for (const struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
+        if (pod->registered) {
+            struct load_view *load = ARENA_PUSH(arena, loads, view->load_count);
+            *load = (struct load_view){.pod = pod->name, .subtasks = pod->subtasks};
+        }
+    }
+    view->loads = loads;
+}
+
+struct flink_view rest_observe(struct cluster *cluster, struct arena *arena,
+                               const struct record *record, unsigned looks)
+{
+    struct workload *workload = workload_find(cluster, record->current.number);
+    if (!rest_is_reachable(workload)) {
+        return (struct flink_view){.silence = NO_ANSWER};
+    }
+    int task_managers = flink_task_managers(workload);
+    struct flink_view view = {
+        .answered = true,
+        .task_managers = task_managers,
+        .slots = task_managers * workload->spec->slots,
+        .jobs_running = workload->flink.session_jobs + (job_is_live(&workload->flink.job) ? 1 : 0),
+        .job = job_view_of(workload, arena),
+    };
+    const struct trigger *trigger = savepoint_find(workload, record->operation.trigger_id);
+    if (trigger != NULL) {
+        view.trigger = trigger->outcome;
+    }
+    if ((looks & LOOK_LOADS) != 0) {
+        add_loads(workload, arena, &view);
+    }
+    return view;
+}
+
+/* Each of these gives Flink's reason for refusing, or NULL. */
+
+static const char *set_requirements(struct workload *workload, const struct effect *effect)
+{
+    const struct job *job = &workload->flink.job;
+    if (workload->spec->scheduler != SCHEDULER_ADAPTIVE || !job_is_live(job)) {
+        return "This job does not support changing the parallelism without a restart.";
+    }
+    int wanted[VERTEX_COUNT] = {0};
+    for (size_t i = 0; i < effect->vertex_count; i++) {
+        int vertex = text_index(effect->vertices[i].id, VERTEX_IDS, VERTEX_COUNT);
+        if (vertex < 0 || effect->vertices[i].wanted > job->max_parallelism) {
+            return "The newly requested parallelism exceeds the vertex's maximum parallelism.";
+        }
+        wanted[vertex] = effect->vertices[i].wanted;
+    }
+    if (wanted[VERTEX_SOURCE] < 1 || wanted[VERTEX_SINK] < 1) {
+        return "The request is incomplete, missing job vertex resource requirements.";
+    }
+    job_require(workload, wanted);
+    return NULL;
+}
+
+static const char *dispose(struct cluster *cluster, const char *path)
+{
+    if (cluster->weather.disposals_fail) {
+        return "java.io.IOException: Access Denied";
+    }
+    struct snapshot *snapshot = storage_find(cluster->world, path);
+    if (snapshot != NULL) {
+        judge_disposal(cluster, snapshot);
+        snapshot->deleted = true;
+    }
+    return NULL;
+}
+
+static const char *act_on_job(struct workload *workload, const struct effect *effect)
+{
+    switch (effect->kind) {
+    case EFFECT_STOP_WITH_SAVEPOINT:
+    case EFFECT_TAKE_SAVEPOINT:
+        savepoint_trigger(workload, effect->trigger_id, effect->path,
+                          effect->kind == EFFECT_STOP_WITH_SAVEPOINT);
+        return NULL;
+    case EFFECT_TAKE_CHECKPOINT:
+        checkpoints_trigger(workload);
+        return NULL;
+    case EFFECT_CANCEL_JOB:
+        doubt_agent_cancels(workload);
+        job_cancel(workload);
+        return NULL;
+    default:
+        return set_requirements(workload, effect);
+    }
+}
+
+enum result rest_perform(struct cluster *cluster, const struct effect *effect, struct error *error)
+{
+    struct workload *workload = workload_find(cluster, effect->release->number);
+    if (!rest_is_reachable(workload)) {
+        error_set(error, "%s", NO_ANSWER);
+        return RESULT_UNKNOWN;
+    }
+    const struct job *job = &workload->flink.job;
+    bool is_too_late = effect->kind == EFFECT_CANCEL_JOB && job_is_over(job);
+    if ((job->stage == STAGE_NO_JOB && effect->kind != EFFECT_DISPOSE_SAVEPOINT) || is_too_late) {
+        error_set(error, "Flink has no such job, or it has ended");
+        return RESULT_CONFLICT;
+    }
+    const char *refusal = effect->kind == EFFECT_DISPOSE_SAVEPOINT ? dispose(cluster, effect->path)
+                                                                   : act_on_job(workload, effect);
+    if (refusal != NULL) {
+        error_set(error, "%s", refusal);
+        return RESULT_REJECTED;
+    }
+    return RESULT_DONE;
+}

@@ -1,0 +1,187 @@
+#include "tests/sim/goal.h"
+
+#include "tests/sim/agent.h"
+#include "tests/sim/api_server.h"
+#include "tests/sim/person.h"
+
+/* Longer than a poll of Git, and than a mount takes to catch up. */
+#define CALM (75 * SECOND)
+/* Longer than any wait of the agent's outside an operation. */
+#define PATIENCE (12 * MINUTE)
+#define LONGEST_SETTLING (3 * HOUR)
+
+enum {
+    MOST_REMEDIES = 4
+};
+
+static const struct cluster *first_busy(const struct world *world)
+{
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        if (world->clusters[i]->truth.busy) {
+            return world->clusters[i];
+        }
+    }
+    return NULL;
+}
+
+static bool is_calm(void *subject)
+{
+    const struct world *world = subject;
+    return world->now >= world->disturbed_until + CALM && first_busy(world) == NULL;
+}
+
+void settle(struct world *world)
+{
+    world_disturb(world, world->now);
+    world_run(world, world->now + LONGEST_SETTLING, is_calm, world);
+    if (!is_calm(world)) {
+        world_fail(world, first_busy(world) != NULL ? "an operation never ends"
+                                                    : "the agent never stops writing");
+    }
+}
+
+static int total_writes(const struct world *world)
+{
+    int writes = 0;
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        writes += world->clusters[i]->tally.writes;
+    }
+    return writes;
+}
+
+void expect_quiet(struct world *world, millis duration)
+{
+    int before = total_writes(world);
+    run_for(world, duration);
+    if (total_writes(world) != before) {
+        world_fail(world, "the agent writes although nothing has changed");
+    }
+}
+
+bool runs_well(const struct cluster *cluster, const struct cluster_spec *spec)
+{
+    const struct workload *live = cluster_live_workload(cluster);
+    return live != NULL && spec != NULL && program_is_same(live->spec, spec) &&
+           live->evidence.well_at_parallelism > 0;
+}
+
+static const char *leftovers(const struct cluster *cluster, const struct workload *kept)
+{
+    for (const struct workload *each = cluster->workloads; each != NULL; each = each->next) {
+        if (each != kept && workload_exists(each)) {
+            return "an old release is left behind";
+        }
+    }
+    for (const struct ha_data *each = cluster->ha_data; each != NULL; each = each->next) {
+        if (each->exists && (kept == NULL || each != kept->ha) && !cluster->truth.record_was_lost) {
+            return "HA data is left behind";
+        }
+    }
+    return NULL;
+}
+
+static int clamp(int value, int lowest, int highest)
+{
+    return value < lowest ? lowest : (value > highest ? highest : value);
+}
+
+static const char *gap_in_size(const struct workload *live, const struct cluster_spec *spec)
+{
+    const struct cluster *cluster = live->cluster;
+    int asked = cluster->resource.wishes.replicas;
+    int replicas = spec->task_manager.replicas;
+    if (spec->autoscaling.enabled) {
+        replicas = clamp(asked, spec->autoscaling.min_replicas, spec->autoscaling.max_replicas);
+    } else if (asked != replicas) {
+        return "the scale subresource does not hold Git's count";
+    }
+    if (pod_count(live, false) != replicas || flink_task_managers(live) != replicas) {
+        return "it has the wrong number of TaskManagers";
+    }
+    const struct job *job = &live->flink.job;
+    if (spec->job.present &&
+        job->parallelism[VERTEX_SOURCE] != clamp(replicas * spec->slots, 1, job->max_parallelism)) {
+        return "its job runs at the wrong parallelism";
+    }
+    return NULL;
+}
+
+static const char *gap_while_running(struct cluster *cluster, const struct cluster_spec *spec)
+{
+    const struct workload *live = cluster_live_workload(cluster);
+    if (!runs_well(cluster, spec)) {
+        return "no job of that spec runs well";
+    }
+    if (!cluster->truth.ready) {
+        return "it is not ready";
+    }
+    if (!api_has_object(cluster, "Service") || cluster->front_release != live->identity.number) {
+        return "its Service does not lead to the running release";
+    }
+    if (api_has_object(cluster, "HorizontalPodAutoscaler") != spec->autoscaling.enabled) {
+        return "its HPA does not match the spec";
+    }
+    const char *gap = gap_in_size(live, spec);
+    return gap != NULL ? gap : leftovers(cluster, live);
+}
+
+const char *goal_gap(struct cluster *cluster)
+{
+    const struct cluster_spec *spec = repository_spec(cluster);
+    const char *gap = NULL;
+    if (spec == NULL && cluster->in_git) {
+        gap = "its spec is invalid";
+    } else if (spec == NULL) {
+        gap = cluster->object_count > 0 ? "its stable objects are left behind"
+                                        : leftovers(cluster, NULL);
+    } else if (spec->job.suspended) {
+        gap = leftovers(cluster, NULL);
+    } else {
+        gap = gap_while_running(cluster, spec);
+    }
+    bool has_verdict = spec != NULL || cluster->resource.status != NULL;
+    if (gap == NULL && has_verdict && agent_verdict(cluster).kind != VERDICT_GREEN) {
+        gap = "its commit is not green";
+    }
+    return gap;
+}
+
+static bool try_remedy(struct cluster *cluster, bool may_retry)
+{
+    const struct record *record = cluster_record(cluster);
+    enum outcome outcome = record->attempt.outcome;
+    bool attempt_is_stuck = outcome == OUTCOME_FAILED || outcome == OUTCOME_REFUSED;
+    if (record->phase == PHASE_BLOCKED && doubt_of(cluster) != NULL) {
+        if (cluster->in_git) {
+            person_follow_advice(cluster);
+        } else {
+            person_prune_without_savepoint(cluster);
+        }
+    } else if (may_retry && attempt_is_stuck) {
+        person_ask(cluster, cluster->in_git ? REQUEST_RETRY : REQUEST_PRUNE);
+    } else if (may_retry && record->phase == PHASE_FAILED) {
+        person_ask(cluster, REQUEST_RESTART);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void expect_goal(struct cluster *cluster, bool may_retry)
+{
+    struct world *world = cluster->world;
+    settle(world);
+    for (int remedies = 0; world->failure == NULL && goal_gap(cluster) != NULL; remedies++) {
+        if (!cluster->truth.blocked) {
+            run_for(world, PATIENCE);
+            settle(world);
+        }
+        const char *gap = goal_gap(cluster);
+        if (gap != NULL && (remedies == MOST_REMEDIES || !try_remedy(cluster, may_retry))) {
+            const struct record *record = cluster_record(cluster);
+            world_fail(world, "%s misses its goal: %s (%s: %s)", cluster->id.name, gap,
+                       phase_name(record->phase), agent_verdict(cluster).message);
+        }
+        settle(world);
+    }
+}

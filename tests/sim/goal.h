@@ -1,0 +1,23 @@
+/* The last judge: once faults stop, a cluster reaches its goal or is rightly `Blocked`, and rests.
+ */
+#pragma once
+
+#include "tests/sim/world.h"
+
+/* Runs until no operation is under way and nothing has been written for a while. */
+void settle(struct world *world);
+
+/* How the world differs from what Git wants of the cluster, or NULL if it does not. */
+const char *goal_gap(struct cluster *cluster);
+
+/*
+ * Settles, and fails the run unless the cluster reaches its goal with no more help than is fair:
+ * the advice of a rightful `Blocked`, and with `may_retry` a `retry` or `restart` after a failure.
+ */
+void expect_goal(struct cluster *cluster, bool may_retry);
+
+/* Fails the run if anything is written in that time. */
+void expect_quiet(struct world *world, millis duration);
+
+/* True if the leading release runs `spec`'s program, and keeps the promise of a green status. */
+bool runs_well(const struct cluster *cluster, const struct cluster_spec *spec);

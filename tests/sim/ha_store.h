@@ -1,0 +1,31 @@
+/* Flink's two HA stores. They hold the same things, and each is blind to the other's data. */
+#pragma once
+
+#include "sync/decide/effect.h"
+#include "tests/sim/job.h"
+
+struct cluster;
+
+/* All that one store holds under one HA id. */
+struct ha_data {
+    struct ha_data *next;
+    enum ha_type type;
+    const char *id;
+    bool exists; /* anything at all, if only the leader's address */
+    bool has_job;
+    struct job_graph graph;
+    struct snapshot *checkpoint; /* may be the savepoint that the job started from */
+    int64_t next_checkpoint_id;
+    int session_jobs;
+    bool has_result; /* in the job result store, which is a file and outlasts all the rest */
+};
+
+/* Makes an empty entry the first time. NULL for HA_NONE. */
+struct ha_data *ha_store_entry(struct cluster *cluster, enum ha_type type, const char *id);
+
+void ha_store_wipe(struct ha_data *data);
+
+/* These two are the agent's, and fail while it cannot reach the store. */
+struct ha_view ha_store_read(struct cluster *cluster, const struct release *release);
+enum result ha_store_delete(struct cluster *cluster, const struct retired_release *retired,
+                            struct error *error);

@@ -1,0 +1,84 @@
+/*
+ * The judges know what really happened, which the agent never does, and fail the run as soon as a
+ * promise is broken. The model and the people in it tell them of each event that matters.
+ */
+#pragma once
+
+#include "sync/decide/record.h"
+#include "tests/sim/storage.h"
+
+struct cluster;
+struct ha_data;
+struct pod;
+struct workload;
+
+enum {
+    MOST_PARALLELISM = 32
+};
+
+/* What the judges keep about a cluster. */
+struct truth {
+    const struct snapshot *newest; /* NULL: the job has no state to lose */
+    bool has_origin;               /* a job has rightly started, and has not saved anything yet */
+    const struct snapshot *origin;
+    bool has_run;
+    int release_of_newest; /* the release that wrote `newest` */
+
+    int empty_starts_asked;
+    int64_t redeploy_nonce;
+    millis stateless_until; /* Git has said `stateless`, and the word may still be in force */
+    bool record_was_lost;
+
+    /* From the last record that was stored. */
+    bool ready;
+    bool busy;
+    bool blocked;
+    const char *green_commit;
+};
+
+/* What the judges keep about a release. */
+struct evidence {
+    bool astray; /* its job has started from the wrong state, through no fault of the agent */
+    bool has_processed;
+    struct snapshot *asked_origin; /* it started from this because someone asked */
+    bool asked_empty;
+    bool checkpointed;
+
+    int well_at_parallelism; /* 0: it does not keep the promise of a green status now */
+    millis well_until[MOST_PARALLELISM + 1];
+
+    int submissions;
+    bool had_tasks;
+    bool hidden; /* Flink cannot be asked for its checkpoints now */
+    millis hidden_until;
+    const char *doubt;       /* why its newest state cannot be known, or NULL */
+    bool doubt_is_avoidable; /* the agent itself threw the knowledge away */
+    bool evicting_on_record;
+    bool verified_on_record;
+    bool ended_on_record; /* with its state */
+};
+
+/* judge_state.c: one job at a time, and no silent loss. */
+void judge_commit(struct cluster *cluster, const struct cluster_spec *spec);
+void judge_start(struct workload *workload, struct snapshot *from);
+void judge_snapshot(struct workload *workload, struct snapshot *snapshot);
+void judge_input_ended(struct workload *workload);
+void judge_disposal(struct cluster *cluster, const struct snapshot *snapshot);
+void judge_ha_deletion(struct cluster *cluster, const struct ha_data *data);
+void judge_number_reuse(struct workload *workload);
+
+/* judge_green.c: green means running. `looked_at` is when the step began. */
+void judge_watch(struct workload *workload);
+void judge_record(struct cluster *cluster, const struct record *record, millis looked_at);
+/* For a record that a step has found no reason to change. */
+void judge_standing_record(struct cluster *cluster, const struct record *record, millis looked_at);
+
+/* judge_doubt.c: `Blocked` is right only where the newest state could not be known. */
+void doubt_gate_set(struct workload *workload);
+void doubt_job_manager_ended(struct workload *workload, const struct pod *pod);
+void doubt_job_ended(struct workload *workload);
+void doubt_ha_data_lost(struct workload *workload);
+void doubt_agent_cancels(struct workload *workload);
+void doubt_judge_record(struct cluster *cluster, const struct record *record, millis looked_at);
+/* Why the cluster may stay `Blocked`, or NULL. */
+const char *doubt_of(const struct cluster *cluster);

@@ -1,0 +1,134 @@
+/*
+ * When the newest state cannot be known. Each way in which knowledge is lost is listed here, and
+ * a cluster that is `Blocked` without one of them fails the run.
+ */
+#include "tests/sim/judge.h"
+
+#include "tests/sim/world.h"
+
+static void raise_doubt(struct workload *workload, const char *doubt)
+{
+    if (workload->evidence.doubt == NULL && !workload->evidence.ended_on_record) {
+        TRACE(workload->cluster->world, "judge", "%s: %s", workload->name, doubt);
+        workload->evidence.doubt = doubt;
+    }
+}
+
+static const struct pod *pod_named_by_gate(const struct workload *workload)
+{
+    for (const struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
+        if (text_equal(pod->uid, workload->gate.pod_uid)) {
+            return pod;
+        }
+    }
+    return NULL;
+}
+
+void doubt_gate_set(struct workload *workload)
+{
+    if (workload->gate.state == GATE_OPEN && workload->ha == NULL &&
+        pod_named_by_gate(workload) == NULL) {
+        raise_doubt(workload, "the pod that the gate names has gone, and left no word");
+    }
+}
+
+void doubt_job_manager_ended(struct workload *workload, const struct pod *pod)
+{
+    const struct evidence *evidence = &workload->evidence;
+    bool is_gone = pod->gone_at != 0;
+    bool tells_that_nothing_ran = pod->never_started && !is_gone;
+    bool may_have_run = pod == pod_named_by_gate(workload) || pod == workload->flink.leader;
+    if (!may_have_run || tells_that_nothing_ran) {
+        return;
+    }
+    if (workload->ha == NULL) {
+        raise_doubt(workload, "a JobManager without HA has lost what only it knew");
+    } else if (workload->ha->has_result) {
+        raise_doubt(workload, "the JobManager has gone, and the HA data went with the job's end");
+    } else if (evidence->checkpointed && !evidence->verified_on_record) {
+        raise_doubt(workload, "the release checkpointed before its restore was seen");
+    }
+}
+
+void doubt_job_ended(struct workload *workload)
+{
+    const struct evidence *evidence = &workload->evidence;
+    bool plainly_never_ran = !evidence->had_tasks && evidence->submissions == 1;
+    if (!workload->flink.job.has_tasks && !plainly_never_ran) {
+        raise_doubt(workload, "the job ended without a graph, and so without its statistics");
+    }
+}
+
+void doubt_ha_data_lost(struct workload *workload)
+{
+    if (workload->ha->has_job) {
+        raise_doubt(workload, "its HA data was deleted");
+    }
+}
+
+/* To cancel a job that is known to have no graph throws away HA data that held the answer. */
+void doubt_agent_cancels(struct workload *workload)
+{
+    const struct job *job = &workload->flink.job;
+    if (workload->ha != NULL && job_is_live(job) && job->stage != STAGE_CANCELLING &&
+        !job->has_tasks && job->tasks_lost_at < workload->cluster->world->step_began_at) {
+        workload->evidence.doubt_is_avoidable = workload->evidence.doubt == NULL;
+    }
+}
+
+const char *doubt_of(const struct cluster *cluster)
+{
+    if (cluster->truth.record_was_lost) {
+        return "its record was lost";
+    }
+    for (const struct workload *each = cluster->workloads; each != NULL; each = each->next) {
+        const struct evidence *evidence = &each->evidence;
+        if (each->identity.number < cluster->truth.release_of_newest) {
+            continue;
+        }
+        if (evidence->astray) {
+            return "a job started from the wrong state, and may have checkpointed";
+        }
+        if (evidence->doubt != NULL && !evidence->doubt_is_avoidable) {
+            return evidence->doubt;
+        }
+    }
+    return NULL;
+}
+
+static void note_progress(struct workload *workload, const struct record *record, millis looked_at)
+{
+    struct evidence *evidence = &workload->evidence;
+    const struct release *release = &record->current;
+    evidence->verified_on_record = release->verified;
+    if (release->stage == RELEASE_ENDED && record->state.kind != STATE_UNKNOWN) {
+        evidence->ended_on_record = true;
+        evidence->doubt = NULL;
+    }
+    /* To take away a JobManager that could have been asked throws away what it knew. */
+    if (release->stage == RELEASE_EVICTING && !evidence->evicting_on_record) {
+        bool was_hidden =
+            evidence->hidden || evidence->hidden_until >= looked_at - workload->spec->report_lag;
+        evidence->evicting_on_record = true;
+        if (workload->ha == NULL && !was_hidden && evidence->doubt == NULL) {
+            evidence->doubt_is_avoidable = true;
+        }
+    }
+}
+
+void doubt_judge_record(struct cluster *cluster, const struct record *record, millis looked_at)
+{
+    struct workload *workload = workload_find(cluster, record->current.number);
+    if (workload != NULL) {
+        note_progress(workload, record, looked_at);
+    }
+    bool was_blocked = cluster->truth.blocked;
+    cluster->truth.blocked = record->phase == PHASE_BLOCKED;
+    bool store_is_silent = cluster->weather.ha_unreachable_until >= looked_at ||
+                           cluster->weather.ha_down_until >= looked_at;
+    if (cluster->truth.blocked && !was_blocked && !store_is_silent &&
+        !cluster->weather.operator_runs_it && doubt_of(cluster) == NULL) {
+        world_fail(cluster->world, "%s is Blocked, though its newest state could be known: %s",
+                   cluster->id.name, record->message);
+    }
+}

@@ -1,0 +1,148 @@
+/* Two jobs never process data at once, and none starts from less than the newest state unasked. */
+#include "tests/sim/judge.h"
+
+#include "tests/sim/world.h"
+
+void judge_commit(struct cluster *cluster, const struct cluster_spec *spec)
+{
+    struct truth *truth = &cluster->truth;
+    if (!spec_is_stateful(spec)) {
+        truth->stateless_until = NEVER;
+    }
+    const char *path = spec->job.initial_savepoint_path;
+    struct snapshot *initial = path == NULL ? NULL : storage_find(cluster->world, path);
+    if (initial != NULL) {
+        initial->named_in_git = true;
+    }
+    if (spec->job.savepoint_redeploy_nonce > truth->redeploy_nonce) {
+        truth->redeploy_nonce = spec->job.savepoint_redeploy_nonce;
+        if (initial != NULL) {
+            initial->starts_asked++;
+        }
+    }
+}
+
+static bool is_newest(const struct workload *workload, const struct snapshot *from)
+{
+    const struct truth *truth = &workload->cluster->truth;
+    if (truth->has_origin && from == truth->origin) {
+        return true;
+    }
+    if (from == NULL) {
+        bool must_use_initial =
+            !truth->has_run && workload->spec->job.initial_savepoint_path != NULL;
+        return truth->newest == NULL && !must_use_initial;
+    }
+    /* A savepoint that stops nothing commits nothing, so it is as good as the checkpoint before. */
+    bool continues_newest = from->is_savepoint && !from->stops_job && from->basis == truth->newest;
+    bool is_first_state = truth->newest == NULL && from->named_in_git;
+    return !from->astray && (from == truth->newest || continues_newest || is_first_state);
+}
+
+static bool was_asked_for(struct workload *workload, struct snapshot *from)
+{
+    const struct cluster *cluster = workload->cluster;
+    if (from != NULL) {
+        workload->evidence.asked_origin = from->starts_asked > 0 ? from : NULL;
+        return from->starts_asked > 0;
+    }
+    workload->evidence.asked_empty = cluster->truth.empty_starts_asked > 0;
+    return workload->evidence.asked_empty || cluster->world->now < cluster->truth.stateless_until;
+}
+
+static void check_it_is_alone(const struct workload *workload)
+{
+    const struct cluster *cluster = workload->cluster;
+    for (const struct workload *other = cluster->workloads; other != NULL; other = other->next) {
+        if (other != workload && flink_is_processing(other)) {
+            world_fail(cluster->world, "two jobs process data at once: %s and %s", other->name,
+                       workload->name);
+        }
+    }
+}
+
+void judge_start(struct workload *workload, struct snapshot *from)
+{
+    struct cluster *cluster = workload->cluster;
+    struct truth *truth = &cluster->truth;
+    check_it_is_alone(workload);
+    cluster->tally.starts += workload->evidence.has_processed ? 0 : 1;
+    workload->evidence.has_processed = true;
+    if (from != NULL) {
+        from->was_restored = true;
+    }
+    if (workload->evidence.astray) {
+        return;
+    }
+    if (!is_newest(workload, from) && !was_asked_for(workload, from)) {
+        world_fail(cluster->world, "silent loss: %s starts from %s, but the newest state is %s",
+                   workload->name, from == NULL ? "nothing" : from->path,
+                   truth->newest == NULL ? "none" : truth->newest->path);
+    }
+    if (truth->newest == NULL) {
+        truth->newest = from;
+    }
+    truth->has_origin = true;
+    truth->origin = from;
+    truth->has_run = true;
+}
+
+/* A request to go back is met once the job that went back has saved something. */
+static void use_up_request(struct workload *workload)
+{
+    struct evidence *evidence = &workload->evidence;
+    if (evidence->asked_origin != NULL) {
+        evidence->asked_origin->starts_asked--;
+    }
+    if (evidence->asked_empty) {
+        workload->cluster->truth.empty_starts_asked--;
+    }
+    evidence->asked_origin = NULL;
+    evidence->asked_empty = false;
+}
+
+void judge_snapshot(struct workload *workload, struct snapshot *snapshot)
+{
+    struct truth *truth = &workload->cluster->truth;
+    snapshot->astray = workload->evidence.astray;
+    snapshot->basis = truth->newest;
+    workload->evidence.checkpointed = true;
+    bool commits =
+        !snapshot->is_savepoint || snapshot->stops_job || workload->spec->checkpoints.interval == 0;
+    if (commits && !snapshot->astray) {
+        truth->newest = snapshot;
+        truth->release_of_newest = workload->identity.number;
+        truth->has_origin = false;
+        use_up_request(workload);
+    }
+}
+
+void judge_input_ended(struct workload *workload)
+{
+    workload->cluster->truth.newest = NULL;
+    workload->cluster->truth.has_origin = false;
+}
+
+void judge_disposal(struct cluster *cluster, const struct snapshot *snapshot)
+{
+    if (snapshot->was_restored || snapshot->named_in_git || snapshot == cluster->truth.newest) {
+        world_fail(cluster->world, "%s is removed, though a job was or may be restored from it",
+                   snapshot->path);
+    }
+}
+
+void judge_ha_deletion(struct cluster *cluster, const struct ha_data *data)
+{
+    for (const struct workload *each = cluster->workloads; each != NULL; each = each->next) {
+        if (each->ha == data && job_is_live(&each->flink.job)) {
+            world_fail(cluster->world, "the HA data of %s is deleted under its job", each->name);
+        }
+    }
+}
+
+void judge_number_reuse(struct workload *workload)
+{
+    if (workload_exists(workload) || !workload->cluster->truth.record_was_lost) {
+        world_fail(workload->cluster->world, "the number of %s is used again", workload->name);
+    }
+}

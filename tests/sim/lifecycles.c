@@ -1,0 +1,139 @@
+#include "tests/sim/lifecycles.h"
+
+#define KUBERNETES_OR_NONE (WITHOUT_HA | BIT(HA_KUBERNETES))
+#define ZOOKEEPER_OR_NONE (WITHOUT_HA | BIT(HA_ZOOKEEPER))
+
+static void create(struct cluster *cluster)
+{
+    cluster->blueprint.initial_savepoint =
+        person_bring_savepoint(cluster->world, "s3://elsewhere/savepoint-1");
+    push(cluster->world);
+}
+
+static void upgrade(struct cluster *cluster)
+{
+    cluster->blueprint.build++;
+    push(cluster->world);
+}
+
+static void change_version(struct cluster *cluster)
+{
+    cluster->blueprint.old_flink = false;
+    push(cluster->world);
+}
+
+static void toggle_suspension(struct cluster *cluster)
+{
+    cluster->blueprint.suspended = !cluster->blueprint.suspended;
+    push(cluster->world);
+}
+
+static void toggle_presence(struct cluster *cluster)
+{
+    if (cluster->world->cluster_count == 1) {
+        add_bystander(cluster->world);
+    }
+    cluster->in_git = !cluster->in_git;
+    push(cluster->world);
+}
+
+static void toggle_uids(struct cluster *cluster)
+{
+    cluster->blueprint.new_uids = !cluster->blueprint.new_uids;
+    push(cluster->world);
+}
+
+static void toggle_class(struct cluster *cluster)
+{
+    const char **entry_class = &cluster->blueprint.entry_class;
+    *entry_class = *entry_class == NULL ? "com.example.Missing" : NULL;
+    push(cluster->world);
+}
+
+static void toggle_crash(struct cluster *cluster)
+{
+    cluster->blueprint.argument = cluster->blueprint.argument == NULL ? "--crash" : NULL;
+    push(cluster->world);
+}
+
+static void start_crashing(struct cluster *cluster)
+{
+    running(cluster)->program.crashes = true;
+}
+
+static void upgrade_unreachable(struct cluster *cluster)
+{
+    cluster->weather.flink_unreachable_until = cluster->world->now + 90 * SECOND;
+    cluster->world->job_was_harmed = true;
+    upgrade(cluster);
+}
+
+static void redeploy(struct cluster *cluster)
+{
+    cluster->blueprint.redeploy_nonce++;
+    create(cluster);
+}
+
+static void restore_older(struct cluster *cluster)
+{
+    person_restore(cluster, person_bring_savepoint(cluster->world, "s3://elsewhere/savepoint-1"));
+}
+
+static void ask_for_savepoint(struct cluster *cluster)
+{
+    person_ask(cluster, REQUEST_SAVEPOINT);
+}
+
+static void scale_to_three(struct cluster *cluster)
+{
+    cluster->blueprint.replicas = 3;
+    push(cluster->world);
+}
+
+static void autoscale_to_four(struct cluster *cluster)
+{
+    person_scale(cluster, 4);
+}
+
+static void cancel_by_hand(struct cluster *cluster)
+{
+    job_cancel(running(cluster));
+}
+
+const struct lifecycle LIFECYCLES[] = {
+    {"create", KUBERNETES_OR_NONE, .starts_from_nothing = true, .begin = create},
+    {"savepoint-upgrade", ANY_HA, .begin = upgrade},
+    {"recreate-upgrade", ZOOKEEPER_OR_NONE, {.recreate = true}, .begin = upgrade},
+    {"last-state-upgrade", ANY_HA, {.mode = UPGRADE_MODE_LAST_STATE}, .begin = upgrade},
+    {"stateless-upgrade", KUBERNETES_OR_NONE, {.mode = UPGRADE_MODE_STATELESS}, .begin = upgrade},
+    {"upgrade-with-standby", BIT(HA_ZOOKEEPER), {.standbys = 1}, .begin = upgrade},
+    {"version-upgrade",
+     BIT(HA_KUBERNETES),
+     {.old_flink = true, .scheduler = "default"},
+     .begin = change_version},
+    {"upgrade-from-ha-data",
+     WITH_HA,
+     {.mode = UPGRADE_MODE_LAST_STATE},
+     .begin = upgrade_unreachable},
+    {"fix-of-a-crashing-job", KUBERNETES_OR_NONE, .prepare = start_crashing, .begin = upgrade},
+    {"session-upgrade", ZOOKEEPER_OR_NONE, {.session = true}, .begin = upgrade},
+    {"suspend", KUBERNETES_OR_NONE, .begin = toggle_suspension},
+    {"resume", ZOOKEEPER_OR_NONE, .prepare = toggle_suspension, .begin = toggle_suspension},
+    {"delete", ZOOKEEPER_OR_NONE, .begin = toggle_presence},
+    {"revert-of-a-deletion", BIT(HA_KUBERNETES), .prepare = toggle_presence,
+     .begin = toggle_presence},
+    {"rollback-of-a-restore", KUBERNETES_OR_NONE, .begin = toggle_uids, .mend = toggle_uids},
+    {"rollback-of-a-class", ZOOKEEPER_OR_NONE, .begin = toggle_class, .mend = toggle_class},
+    {"rollback-of-a-crash", ZOOKEEPER_OR_NONE, .begin = toggle_crash, .mend = toggle_crash},
+    {"redeploy", BIT(HA_KUBERNETES), .begin = redeploy},
+    {"restore", WITHOUT_HA, .begin = restore_older},
+    {"savepoint", BIT(HA_KUBERNETES), .begin = ask_for_savepoint},
+    {"scale-out", KUBERNETES_OR_NONE, .begin = scale_to_three},
+    {"scale-in", ZOOKEEPER_OR_NONE, {.replicas = 5, .slots = 2}, .begin = scale_to_three},
+    {"autoscale",
+     BIT(HA_KUBERNETES),
+     {.max_replicas = 6, .old_flink = true},
+     .begin = autoscale_to_four},
+    {"heal-of-a-cancelled-job", KUBERNETES_OR_NONE, .begin = cancel_by_hand},
+    {0},
+};

@@ -1,0 +1,125 @@
+#include "tests/sim/person.h"
+
+#include <string.h>
+
+#include "tests/sim/api_server.h"
+
+static void write_wishes(struct cluster *cluster, struct wishes wishes)
+{
+    if (cluster->resource.exists) {
+        cluster->resource.wishes = wishes;
+        api_resource_changed(cluster);
+        world_disturb(cluster->world, cluster->world->now);
+    }
+}
+
+static struct wishes with_request(struct cluster *cluster, enum request_kind kind)
+{
+    TRACE(cluster->world, "person", "flinksync %s %s", request_name(kind), cluster->id.name);
+    struct wishes wishes = {
+        .replicas = cluster->resource.wishes.replicas,
+        .hold = cluster->resource.wishes.hold,
+    };
+    wishes.request.id = world_serial(cluster->world);
+    wishes.request.kind = kind;
+    return wishes;
+}
+
+void person_ask(struct cluster *cluster, enum request_kind kind)
+{
+    write_wishes(cluster, with_request(cluster, kind));
+}
+
+void person_restore(struct cluster *cluster, const char *path)
+{
+    struct wishes wishes = with_request(cluster, REQUEST_RESTORE);
+    TRACE(cluster->world, "person", "    from %s", text_or(path, "nothing"));
+    wishes.request.from = path;
+    wishes.request.empty = path == NULL;
+    struct snapshot *snapshot = path == NULL ? NULL : storage_find(cluster->world, path);
+    if (snapshot != NULL) {
+        snapshot->starts_asked++;
+    }
+    cluster->truth.empty_starts_asked += path == NULL ? 1 : 0;
+    write_wishes(cluster, wishes);
+}
+
+void person_prune_without_savepoint(struct cluster *cluster)
+{
+    struct wishes wishes = with_request(cluster, REQUEST_PRUNE);
+    wishes.request.without_savepoint = true;
+    write_wishes(cluster, wishes);
+}
+
+void person_hold(struct cluster *cluster, bool on, int replicas)
+{
+    TRACE(cluster->world, "person", "%s %s at %d", on ? "holds" : "unholds", cluster->id.name,
+          replicas);
+    struct wishes wishes = cluster->resource.wishes;
+    wishes.hold.on = on;
+    wishes.hold.replicas = replicas;
+    write_wishes(cluster, wishes);
+}
+
+void person_scale(struct cluster *cluster, int replicas)
+{
+    TRACE(cluster->world, "person", "scales %s to %d", cluster->id.name, replicas);
+    struct wishes wishes = cluster->resource.wishes;
+    wishes.replicas = replicas;
+    write_wishes(cluster, wishes);
+}
+
+void person_delete_resource(struct cluster *cluster)
+{
+    TRACE(cluster->world, "person", "deletes the resource of %s", cluster->id.name);
+    cluster->resource = (struct resource){.wishes.replicas = -1};
+    watch_publish_resource(cluster);
+    world_disturb(cluster->world, cluster->world->now);
+    cluster->truth.record_was_lost = true;
+    cluster->truth.ready = false;
+    cluster->truth.busy = false;
+}
+
+const char *person_bring_savepoint(struct world *world, const char *name)
+{
+    struct snapshot savepoint = {
+        .path = name,
+        .id = 5000,
+        .is_savepoint = true,
+        .stops_job = true,
+        .max_parallelism = 128,
+    };
+    return storage_write(world, savepoint)->path;
+}
+
+/* True if some word of the message is the path, or a folder that holds it. */
+static bool leads_to(struct arena *arena, const char *message, const char *path)
+{
+    char *rest = NULL;
+    for (char *word = strtok_r(arena_text(arena, message), " ,;()`", &rest); word != NULL;
+         word = strtok_r(NULL, " ,;()`", &rest)) {
+        size_t length = strlen(word);
+        while (length > 0 && strchr(".:/", word[length - 1]) != NULL) {
+            word[--length] = '\0';
+        }
+        if (text_contains(word, ":/") && text_starts_with(path, storage_spelling(arena, word))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void person_follow_advice(struct cluster *cluster)
+{
+    SCOPED_ARENA(arena);
+    const char *message = cluster_record(cluster)->message;
+    const struct snapshot *newest = cluster->truth.newest;
+    const char *command =
+        arena_printf(&arena, "flinksync restore %s -n %s", cluster->id.name, cluster->id.namespace);
+    if (!text_contains(message, command)) {
+        world_fail(cluster->world, "the message names no way out: %s", message);
+    } else if (newest != NULL && !leads_to(&arena, message, newest->path)) {
+        world_fail(cluster->world, "the message does not lead to %s: %s", newest->path, message);
+    }
+    person_restore(cluster, newest == NULL ? NULL : newest->path);
+}

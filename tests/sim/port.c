@@ -1,0 +1,209 @@
+#include "tests/sim/port.h"
+
+#include "tests/sim/agent.h"
+#include "tests/sim/api_server.h"
+#include "tests/sim/flink_rest.h"
+
+static const char *const RESULT_NAMES[] = {"done", "rejected", "conflict", "unknown"};
+
+static millis port_now(void *context)
+{
+    const struct agent *agent = context;
+    return agent->world->now;
+}
+
+static uint64_t port_entropy(void *context)
+{
+    struct agent *agent = context;
+    return chance_next(&agent->world->chance);
+}
+
+static struct call call_for(struct agent *agent, struct cluster_id id, const struct effect *effect)
+{
+    return (struct call){.agent = agent, .cluster = agent_cluster(agent, id), .effect = effect};
+}
+
+static bool no_reply(struct error *error)
+{
+    return error_set(error, "the connection was reset");
+}
+
+static enum result reply(struct call *call, enum result result, struct error *error)
+{
+    if (call_end(call)) {
+        return result;
+    }
+    no_reply(error);
+    return RESULT_UNKNOWN;
+}
+
+static void count_write(struct cluster *cluster)
+{
+    cluster->tally.writes++;
+    world_disturb(cluster->world, cluster->world->now);
+}
+
+static bool read_resource(void *context, struct arena *arena, struct cluster_id id, bool fresh,
+                          struct resource *out, struct error *error)
+{
+    (void)arena;
+    struct call call = call_for(context, id, NULL);
+    if (!fresh) {
+        *out = agent_seat(call.agent, call.cluster)->cache.at[STREAM_RESOURCE]->resource;
+        return !call.agent->dead || no_reply(error);
+    }
+    if (!call_begin(&call)) {
+        return no_reply(error);
+    }
+    *out = call.cluster->resource;
+    return call_end(&call) || no_reply(error);
+}
+
+static enum result create_resource(void *context, struct arena *arena, struct cluster_id id,
+                                   int replicas, struct resource *out, struct error *error)
+{
+    (void)arena;
+    struct call call = call_for(context, id, NULL);
+    call.writes = true;
+    if (!call_begin(&call)) {
+        no_reply(error);
+        return RESULT_UNKNOWN;
+    }
+    count_write(call.cluster);
+    enum result result = api_create_resource(call.cluster, replicas, error);
+    *out = call.cluster->resource;
+    return reply(&call, result, error);
+}
+
+static enum result write_status(void *context, struct arena *arena, struct cluster_id id,
+                                const struct resource *basis, const char *status,
+                                const char **version, struct error *error)
+{
+    (void)arena;
+    struct call call = call_for(context, id, NULL);
+    call.writes = true;
+    if (!call_begin(&call)) {
+        no_reply(error);
+        return RESULT_UNKNOWN;
+    }
+    struct cluster *cluster = call.cluster;
+    struct seat *seat = agent_seat(call.agent, cluster);
+    count_write(cluster);
+    enum result result = api_write_status(cluster, basis, status, error);
+    *version = cluster->resource.version;
+    if (result != RESULT_DONE) {
+        TRACE(cluster->world, call.agent->name, "%s: its write meets a newer record", id.name);
+    } else if (call.fault == FAULT_NONE && !cluster->world->tracing) {
+        /* Reading each record back from its JSON would take most of a run's time. */
+        seat->owes_judgement = true;
+    } else {
+        judge_record(cluster, cluster_record(cluster), seat->step_began_at);
+    }
+    return reply(&call, result, error);
+}
+
+static bool observe(void *context, struct arena *arena, struct cluster_id id,
+                    const struct record *record, unsigned looks, struct observed *out,
+                    struct error *error)
+{
+    struct call call = call_for(context, id, NULL);
+    if (!call_begin(&call)) {
+        return no_reply(error);
+    }
+    struct cluster *cluster = call.cluster;
+    *out = (struct observed){0};
+    cache_observe(&agent_seat(call.agent, cluster)->cache, cluster, arena, looks, out);
+    if (record != NULL && record->current.number != 0) {
+        if (record->current.stage == RELEASE_OPENED) {
+            out->flink = rest_observe(cluster, arena, record, looks);
+        }
+        if ((looks & LOOK_HA) != 0) {
+            out->ha = ha_store_read(cluster, &record->current);
+        }
+    }
+    return call_end(&call) || no_reply(error);
+}
+
+static enum result dispatch(const struct call *call, struct error *error)
+{
+    switch (call->effect->kind) {
+    case EFFECT_STOP_WITH_SAVEPOINT:
+    case EFFECT_TAKE_SAVEPOINT:
+    case EFFECT_TAKE_CHECKPOINT:
+    case EFFECT_CANCEL_JOB:
+    case EFFECT_SET_REQUIREMENTS:
+    case EFFECT_DISPOSE_SAVEPOINT:
+        return rest_perform(call->cluster, call->effect, error);
+    case EFFECT_DELETE_HA_DATA:
+        return ha_store_delete(call->cluster, call->effect->retired, error);
+    default:
+        return api_perform(call->cluster, call->effect, call->writes_that_arrive, error);
+    }
+}
+
+static const char *effect_details(struct arena *arena, const struct effect *effect)
+{
+    static const char *const GATE_STATES[] = {"waiting", "open", "started", "closed"};
+    static const char *const LATER_STARTS[] = {"wait", "start", "resume"};
+    switch (effect->kind) {
+    case EFFECT_APPLY:
+    case EFFECT_REMOVE_RELEASE:
+        return arena_printf(arena, "parts %#x, stages %#x", effect->parts, effect->stages);
+    case EFFECT_SET_GATE:
+        return arena_printf(arena, "%s for pod %s, others %s", GATE_STATES[effect->gate.state],
+                            text_or(effect->gate.pod_uid, "none"),
+                            LATER_STARTS[effect->gate.later]);
+    case EFFECT_SET_TASK_MANAGERS:
+    case EFFECT_SET_SCALE:
+        return arena_printf(arena, "%d", effect->count);
+    case EFFECT_SET_REQUIREMENTS:
+        return arena_printf(arena, "%d", effect->vertex_count > 0 ? effect->vertices[0].wanted : 0);
+    default:
+        return text_or(effect->path, "");
+    }
+}
+
+static enum result perform(void *context, struct cluster_id id, const struct effect *effect,
+                           struct error *error)
+{
+    struct call call = call_for(context, id, effect);
+    call.writes = true;
+    if (!call_begin(&call)) {
+        no_reply(error);
+        return RESULT_UNKNOWN;
+    }
+    struct world *world = call.agent->world;
+    count_write(call.cluster);
+    world->step_began_at = agent_seat(call.agent, call.cluster)->step_began_at;
+    enum result result = dispatch(&call, error);
+    TRACE(world, call.agent->name, "%s-r%d: %s (%s): %s", id.name, effect->number,
+          effect_name(effect->kind), effect_details(&world->arena, effect), RESULT_NAMES[result]);
+    cluster_advance(call.cluster);
+    return reply(&call, result, error);
+}
+
+static void announce(void *context, struct cluster_id id, const char *fact, const char *action,
+                     struct event_note event)
+{
+    struct agent *agent = context;
+    if (!agent->dead) {
+        TRACE(agent->world, agent->name, "%s: %s → %s", id.name, text_or(fact, ""),
+              text_or(action, ""));
+        agent_cluster(agent, id)->tally.writes += event.reason != NULL ? 1 : 0;
+    }
+}
+
+struct port port_for(struct agent *agent)
+{
+    return (struct port){
+        .context = agent,
+        .now = port_now,
+        .entropy = port_entropy,
+        .read_resource = read_resource,
+        .create_resource = create_resource,
+        .write_status = write_status,
+        .observe = observe,
+        .perform = perform,
+        .announce = announce,
+    };
+}

@@ -1,0 +1,8 @@
+/* The driver's port, answered by the model. Each call that leaves the process can meet a fault. */
+#pragma once
+
+#include "sync/port.h"
+
+struct agent;
+
+struct port port_for(struct agent *agent);

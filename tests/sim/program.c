@@ -1,0 +1,46 @@
+#include "tests/sim/program.h"
+
+#include "render/base/text.h"
+
+enum {
+    LARGEST_NODE_CPU_MILLIS = 32000
+};
+
+static bool has_argument(const struct cluster_spec *spec, const char *argument)
+{
+    return text_index(argument, spec->job.args, spec->job.arg_count) >= 0;
+}
+
+struct program program_of(const struct cluster_spec *spec)
+{
+    return (struct program){
+        .image_missing = text_contains(spec->image, "missing"),
+        .jar_missing = text_contains(spec->job.jar_uri, "missing"),
+        .class_missing = text_contains(spec->job.entry_class, "Missing"),
+        .too_big = spec->task_manager.cpu_millis > LARGEST_NODE_CPU_MILLIS,
+        .crashes = has_argument(spec, "--crash"),
+        .fragile = has_argument(spec, "--fragile"),
+        .pins_sink = has_argument(spec, "--pin-sink"),
+        .layout = has_argument(spec, "--new-uids") ? 1 : 0,
+    };
+}
+
+static bool has_same_arguments(const struct job_spec *left, const struct job_spec *right)
+{
+    bool same = left->arg_count == right->arg_count;
+    for (size_t i = 0; same && i < left->arg_count; i++) {
+        same = text_equal(left->args[i], right->args[i]);
+    }
+    return same;
+}
+
+bool program_is_same(const struct cluster_spec *left, const struct cluster_spec *right)
+{
+    return text_equal(left->image, right->image) && left->flink_version == right->flink_version &&
+           left->slots == right->slots && left->scheduler == right->scheduler &&
+           left->ha.type == right->ha.type &&
+           left->task_manager.cpu_millis == right->task_manager.cpu_millis &&
+           text_equal(left->job.jar_uri, right->job.jar_uri) &&
+           text_equal(left->job.entry_class, right->job.entry_class) &&
+           has_same_arguments(&left->job, &right->job);
+}

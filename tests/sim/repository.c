@@ -1,0 +1,202 @@
+#include "tests/sim/repository.h"
+
+#include <string.h>
+
+#include "render/base/buffer.h"
+#include "render/base/table.h"
+#include "tests/sim/agent.h"
+#include "tests/sim/world.h"
+
+enum {
+    MOST_CACHED_FILES = 4000
+};
+
+/* From a file's path and text to its catalog. */
+static struct table cache;
+static struct arena cache_arena;
+
+static int or_default(int value, int fallback)
+{
+    return value != 0 ? value : fallback;
+}
+
+static void add_number(struct buffer *text, const char *key, int value)
+{
+    if (value != 0) {
+        buffer_printf(text, "%s: %d\n", key, value);
+    }
+}
+
+static void add_job(struct buffer *text, const char *name, const struct blueprint *blueprint)
+{
+    static const char *const MODES[] = {"savepoint", "last-state", "stateless"};
+    buffer_printf(text,
+                  "  job:\n"
+                  "    jarURI: local:///opt/flink/usrlib/%s.jar\n"
+                  "    entryClass: %s\n"
+                  "    args: [%s, %s]\n"
+                  "    upgradeMode: %s\n"
+                  "    state: %s\n",
+                  text_or(blueprint->jar, name), text_or(blueprint->entry_class, "com.example.Job"),
+                  text_or(blueprint->argument, "--plain"),
+                  blueprint->new_uids ? "--new-uids" : "--old-uids", MODES[blueprint->mode],
+                  blueprint->suspended ? "suspended" : "running");
+    if (blueprint->initial_savepoint != NULL) {
+        buffer_printf(text, "    initialSavepointPath: %s\n", blueprint->initial_savepoint);
+    }
+    if (blueprint->allow_non_restored) {
+        buffer_add(text, "    allowNonRestoredState: true\n");
+    }
+    add_number(text, "    maxParallelism", blueprint->max_parallelism);
+    add_number(text, "    savepointRedeployNonce", blueprint->redeploy_nonce);
+    add_number(text, "    savepointTriggerNonce", blueprint->savepoint_nonce);
+}
+
+static void add_storage(struct buffer *text, const struct blueprint *blueprint)
+{
+    static const char *const STORES[] = {
+        [HA_NONE] = "{type: none}",
+        [HA_KUBERNETES] = "{type: kubernetes}",
+        [HA_ZOOKEEPER] = "{type: zookeeper, quorum: \"zk:2181\"}",
+    };
+    buffer_printf(text, "  highAvailability: %s\n", STORES[blueprint->ha]);
+    if (!blueprint->no_checkpoints) {
+        buffer_printf(text, "  storage: %s\n",
+                      blueprint->local_storage ? "file:///data" : SIM_STORAGE);
+    }
+    buffer_add(text, "  flinkConfiguration:\n");
+    buffer_add(text, blueprint->no_checkpoints ? "    state.savepoints.dir: " SIM_STORAGE
+                                                 "/savepoints\n"
+                                               : "    execution.checkpointing.interval: 30s\n");
+    if (text_equal(blueprint->scheduler, "reactive")) {
+        buffer_add(text, "    scheduler-mode: reactive\n");
+    } else if (blueprint->scheduler != NULL) {
+        buffer_printf(text, "    jobmanager.scheduler: %s\n", blueprint->scheduler);
+    }
+}
+
+static void add_spec_file(struct buffer *text, const struct cluster *cluster)
+{
+    const struct blueprint *blueprint = &cluster->blueprint;
+    const char *version = blueprint->old_flink ? "1.20" : "2.1";
+    buffer_printf(text,
+                  "apiVersion: flinksync.dev/v1\n"
+                  "kind: FlinkCluster\n"
+                  "metadata: {name: %s, namespace: %s}\n"
+                  "spec:\n"
+                  "  image: %s:%s-build%d\n"
+                  "  flinkVersion: \"%s\"\n"
+                  "  jobManager: {replicas: %d, resource: {cpu: 1, memory: 2Gi}}\n"
+                  "  taskManager: {replicas: %d, slots: %d, resource: {cpu: %d, memory: 2Gi}}\n"
+                  "  upgrade: {strategy: %s, timeout: 3m, rollback: %s}\n",
+                  cluster->id.name, cluster->id.namespace,
+                  blueprint->image_missing ? "missing" : "flink", version, blueprint->build,
+                  version, 1 + blueprint->standbys, or_default(blueprint->replicas, 2),
+                  or_default(blueprint->slots, 1), blueprint->too_big ? 64 : 1,
+                  blueprint->recreate ? "recreate" : "warm",
+                  blueprint->no_rollback ? "false" : "true");
+    add_number(text, "  restartNonce", blueprint->restart_nonce);
+    if (blueprint->max_replicas > 0) {
+        buffer_printf(text, "  autoscaling: {minReplicas: 2, maxReplicas: %d}\n",
+                      blueprint->max_replicas);
+    }
+    add_storage(text, blueprint);
+    if (!blueprint->session) {
+        add_job(text, cluster->id.name, blueprint);
+    }
+    buffer_add(text, text_or(blueprint->more, ""));
+}
+
+/* `text` starts with a comment that holds the path, so that it can serve as the key. */
+static const struct catalog *load_file(const char *path, const char *text)
+{
+    struct catalog *catalog = table_get(&cache, text);
+    if (catalog == NULL) {
+        struct source_file file = {.path = path, .bytes = text, .size = strlen(text)};
+        struct catalog_options options = {.default_namespace = "default"};
+        catalog = ARENA_NEW(&cache_arena, struct catalog);
+        *catalog = catalog_load(&cache_arena, &file, 1, &options);
+        table_put(&cache, text, catalog);
+    }
+    return catalog;
+}
+
+static void merge(struct arena *arena, struct catalog *whole, const struct catalog *part)
+{
+    for (size_t i = 0; i < part->cluster_count; i++) {
+        *ARENA_PUSH(arena, whole->clusters, whole->cluster_count) = part->clusters[i];
+    }
+    for (size_t i = 0; i < part->diagnostics.count; i++) {
+        diagnostics_add(arena, &whole->diagnostics, part->diagnostics.items[i]);
+    }
+    whole->complete = whole->complete && part->complete;
+}
+
+static void commit_cluster(struct commit *commit, struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    SCOPED_BUFFER(text);
+    const char *path = text_or(cluster->blueprint.file, "clusters.yaml");
+    buffer_printf(&text, "# %s\n", path);
+    add_spec_file(&text, cluster);
+    const struct catalog *catalog = load_file(path, buffer_text(&text));
+    merge(&world->arena, &commit->catalog, catalog);
+
+    const struct cluster_spec *before = repository_spec(cluster);
+    const struct cluster_spec *spec =
+        catalog->cluster_count == 1 ? catalog->clusters[0].spec : NULL;
+    if (spec != NULL) {
+        judge_commit(cluster, spec);
+    } else if (catalog->diagnostics.count > 0) {
+        TRACE(world, "git", "%s is invalid: %s", cluster->id.name,
+              diagnostic_text(&world->arena, &catalog->diagnostics.items[0]));
+    }
+    if (world->tracing && spec != NULL && !spec_equal(before, spec)) {
+        trace_line(world, "git", "%s", spec_stored_text(spec));
+    }
+}
+
+void push(struct world *world)
+{
+    struct commit *commit = ARENA_NEW(&world->arena, struct commit);
+    commit->id = arena_printf(&world->arena, "c%06d%033d", ++world->serial, 0);
+    commit->catalog.complete = true;
+    TRACE(world, "git", "commit %.7s", commit->id);
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        if (world->clusters[i]->in_git) {
+            commit_cluster(commit, world->clusters[i]);
+        } else {
+            TRACE(world, "git", "%s is absent", world->clusters[i]->id.name);
+        }
+    }
+    if (world->stray_file != NULL) {
+        merge(&world->arena, &commit->catalog, load_file("stray.yaml", world->stray_file));
+    }
+    world->head = commit;
+    world_disturb(world, world->now);
+    agent_hear_of_push(world);
+}
+
+const struct cluster_spec *repository_spec(const struct cluster *cluster)
+{
+    const struct commit *head = cluster->world->head;
+    for (size_t i = 0; head != NULL && i < head->catalog.cluster_count; i++) {
+        if (text_equal(head->catalog.clusters[i].name, cluster->id.name)) {
+            return head->catalog.clusters[i].spec;
+        }
+    }
+    return NULL;
+}
+
+void repository_trim_cache(void)
+{
+    if (cache.count > MOST_CACHED_FILES) {
+        repository_free_cache();
+    }
+}
+
+void repository_free_cache(void)
+{
+    table_release(&cache);
+    arena_release(&cache_arena);
+}

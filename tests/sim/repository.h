@@ -1,0 +1,59 @@
+/* Git. A blueprint becomes YAML text, which the product's own catalog reads. */
+#pragma once
+
+#include "render/catalog.h"
+
+struct cluster;
+struct world;
+
+#define SIM_STORAGE "s3://bucket/flink"
+
+/* A spec file. Zero means the default, which is a healthy stateful job without HA. */
+struct blueprint {
+    const char *file;
+    int build; /* the image's tag: raising it is the plainest upgrade */
+    bool old_flink;
+    bool image_missing;
+    bool local_storage; /* file:///, which Flink spells otherwise */
+    bool no_checkpoints;
+    enum ha_type ha;
+    int standbys;
+    int replicas; /* default 2 */
+    int slots;    /* default 1 */
+    bool too_big;
+    const char *scheduler; /* "default" or "reactive"; default adaptive */
+
+    bool session;
+    const char *jar; /* default: named after the cluster */
+    const char *entry_class;
+    const char *argument; /* see `struct program` */
+    bool new_uids;
+    enum upgrade_mode mode;
+    bool suspended;
+    int max_parallelism;
+    const char *initial_savepoint;
+    bool allow_non_restored;
+    int restart_nonce;
+    int redeploy_nonce;
+    int savepoint_nonce;
+
+    int max_replicas; /* above 0, it autoscales from 2 replicas up to this */
+    bool recreate;
+    bool no_rollback;
+    const char *more; /* further lines of the spec, indented by two */
+};
+
+struct commit {
+    const char *id;
+    struct catalog catalog;
+};
+
+/* Commits the work tree, and tells the leading agent as a webhook would. */
+void push(struct world *world);
+
+/* The cluster's spec at the head; NULL if it is absent or invalid. */
+const struct cluster_spec *repository_spec(const struct cluster *cluster);
+
+/* Files that have been read are kept for later runs. Call these two between runs. */
+void repository_trim_cache(void);
+void repository_free_cache(void);

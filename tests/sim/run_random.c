@@ -1,0 +1,261 @@
+/*
+ * A random run draws a spec, and then for a while mixes commits, requests and faults at random
+ * moments. Then it mends the spec and the weather, and the cluster must reach its goal.
+ */
+#include <stdio.h>
+
+#include "tests/sim/runs.h"
+#include "tests/sim/scenario.h"
+
+enum {
+    MOST_EVENTS = 9,
+    PROGRESS_EVERY = 100000
+};
+
+struct plot {
+    struct cluster *cluster;
+    int events_left;
+    const char *savepoint; /* of some earlier job */
+};
+
+static int draw(struct world *world, int count)
+{
+    return chance_between(&world->chance, 0, count - 1);
+}
+
+static bool one_in(struct world *world, int count)
+{
+    return chance_one_in(&world->chance, count);
+}
+
+static struct blueprint draw_blueprint(struct world *world)
+{
+    static const char *const SCHEDULERS[] = {NULL, NULL, NULL, "default", "default", "reactive"};
+    static const enum upgrade_mode MODES[] = {
+        UPGRADE_MODE_SAVEPOINT,  UPGRADE_MODE_SAVEPOINT, UPGRADE_MODE_LAST_STATE,
+        UPGRADE_MODE_LAST_STATE, UPGRADE_MODE_STATELESS,
+    };
+    struct blueprint blueprint = {0};
+    blueprint.ha = (enum ha_type)draw(world, HA_ZOOKEEPER + 1);
+    blueprint.mode = MODES[draw(world, ARRAY_LENGTH(MODES))];
+    blueprint.scheduler = SCHEDULERS[draw(world, ARRAY_LENGTH(SCHEDULERS))];
+    blueprint.old_flink = one_in(world, 3);
+    blueprint.recreate = one_in(world, 4);
+    blueprint.standbys = blueprint.ha != HA_NONE && one_in(world, 4) ? 1 : 0;
+    blueprint.slots = one_in(world, 5) ? 2 : 1;
+    blueprint.max_replicas = one_in(world, 4) ? 4 : 0;
+    return blueprint;
+}
+
+static void mend(struct blueprint *blueprint)
+{
+    blueprint->image_missing = false;
+    blueprint->too_big = false;
+    blueprint->new_uids = false;
+    blueprint->entry_class = NULL;
+    blueprint->argument = NULL;
+}
+
+static void spoil(struct world *world, struct blueprint *blueprint)
+{
+    int kind = draw(world, 5);
+    blueprint->image_missing = kind == 0;
+    blueprint->too_big = kind == 1;
+    blueprint->entry_class = kind == 2 ? "com.example.Missing" : NULL;
+    blueprint->argument = kind == 3 ? "--crash" : NULL;
+    /* On no state, other uids would be no fault, and the mended spec would then be one. */
+    blueprint->new_uids = kind == 4 && blueprint->mode != UPGRADE_MODE_STATELESS &&
+                          world->clusters[0]->truth.newest != NULL;
+    world->job_was_harmed = true;
+}
+
+static void change_policy(struct plot *plot)
+{
+    struct world *world = plot->cluster->world;
+    struct blueprint *blueprint = &plot->cluster->blueprint;
+    switch (draw(world, 5)) {
+    case 0:
+        blueprint->mode = (enum upgrade_mode)draw(world, UPGRADE_MODE_STATELESS + 1);
+        break;
+    case 1:
+        blueprint->ha = (enum ha_type)draw(world, HA_ZOOKEEPER + 1);
+        blueprint->standbys = 0;
+        break;
+    case 2:
+        blueprint->max_replicas = blueprint->max_replicas == 0 ? 4 : 0;
+        break;
+    case 3:
+        blueprint->initial_savepoint = plot->savepoint;
+        blueprint->redeploy_nonce = draw(world, 3);
+        break;
+    default:
+        blueprint->more = "  health: {restartFailed: true, restartUnhealthy: true}\n";
+        break;
+    }
+}
+
+static void commit_something(struct plot *plot)
+{
+    struct cluster *cluster = plot->cluster;
+    struct world *world = cluster->world;
+    struct blueprint *blueprint = &cluster->blueprint;
+    int kind = draw(world, 12);
+    mend(blueprint);
+    cluster->in_git = kind != 0;
+    blueprint->suspended = kind == 1;
+    if (kind == 0 && world->cluster_count == 1) {
+        add_bystander(world);
+    } else if (kind == 2 || kind == 3) {
+        spoil(world, blueprint);
+    } else if (kind == 4 || kind == 5) {
+        blueprint->replicas = 1 + draw(world, 4);
+    } else if (kind == 6 || kind == 7) {
+        change_policy(plot);
+    } else if (kind > 7) {
+        blueprint->build = (blueprint->build + 1) % 3;
+    }
+    push(world);
+}
+
+static void meddle(struct plot *plot)
+{
+    struct cluster *cluster = plot->cluster;
+    struct world *world = cluster->world;
+    switch (draw(world, 7)) {
+    case 0:
+        person_ask(cluster, REQUEST_SAVEPOINT);
+        break;
+    case 1:
+        person_ask(cluster, REQUEST_RESTART);
+        break;
+    case 2:
+        person_ask(cluster, REQUEST_RETRY);
+        break;
+    case 3:
+        person_restore(cluster, plot->savepoint);
+        break;
+    case 4:
+        person_hold(cluster, !cluster->resource.wishes.hold.on, draw(world, 4));
+        break;
+    default:
+        person_scale(cluster, 1 + draw(world, 5));
+        break;
+    }
+}
+
+static void change_weather(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    struct weather *weather = &cluster->weather;
+    weather->savepoint_takes = one_in(world, 4) ? MINUTE : 0;
+    weather->pods_linger = one_in(world, 4) ? 25 * SECOND : 0;
+    weather->savepoints_fail = one_in(world, 5);
+    weather->fails_while_stopping = one_in(world, 4);
+    weather->drops_restore_path = one_in(world, 4);
+    weather->mounts_lag = one_in(world, 3);
+    world->job_was_harmed = true;
+    TRACE(world, "FAULT",
+          "savepoints: slow %d, failing %d, failing to stop %d; pods linger %d; "
+          "restore path dropped %d; mounts lag %d",
+          weather->savepoint_takes > 0, weather->savepoints_fail, weather->fails_while_stopping,
+          weather->pods_linger > 0, weather->drops_restore_path, weather->mounts_lag);
+}
+
+static void cause_fault(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    enum fault fault = (enum fault)(1 + draw(world, FAULT_COUNT - 1));
+    if (fault >= FIRST_WORLD_FAULT && fault != FAULT_NEW_COMMIT && one_in(world, 2)) {
+        fault_strike(cluster, fault);
+    } else {
+        world->trap = (struct trap){.fault = fault, .only_writes = one_in(world, 2)};
+        world->trap.calls_to_pass = draw(world, 20);
+    }
+}
+
+/* Most gaps are shorter than an operation, so that events meet in the middle of one. */
+static millis draw_gap(struct world *world)
+{
+    static const int LONGEST[] = {SECOND, 5 * SECOND, 15 * SECOND, 30 * SECOND, 2 * MINUTE};
+    return 1 + draw(world, LONGEST[draw(world, ARRAY_LENGTH(LONGEST))]);
+}
+
+/* Events come from an alarm, so that they go on while an agent is paused inside a call. */
+static void on_alarm(struct world *world)
+{
+    struct plot *plot = world->alarm_context;
+    if (--plot->events_left > 0) {
+        world->alarm_at = world->now + draw_gap(world);
+    }
+    age_job(plot->cluster);
+    int kind = draw(world, 10);
+    if (kind < 4) {
+        commit_something(plot);
+    } else if (kind == 4) {
+        meddle(plot);
+    } else if (kind == 5) {
+        change_weather(plot->cluster);
+    }
+    if (kind > 5 || one_in(world, 2)) {
+        cause_fault(plot->cluster);
+    }
+    cluster_advance(plot->cluster);
+}
+
+static bool is_over(void *subject)
+{
+    const struct plot *plot = subject;
+    return plot->events_left == 0;
+}
+
+static void calm_down(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    struct weather *weather = &cluster->weather;
+    TRACE(world, "FAULT", "no more from here on");
+    world->trap = (struct trap){0};
+    *weather = (struct weather){
+        .flink_unreachable_until = weather->flink_unreachable_until,
+        .ha_unreachable_until = weather->ha_unreachable_until,
+        .ha_down_until = weather->ha_down_until,
+    };
+    if (cluster->resource.wishes.hold.on) {
+        person_hold(cluster, false, 0);
+    }
+    mend(&cluster->blueprint);
+    push(world);
+}
+
+static void play(struct world *world, const void *script)
+{
+    (void)script;
+    struct plot plot = {.cluster = world_add_cluster(world, "orders", draw_blueprint(world))};
+    plot.events_left = 2 + draw(world, MOST_EVENTS - 1);
+    plot.savepoint = person_bring_savepoint(world, "s3://elsewhere/savepoint-1");
+    push(world);
+    world->on_alarm = on_alarm;
+    world->alarm_context = &plot;
+    world->alarm_at = world->now + (one_in(world, 5) ? draw_gap(world) : 25 * SECOND);
+    world_run(world, NEVER, is_over, &plot);
+    run_for(world, draw_gap(world) + 15 * SECOND);
+
+    calm_down(plot.cluster);
+    expect_goal(plot.cluster, world->job_was_harmed);
+    expect_quiet(world, MINUTE);
+}
+
+void run_random(struct runner *runner)
+{
+    for (long i = 0; i < runner->random_runs && runner_wants(runner, "random/"); i++) {
+        SCOPED_ARENA(arena);
+        long seed = runner->first_seed + i;
+        const char *address = arena_printf(&arena, "random/%ld", seed);
+        runner_play(runner, (struct run){address, (uint64_t)seed, play, NULL});
+        if ((i + 1) % PROGRESS_EVERY == 0) {
+            printf("%ld random runs, %ld failed\n", i + 1,
+                   runner->failed_runs - runner->failed_runs_before_test);
+            fflush(stdout);
+        }
+    }
+    runner_end_test(runner, "random mixes of commits, requests and faults");
+}

@@ -1,0 +1,47 @@
+#include "tests/sim/runs.h"
+#include "tests/sim/scenario.h"
+
+/* Odd seeds run Flink 1.20, and even ones Flink 2.1. */
+enum {
+    SEEDS = 6,
+    QUICK_SEEDS = 1
+};
+
+struct performance {
+    const struct scenario *scenario;
+    struct blueprint blueprint;
+};
+
+static void play(struct world *world, const void *script)
+{
+    const struct performance *performance = script;
+    performance->scenario->play(world_add_cluster(world, "orders", performance->blueprint));
+}
+
+static void run_scenario(struct runner *runner, const struct scenario *scenario)
+{
+    SCOPED_ARENA(arena);
+    for (enum ha_type ha = HA_NONE; ha <= HA_ZOOKEEPER; ha++) {
+        int seeds = (scenario->ha_types & BIT(ha)) == 0 ? 0 : (runner->quick ? QUICK_SEEDS : SEEDS);
+        for (int seed = 0; seed < seeds; seed++) {
+            struct performance performance = {scenario, {.ha = ha, .old_flink = seed % 2 == 1}};
+            const char *address =
+                arena_printf(&arena, "scenario/%s/%s/%d", scenario->name, ha_type_name(ha), seed);
+            runner_play(runner, (struct run){address, (uint64_t)seed * 3 + ha, play, &performance});
+        }
+    }
+    runner_end_test(runner, scenario->name);
+}
+
+void run_scenarios(struct runner *runner)
+{
+    static const struct scenario *const LISTS[] = {
+        STATE_SCENARIOS, UPGRADE_SCENARIOS, FAILURE_SCENARIOS, REQUEST_SCENARIOS,
+        FLEET_SCENARIOS, HA_SCENARIOS,      SCALING_SCENARIOS, DRIFT_SCENARIOS,
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(LISTS); i++) {
+        for (const struct scenario *each = LISTS[i]; each->name != NULL; each++) {
+            run_scenario(runner, each);
+        }
+    }
+}

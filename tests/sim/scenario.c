@@ -1,0 +1,147 @@
+#include "tests/sim/scenario.h"
+
+enum {
+    OLD_JOB_CHECKPOINTS = 2000
+};
+
+void expect_at(struct cluster *cluster, bool holds, const char *condition, const char *file,
+               int line)
+{
+    if (!holds && cluster->world->failure == NULL) {
+        const struct record *record = cluster_record(cluster);
+        world_fail(cluster->world, "%s:%d: expected %s (%s: %s; commit: %s)", file, line, condition,
+                   phase_name(record->phase), text_or(record->message, ""),
+                   agent_verdict(cluster).message);
+    }
+}
+
+void expect_green(struct cluster *cluster)
+{
+    settle(cluster->world);
+    EXPECT(cluster, !cluster->truth.blocked);
+    expect_goal(cluster, false);
+}
+
+void push_to_green(struct cluster *cluster)
+{
+    push(cluster->world);
+    expect_green(cluster);
+}
+
+bool is_red_with(struct cluster *cluster, const char *cause)
+{
+    struct verdict verdict = agent_verdict(cluster);
+    return verdict.kind == VERDICT_RED && text_contains(verdict.message, cause);
+}
+
+void push_to_red(struct cluster *cluster, const char *cause)
+{
+    push(cluster->world);
+    settle(cluster->world);
+    if (!is_red_with(cluster, cause)) {
+        world_fail(cluster->world, "the commit is not red with \"%s\": %s", cause,
+                   agent_verdict(cluster).message);
+    }
+}
+
+void expect_blocked_with_a_way_out(struct cluster *cluster)
+{
+    run_for(cluster->world, 10 * MINUTE);
+    settle(cluster->world);
+    EXPECT(cluster, cluster_record(cluster)->phase == PHASE_BLOCKED);
+    EXPECT(cluster, cluster_live_workload(cluster) == NULL);
+    expect_quiet(cluster->world, HOUR);
+    person_follow_advice(cluster);
+    expect_green(cluster);
+}
+
+void age_job(struct cluster *cluster)
+{
+    struct workload *live = cluster_live_workload(cluster);
+    if (live != NULL && live->flink.job.completed != NULL && !live->evidence.astray) {
+        live->flink.job.next_id += OLD_JOB_CHECKPOINTS;
+        checkpoints_trigger(live);
+    }
+}
+
+struct workload *deploy(struct cluster *cluster)
+{
+    push_to_green(cluster);
+    age_job(cluster);
+    settle(cluster->world);
+    return running(cluster);
+}
+
+struct workload *running(struct cluster *cluster)
+{
+    struct workload *live = cluster_live_workload(cluster);
+    EXPECT(cluster, live != NULL);
+    if (live == NULL) {
+        struct arena *arena = &cluster->world->arena;
+        live = ARENA_NEW(arena, struct workload);
+        live->cluster = cluster;
+        live->spec = ARENA_NEW(arena, struct cluster_spec);
+        live->ha = ARENA_NEW(arena, struct ha_data);
+    }
+    return live;
+}
+
+int parallelism(struct cluster *cluster)
+{
+    return running(cluster)->flink.job.parallelism[VERTEX_SOURCE];
+}
+
+const char *started_from(struct cluster *cluster)
+{
+    return storage_spelling(&cluster->world->arena, running(cluster)->gate.restore);
+}
+
+struct awaited_step {
+    struct cluster *cluster;
+    enum step step;
+};
+
+static bool is_at_step(void *subject)
+{
+    const struct awaited_step *awaited = subject;
+    return cluster_record(awaited->cluster)->operation.step == awaited->step;
+}
+
+void run_until_step(struct cluster *cluster, enum step step)
+{
+    struct awaited_step awaited = {cluster, step};
+    world_run(cluster->world, cluster->world->now + HOUR, is_at_step, &awaited);
+    EXPECT(cluster, is_at_step(&awaited));
+}
+
+static bool has_sprung(void *subject)
+{
+    const struct world *world = subject;
+    return world->trap.fault == FAULT_NONE;
+}
+
+void run_until_trap_springs(struct world *world)
+{
+    world_run(world, world->now + HOUR, has_sprung, world);
+    if (!has_sprung(world)) {
+        world_fail(world, "the agent never made the call that the fault waits for");
+    }
+}
+
+void trap_effect(struct world *world, enum effect_kind kind, enum fault fault)
+{
+    world->trap = (struct trap){.fault = fault, .only_effect = kind};
+}
+
+const struct history_entry *last_in_history(struct cluster *cluster)
+{
+    static const struct history_entry BLANK = {0};
+    const struct record *record = cluster_record(cluster);
+    return record->history_count == 0 ? &BLANK : &record->history[record->history_count - 1];
+}
+
+void add_bystander(struct world *world)
+{
+    struct blueprint blueprint = {.mode = UPGRADE_MODE_STATELESS, .suspended = true};
+    world_add_cluster(world, "witness", blueprint);
+}

@@ -1,0 +1,216 @@
+/* The rules that span clusters: waves, mass deletions and renames. */
+#include "tests/sim/scenario.h"
+
+static void deploy_fleet(struct cluster *first, int size)
+{
+    struct world *world = first->world;
+    for (int i = 1; i < size; i++) {
+        world_add_cluster(world, arena_printf(&world->arena, "orders-%02d", i), first->blueprint);
+    }
+    push_to_green(first);
+}
+
+static int count_processing(const struct world *world)
+{
+    int count = 0;
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        const struct workload *live = cluster_live_workload(world->clusters[i]);
+        count += live != NULL && flink_is_processing(live) ? 1 : 0;
+    }
+    return count;
+}
+
+static int count_stopped_once(const struct world *world)
+{
+    int count = 0;
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        count += world->clusters[i]->tally.stops > 0 ? 1 : 0;
+    }
+    return count;
+}
+
+static int count_releases(const struct world *world)
+{
+    int count = 0;
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        for (const struct workload *each = world->clusters[i]->workloads; each != NULL;
+             each = each->next) {
+            count += each->has[PART_JOB_MANAGER] ? 1 : 0;
+        }
+    }
+    return count;
+}
+
+static bool breaks_the_wave(void *subject)
+{
+    const struct world *world = subject;
+    int size = (int)world->cluster_count;
+    int wave = world->options.max_concurrent_upgrades;
+    return size - count_processing(world) > wave || count_releases(world) > size + 2 * wave;
+}
+
+static void upgrade_all(struct world *world)
+{
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        world->clusters[i]->blueprint.build++;
+    }
+    push(world);
+}
+
+static void expect_all_green(struct world *world)
+{
+    settle(world);
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        EXPECT(world->clusters[i], goal_gap(world->clusters[i]) == NULL);
+    }
+}
+
+static void a_fleet_upgrades_in_waves_even_as_agents_come_and_go(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    deploy_fleet(cluster, 12);
+    upgrade_all(world);
+    static const enum fault FAULTS[] = {FAULT_SLOW_REPLY, FAULT_KILL_AFTER, FAULT_LOST_REPLY};
+    for (size_t round = 0; round < 30; round++) {
+        world->trap = (struct trap){.fault = FAULTS[round % ARRAY_LENGTH(FAULTS)],
+                                    .calls_to_pass = chance_between(&world->chance, 0, 10),
+                                    .only_writes = true};
+        world_run(world, world->now + 10 * SECOND, breaks_the_wave, world);
+        EXPECT(cluster, !breaks_the_wave(world));
+    }
+    expect_all_green(world);
+}
+
+static void a_change_that_breaks_twenty_jobs_stops_only_the_first_wave(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    deploy_fleet(cluster, 20);
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        world->clusters[i]->blueprint.new_uids = true;
+    }
+    push(world);
+    settle(world);
+    agent_kill(world->leader, SECOND);
+    expect_quiet(world, 10 * MINUTE);
+    EXPECT(cluster, count_stopped_once(world) <= 3 && count_processing(world) == 20);
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        EXPECT(world->clusters[i], agent_verdict(world->clusters[i]).kind == VERDICT_RED);
+        world->clusters[i]->blueprint.new_uids = false;
+    }
+    push(world);
+    expect_all_green(world);
+}
+
+static void retry_lets_an_upgrade_go_that_anothers_rollback_held(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    world->options.max_concurrent_upgrades = 1;
+    deploy_fleet(cluster, 2);
+    struct cluster *second = world->clusters[1];
+    cluster->blueprint.new_uids = true;
+    upgrade_all(world);
+    settle(world);
+    EXPECT(second, second->tally.stops == 0 && is_red_with(second, "retry"));
+    person_ask(second, REQUEST_RETRY);
+    expect_green(second);
+}
+
+static void a_cluster_in_trouble_holds_up_no_other_commit(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    world->options.max_concurrent_upgrades = 1;
+    deploy_fleet(cluster, 2);
+    struct cluster *second = world->clusters[1];
+    cluster->weather.savepoint_takes = 9 * MINUTE;
+    cluster->blueprint.build++;
+    push(world);
+    run_for(world, MINUTE);
+    second->blueprint.build++;
+    push(world);
+    run_for(world, 2 * MINUTE);
+    EXPECT(second, goal_gap(second) == NULL && cluster->truth.busy);
+}
+
+static void more_deletions_than_the_limit_wait_for_prune(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    deploy_fleet(cluster, 5);
+    for (size_t i = 0; i < 4; i++) {
+        world->clusters[i]->in_git = false;
+    }
+    push_to_red(cluster, "prune");
+    person_ask(cluster, REQUEST_PRUNE);
+    expect_green(cluster);
+    agent_kill(world->leader, SECOND);
+    push(world);
+    run_for(world, HOUR);
+    EXPECT(cluster, count_processing(world) == 4);
+}
+
+static void a_renamed_stateful_cluster_is_refused_until_it_names_its_state(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    cluster->blueprint.jar = "orders";
+    const struct workload *first = deploy(cluster);
+    struct cluster *renamed = world_add_cluster(world, "purchases", cluster->blueprint);
+    cluster->in_git = false;
+    push_to_red(renamed, "initialSavepointPath");
+    EXPECT(cluster, running(cluster) == first && renamed->workloads == NULL);
+    agent_kill(world->leader, SECOND);
+    push(world);
+    run_for(world, HOUR);
+    EXPECT(cluster, running(cluster) == first && renamed->workloads == NULL);
+
+    person_ask(cluster, REQUEST_PRUNE);
+    expect_green(cluster);
+    EXPECT(cluster, renamed->workloads == NULL);
+    renamed->blueprint.initial_savepoint = cluster_record(cluster)->state.point.path;
+    push_to_green(renamed);
+    EXPECT(renamed, text_contains(started_from(renamed), "/orders/"));
+}
+
+static void a_broken_or_empty_tree_or_a_failed_fetch_deletes_nothing(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    const struct workload *first = deploy(cluster);
+    world->git_down_until = world->now + HOUR;
+    agent_kill(world->leader, SECOND);
+    expect_quiet(world, HOUR);
+
+    cluster->in_git = false;
+    push_to_red(cluster, "prune");
+    add_bystander(world);
+    world->stray_file = "kind: [FlinkCluster\n";
+    push(world);
+    run_for(world, HOUR);
+    EXPECT(cluster, running(cluster) == first && cluster->tally.stops == 0);
+
+    cluster->in_git = true;
+    world->stray_file = NULL;
+    push_to_green(cluster);
+    EXPECT(cluster, running(cluster) == first);
+}
+
+static void a_job_that_the_apache_operator_still_runs_is_not_started(struct cluster *cluster)
+{
+    cluster->weather.operator_runs_it = true;
+    push_to_red(cluster, "FlinkDeployment");
+    EXPECT(cluster, cluster->workloads == NULL);
+    expect_quiet(cluster->world, HOUR);
+    cluster->weather.operator_runs_it = false;
+    cluster->blueprint.initial_savepoint =
+        person_bring_savepoint(cluster->world, "s3://operator/savepoint-1");
+    push_to_green(cluster);
+}
+
+const struct scenario FLEET_SCENARIOS[] = {
+    SCENARIO(a_fleet_upgrades_in_waves_even_as_agents_come_and_go, WITHOUT_HA),
+    SCENARIO(a_change_that_breaks_twenty_jobs_stops_only_the_first_wave, BIT(HA_KUBERNETES)),
+    SCENARIO(retry_lets_an_upgrade_go_that_anothers_rollback_held, WITHOUT_HA),
+    SCENARIO(a_cluster_in_trouble_holds_up_no_other_commit, WITHOUT_HA),
+    SCENARIO(more_deletions_than_the_limit_wait_for_prune, WITHOUT_HA),
+    SCENARIO(a_renamed_stateful_cluster_is_refused_until_it_names_its_state, WITHOUT_HA),
+    SCENARIO(a_broken_or_empty_tree_or_a_failed_fetch_deletes_nothing, WITHOUT_HA),
+    SCENARIO(a_job_that_the_apache_operator_still_runs_is_not_started, WITHOUT_HA),
+    {0},
+};

@@ -1,0 +1,190 @@
+/* High availability, on either store. */
+#include "tests/sim/scenario.h"
+
+static void an_upgrade_leaves_no_ha_data_and_the_old_job_stays_down(struct cluster *cluster)
+{
+    const struct workload *first = deploy(cluster);
+    cluster->blueprint.build++;
+    push_to_green(cluster);
+    fault_strike(cluster, FAULT_JOB_MANAGER_RESTART);
+    expect_green(cluster);
+    EXPECT(cluster, !first->ha->exists && !workload_exists(first));
+    EXPECT(cluster, running(cluster)->ha != first->ha);
+}
+
+static void last_state_with_no_job_manager_runs_the_new_job_on_old_state(struct cluster *cluster)
+{
+    cluster->blueprint.mode = UPGRADE_MODE_LAST_STATE;
+    /* Such a job would fail for good, and take its HA data along, if TaskManagers went first. */
+    cluster->blueprint.argument = "--fragile";
+    const struct workload *first = deploy(cluster);
+    cluster->weather.flink_unreachable_until = NEVER;
+    cluster->blueprint.argument = "--new";
+    push(cluster->world);
+    run_until_step(cluster, STEP_START);
+    cluster->weather.flink_unreachable_until = 0;
+    expect_green(cluster);
+    EXPECT(cluster, text_contains(started_from(cluster), first->identity.job_id));
+}
+
+static void a_deleted_job_manager_deployment_is_recreated_and_resumes(struct cluster *cluster)
+{
+    struct workload *first = deploy(cluster);
+    workload_delete_part(first, PART_JOB_MANAGER);
+    expect_green(cluster);
+    EXPECT(cluster, running(cluster)->flink.job.restored != NULL);
+}
+
+static void the_job_fails_over_while_the_agent_is_down(struct cluster *cluster)
+{
+    const struct workload *first = deploy(cluster);
+    agent_kill(cluster->world->leader, HOUR);
+    fault_strike(cluster, FAULT_JOB_MANAGER_POD_LOST);
+    run_for(cluster->world, 2 * MINUTE);
+    EXPECT(cluster, first->evidence.submissions == 2 && flink_is_processing(first));
+    expect_green(cluster);
+    EXPECT(cluster, running(cluster) == first);
+}
+
+static void a_standby_takes_over_and_upgrades_work_under_it(struct cluster *cluster)
+{
+    cluster->blueprint.standbys = 1;
+    const struct workload *first = deploy(cluster);
+    const struct pod *leader = first->flink.leader;
+    fault_strike(cluster, FAULT_JOB_MANAGER_POD_LOST);
+    expect_green(cluster);
+    EXPECT(cluster, running(cluster) == first && first->flink.leader != leader);
+    cluster->blueprint.build++;
+    push_to_green(cluster);
+    EXPECT(cluster, pod_count(running(cluster), true) == 2);
+}
+
+static void an_unhealthy_job_is_restarted_from_its_newest_state(struct cluster *cluster)
+{
+    cluster->blueprint.more = "  health: {maxRestarts: 3, restartUnhealthy: true}\n";
+    struct workload *first = deploy(cluster);
+    first->program.crashes = true;
+    run_for(cluster->world, 30 * MINUTE);
+    expect_green(cluster);
+    EXPECT(cluster, text_contains(started_from(cluster), first->identity.job_id));
+    EXPECT(cluster, last_in_history(cluster)->cause == CAUSE_HEALTH);
+}
+
+static void a_job_that_lost_its_task_managers_is_replaced_from_ha_data(struct cluster *cluster)
+{
+    struct workload *first = deploy(cluster);
+    first->program.too_big = true;
+    for (struct pod *pod = first->pods; pod != NULL; pod = pod->next) {
+        if (!pod->is_job_manager) {
+            pod_delete(first, pod, SECOND);
+        }
+    }
+    run_for(cluster->world, 2 * MINUTE);
+    EXPECT(cluster, !first->flink.job.has_tasks);
+    cluster->blueprint.build++;
+    push_to_green(cluster);
+}
+
+static void a_store_that_does_not_answer_is_not_taken_for_empty(struct cluster *cluster)
+{
+    cluster->blueprint.mode = UPGRADE_MODE_LAST_STATE;
+    deploy(cluster);
+    cluster->weather.flink_unreachable_until = NEVER;
+    cluster->weather.ha_unreachable_until = NEVER;
+    cluster->blueprint.build++;
+    push(cluster->world);
+    run_for(cluster->world, HOUR);
+    EXPECT(cluster, cluster->tally.starts == 1 && is_red_with(cluster, "does not answer"));
+    cluster->weather.flink_unreachable_until = 0;
+    cluster->weather.ha_unreachable_until = cluster->world->now;
+    run_for(cluster->world, 10 * MINUTE);
+    EXPECT(cluster, !cluster->truth.blocked && cluster_live_workload(cluster) != NULL);
+    expect_goal(cluster, true);
+}
+
+static void a_savepoint_upgrade_needs_no_store_and_cleans_up_later(struct cluster *cluster)
+{
+    const struct workload *first = deploy(cluster);
+    cluster->weather.ha_unreachable_until = NEVER;
+    cluster->blueprint.build++;
+    push(cluster->world);
+    run_for(cluster->world, HOUR);
+    EXPECT(cluster, agent_verdict(cluster).kind == VERDICT_GREEN && first->ha->exists);
+    EXPECT(cluster, cluster_record(cluster)->retired_count == 1);
+    agent_kill(cluster->world->leader, SECOND);
+    cluster->weather.ha_unreachable_until = cluster->world->now;
+    expect_green(cluster);
+    EXPECT(cluster, cluster_record(cluster)->retired_count == 0);
+}
+
+static void with_its_ha_data_deleted_a_restarted_job_manager_blocks(struct cluster *cluster)
+{
+    deploy(cluster);
+    cluster->blueprint.build++;
+    push_to_green(cluster);
+    fault_strike(cluster, FAULT_HA_DATA_DELETED);
+    expect_blocked_with_a_way_out(cluster);
+}
+
+static void with_its_ha_data_deleted_a_standby_starts_nothing(struct cluster *cluster)
+{
+    cluster->blueprint.standbys = 1;
+    with_its_ha_data_deleted_a_restarted_job_manager_blocks(cluster);
+}
+
+static void a_job_whose_checkpoint_ids_go_backwards_is_cancelled(struct cluster *cluster)
+{
+    deploy(cluster);
+    cluster->blueprint.build++;
+    push_to_green(cluster);
+    run_for(cluster->world, HOUR);
+    /* The first JobManager still has its restore path in memory, and uses it again. */
+    struct workload *second = running(cluster);
+    second->evidence.astray = true;
+    ha_store_wipe(second->ha);
+    flink_lose_leadership(second);
+    run_for(cluster->world, 2 * MINUTE);
+    EXPECT(cluster, second->evidence.submissions == 2 && !flink_is_processing(second));
+    expect_blocked_with_a_way_out(cluster);
+}
+
+static void turning_ha_on_or_off_or_changing_its_store_keeps_the_state(struct cluster *cluster)
+{
+    static const enum ha_type TYPES[] = {HA_KUBERNETES, HA_ZOOKEEPER, HA_NONE};
+    cluster->blueprint.mode = UPGRADE_MODE_LAST_STATE;
+    deploy(cluster);
+    for (size_t i = 0; i < ARRAY_LENGTH(TYPES); i++) {
+        cluster->blueprint.ha = TYPES[i];
+        push_to_green(cluster);
+        EXPECT(cluster, started_from(cluster) != NULL);
+    }
+}
+
+static void the_jobs_of_a_session_cluster_come_back_after_an_upgrade(struct cluster *cluster)
+{
+    cluster->blueprint.session = true;
+    struct workload *first = deploy(cluster);
+    first->flink.session_jobs = 2;
+    first->ha->session_jobs = 2;
+    cluster->blueprint.build++;
+    push_to_green(cluster);
+    EXPECT(cluster, running(cluster) != first && running(cluster)->flink.session_jobs == 2);
+}
+
+const struct scenario HA_SCENARIOS[] = {
+    SCENARIO(an_upgrade_leaves_no_ha_data_and_the_old_job_stays_down, WITH_HA),
+    SCENARIO(last_state_with_no_job_manager_runs_the_new_job_on_old_state, WITH_HA),
+    SCENARIO(a_deleted_job_manager_deployment_is_recreated_and_resumes, WITH_HA),
+    SCENARIO(the_job_fails_over_while_the_agent_is_down, WITH_HA),
+    SCENARIO(a_standby_takes_over_and_upgrades_work_under_it, WITH_HA),
+    SCENARIO(an_unhealthy_job_is_restarted_from_its_newest_state, ANY_HA),
+    SCENARIO(a_job_that_lost_its_task_managers_is_replaced_from_ha_data, WITH_HA),
+    SCENARIO(a_store_that_does_not_answer_is_not_taken_for_empty, WITH_HA),
+    SCENARIO(a_savepoint_upgrade_needs_no_store_and_cleans_up_later, WITH_HA),
+    SCENARIO(with_its_ha_data_deleted_a_restarted_job_manager_blocks, WITH_HA),
+    SCENARIO(with_its_ha_data_deleted_a_standby_starts_nothing, WITH_HA),
+    SCENARIO(a_job_whose_checkpoint_ids_go_backwards_is_cancelled, WITH_HA),
+    SCENARIO(turning_ha_on_or_off_or_changing_its_store_keeps_the_state, WITHOUT_HA),
+    SCENARIO(the_jobs_of_a_session_cluster_come_back_after_an_upgrade, WITH_HA),
+    {0},
+};

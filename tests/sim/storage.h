@@ -1,0 +1,35 @@
+/* The file system that holds checkpoints and savepoints. All of it lives in the world's arena. */
+#pragma once
+
+#include "render/spec.h"
+
+struct world;
+
+struct snapshot {
+    struct snapshot *older; /* the one that was written before it, by any job */
+    const char *path;       /* as Flink spells it */
+    int64_t id;
+    millis at;
+    bool is_savepoint;
+    bool stops_job;
+    bool deleted;
+    int flink_version;
+    int layout; /* stands for the operators' uids: only a job of the same layout can read it */
+    int max_parallelism;
+
+    /* What only the judges know. */
+    bool astray;                  /* written by a job that had started from the wrong state */
+    bool was_restored;            /* some job has started from it */
+    bool named_in_git;            /* as an initialSavepointPath */
+    int starts_asked;             /* requests to go back to it that are still to be met */
+    const struct snapshot *basis; /* the newest state at the time when it was written */
+};
+
+/* Keeps a copy of `snapshot`. */
+struct snapshot *storage_write(struct world *world, struct snapshot snapshot);
+
+/* NULL if nothing is there. Takes either spelling of a file: path. */
+struct snapshot *storage_find(struct world *world, const char *path);
+
+/* Flink reports file:///x as file:/x. */
+const char *storage_spelling(struct arena *arena, const char *path);
