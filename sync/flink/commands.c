@@ -15,8 +15,8 @@ static enum result result_of(struct flink_reply reply, struct error *error)
     }
     error_set(error, "%s: %s", reply.status == 0 ? "Flink did not answer" : "Flink refused",
               reply.problem);
-    /* Flink says these of a job that it does not have, and of one that has ended. */
-    if (reply.status == 404 || reply.status == 409) {
+    /* Flink answers 409 about a job that has ended. */
+    if (flink_knows_no_such_job(reply) || reply.status == 409) {
         return RESULT_CONFLICT;
     }
     return reply.status >= 400 && reply.status < 500 ? RESULT_REJECTED : RESULT_UNKNOWN;

@@ -68,7 +68,7 @@ static void ask_cluster(struct poll *poll)
 static void confirm_absence(struct poll *poll)
 {
     struct flink_reply reply = get_of_job(poll, "/status");
-    if (reply.status != 404) {
+    if (!flink_knows_no_such_job(reply)) {
         reply.problem = text_or(reply.problem, "it knows the job, but does not list it");
         require(poll, reply, false);
     }

@@ -100,3 +100,10 @@ struct flink_reply flink_call(struct arena *arena, const struct job_manager *job
     traffic_count(PEER_FLINK, reply.status == 0 || reply.status >= 500);
     return reply;
 }
+
+/* Some handlers make a 404 of it, and others, such as the one for the status, a 500. */
+bool flink_knows_no_such_job(struct flink_reply reply)
+{
+    return reply.status == 404 ||
+           (reply.status == 500 && text_contains(reply.problem, "FlinkJobNotFoundException"));
+}

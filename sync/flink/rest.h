@@ -26,3 +26,6 @@ struct flink_reply flink_call(struct arena *arena, const struct job_manager *job
 
 /* Tells Flink's answers from those of whatever stands before it. Pure. */
 struct flink_reply flink_read_response(struct arena *arena, const struct http_response *response);
+
+/* For the reply to a request about a job. */
+bool flink_knows_no_such_job(struct flink_reply reply);

@@ -23,8 +23,9 @@ struct traffic traffic_with(enum peer peer)
 const char *peer_name(enum peer peer)
 {
     static const char *const names[] = {
-        [PEER_KUBERNETES] = "kubernetes", [PEER_FLINK] = "flink", [PEER_ZOOKEEPER] = "zookeeper",
-        [PEER_GIT] = "git",               [PEER_FORGE] = "forge",
+        [PEER_KUBERNETES] = "kubernetes", [PEER_FLINK] = "flink",
+        [PEER_ZOOKEEPER] = "zookeeper",   [PEER_GIT] = "git",
+        [PEER_FORGE] = "forge",
     };
     return names[peer];
 }

@@ -32,7 +32,11 @@ struct local_server {
     CLEANUP(local_server_stop) struct local_server name = {__VA_ARGS__};                           \
     local_server_start(&name)
 
-#define SCRIPT(...) .script = (const char *const[]){__VA_ARGS__, NULL}
+#define SCRIPT(...)                                                                                \
+    .script = (const char *const[])                                                                \
+    {                                                                                              \
+        __VA_ARGS__, NULL                                                                          \
+    }
 
 /* A response that ends with the connection. `status` is a number. */
 #define RESPONSE(status, body) "HTTP/1.1 " #status " X\r\nConnection: close\r\n\r\n" body

@@ -91,7 +91,8 @@ static void a_token_file_is_read_again_when_the_token_is_refused(void **state)
     (void)state;
     SCOPED_ARENA(arena);
     SCOPED_ERROR(error);
-    SCOPED_SERVER(server, SCRIPT(RESPONSE(200, "{}"), REFUSED, RESPONSE(200, "{}"), REFUSED, REFUSED));
+    SCOPED_SERVER(server,
+                  SCRIPT(RESPONSE(200, "{}"), REFUSED, RESPONSE(200, "{}"), REFUSED, REFUSED));
     scratch_file("token", "old\n");
     struct kube *kube = local_kube(&arena, &server, "{tokenFile: token, as: someone}");
     assert_int_equal(ask(kube, &error), KUBE_OK);

@@ -27,7 +27,8 @@ static const char *keep_lease(struct local_server *server, const struct served_r
     }
     if (!text_starts_with(request->line, "GET")) {
         SCOPED_ERROR(error);
-        struct node *sent = json_parse(&server->arena, request->body, strlen(request->body), &error);
+        struct node *sent =
+            json_parse(&server->arena, request->body, strlen(request->body), &error);
         if (!text_equal(kube_text(sent, "metadata.resourceVersion"),
                         kube_text(store->lease, "metadata.resourceVersion"))) {
             return RESPONSE(409, "{\"kind\": \"Status\", \"code\": 409}");

@@ -26,7 +26,8 @@ static void pass_through_door(void *argument)
     if (semaphore_enter(&crowd->door)) {
         buffer_printf(&crowd->order, "%d", ticket);
         crowd->inside++;
-        crowd->most_inside = crowd->inside > crowd->most_inside ? crowd->inside : crowd->most_inside;
+        crowd->most_inside =
+            crowd->inside > crowd->most_inside ? crowd->inside : crowd->most_inside;
         task_sleep(1);
         crowd->inside--;
         semaphore_leave(&crowd->door);
