@@ -234,6 +234,11 @@ millis member_step(struct member *member)
     return due;
 }
 
+void member_load(struct member *member)
+{
+    driver_load(member->driver);
+}
+
 const struct driver *member_driver(const struct member *member)
 {
     return member->driver;

@@ -54,6 +54,9 @@ struct member *fleet_find(const struct fleet *fleet, struct cluster_id id);
 /* Takes one decision, and returns when to step again. Not re-entrant for one member. */
 millis member_step(struct member *member);
 
+/* In place of a step, for a process that does not act: only takes up the record as it is now. */
+void member_load(struct member *member);
+
 /* Borrowed until control next leaves the caller. */
 const struct driver *member_driver(const struct member *member);
 struct desired member_desired(const struct member *member);

@@ -110,7 +110,7 @@ static void on_stepped(void *context, void *member)
 static void notice_resource(void *context, struct cluster_id id)
 {
     struct engine *engine = context;
-    wake_member(engine, fleet_notice(engine->fleet, id));
+    (void)fleet_notice(engine->fleet, id);
 }
 
 static void on_cluster_changed(void *context, struct cluster_id id, bool is_resource)
@@ -128,6 +128,10 @@ static millis step_member(void *context, void *member)
 {
     struct engine *engine = context;
     const char *namespace = driver_cluster(member_driver(member)).namespace;
+    if (!engine->leads) {
+        member_load(member);
+        return HOUR;
+    }
     if (!engine_leads(engine) || cache_trouble(engine->world.cache, namespace) != NULL) {
         return RECHECK_AFTER;
     }
@@ -147,9 +151,11 @@ static void follow_lead(struct engine *engine)
         return;
     }
     engine->leads = !engine->leads;
-    schedule_set_paused(engine->schedule, !engine->leads);
     if (engine->leads) {
         log_info("the Lease is ours → acting");
+        for (size_t i = 0; i < fleet_size(engine->fleet); i++) {
+            wake_member(engine, fleet_member_at(engine->fleet, i));
+        }
         on_wants_git(engine);
     } else {
         log_warning("the Lease may have lapsed → standing by");
@@ -194,7 +200,6 @@ static bool start_lease(struct engine *engine, struct error *error)
         log_info("%s holds the Lease → standing by", lease_rival(engine->lease));
     }
     engine->leads = engine_leads(engine);
-    schedule_set_paused(engine->schedule, !engine->leads);
     task_spawn(&engine->lease_keeper, keep_lease, engine);
     return true;
 }
@@ -227,6 +232,7 @@ struct engine *engine_start(struct kube *kube, const struct engine_options *opti
         engine_stop(engine);
         return NULL;
     }
+    schedule_start(engine->schedule);
     return engine;
 }
 

@@ -112,9 +112,9 @@ static void staff(struct lane *lane)
     }
 }
 
-void schedule_set_paused(struct schedule *schedule, bool paused)
+void schedule_start(struct schedule *schedule)
 {
-    schedule->paused = paused;
+    schedule->paused = false;
     staff(&schedule->quick);
     staff(&schedule->slow);
 }

@@ -23,13 +23,12 @@ struct schedule_options {
     void (*stepped)(void *context, void *subject);
 };
 
-/* It starts paused. */
 struct schedule *schedule_new(struct schedule_options options);
 /* Cancels the steps that are under way, and waits for them. */
 void schedule_free(struct schedule *schedule);
 
-/* While it is paused, items fall due but no step starts. */
-void schedule_set_paused(struct schedule *schedule, bool paused);
+/* Until this is called, items fall due but no step starts. */
+void schedule_start(struct schedule *schedule);
 
 /* The item lives as long as the schedule, and is not due until it is woken. */
 struct schedule_item *schedule_add(struct schedule *schedule, void *subject);

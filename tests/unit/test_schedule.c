@@ -23,7 +23,7 @@ static struct schedule *running_schedule(size_t places, millis slow_after)
 {
     struct schedule *schedule =
         schedule_new((struct schedule_options){places, slow_after, NULL, step, NULL});
-    schedule_set_paused(schedule, false);
+    schedule_start(schedule);
     return schedule;
 }
 
@@ -53,11 +53,10 @@ static void an_item_is_stepped_again_when_it_asked_to_be(void **state)
     schedule_free(schedule);
 }
 
-static void nothing_starts_while_paused_or_beyond_the_places(void **state)
+static void no_step_begins_before_the_start_or_beyond_the_places(void **state)
 {
     (void)state;
-    struct schedule *schedule = running_schedule(2, HOUR);
-    schedule_set_paused(schedule, true);
+    struct schedule *schedule = schedule_new((struct schedule_options){2, HOUR, NULL, step, NULL});
     struct subject subjects[3] = {
         {.first_takes = HOUR}, {.first_takes = HOUR}, {.first_takes = HOUR}};
     for (size_t i = 0; i < ARRAY_LENGTH(subjects); i++) {
@@ -66,7 +65,7 @@ static void nothing_starts_while_paused_or_beyond_the_places(void **state)
     task_sleep(10);
     assert_int_equal(subjects[0].begun, 0);
     assert_false(schedule_is_idle(schedule));
-    schedule_set_paused(schedule, false);
+    schedule_start(schedule);
     AWAIT(subjects[1].begun == 1);
     schedule_free(schedule);
     assert_int_equal(subjects[0].ended + subjects[1].ended, 2);
@@ -92,7 +91,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(wakes_during_a_step_become_one_more_step_after_it),
         cmocka_unit_test(an_item_is_stepped_again_when_it_asked_to_be),
-        cmocka_unit_test(nothing_starts_while_paused_or_beyond_the_places),
+        cmocka_unit_test(no_step_begins_before_the_start_or_beyond_the_places),
         cmocka_unit_test(items_that_were_slow_leave_the_places_of_the_others_free),
     };
     return run_tests_in_loop(tests, ARRAY_LENGTH(tests));
