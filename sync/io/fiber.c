@@ -111,7 +111,7 @@ static struct fiber *take_spare_or_map(void)
     return fiber;
 }
 
-static void prepare(struct place *place, char *stack)
+static void prepare(struct place *place, void *stack)
 {
     *place = (struct place){.stack = stack, .stack_size = STACK_SIZE};
     (void)getcontext(&place->context);

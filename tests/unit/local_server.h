@@ -30,7 +30,7 @@ struct local_server {
 
 #define SCOPED_SERVER(name, ...)                                                                   \
     CLEANUP(local_server_stop) struct local_server name = {__VA_ARGS__};                           \
-    local_server_start(&name)
+    local_server_start(&(name))
 
 #define SCRIPT(...)                                                                                \
     .script = (const char *const[])                                                                \

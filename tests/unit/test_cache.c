@@ -86,7 +86,7 @@ static void scene_stop(struct scene *scene)
 
 #define SCENE(name)                                                                                \
     CLEANUP(scene_stop) struct scene name = {0};                                                   \
-    scene_start(&name)
+    scene_start(&(name))
 
 /* Another object's event follows, to show when this one has been taken in. */
 static void watch_says(struct scene *scene, const char *type, int uid, int version, int replicas)

@@ -93,7 +93,7 @@ static void replay_stop(struct replay *replay)
 
 #define REPLAY(name, version)                                                                      \
     CLEANUP(replay_stop) struct replay name = {.situation = "running"};                            \
-    replay_start(&name, version)
+    replay_start(&(name), version)
 
 static struct flink_view poll_with(struct replay *replay, struct flink_question question)
 {
