@@ -137,8 +137,7 @@ static bool connect_session(struct visit *visit)
     visit->session =
         zookeeper_init2(visit->quorum, NULL, SESSION_TIMEOUT_MS, NULL, NULL, 0, ignore_log);
     if (visit->session == NULL) {
-        return error_set(&visit->error, "flinksync cannot resolve it; it needs host:port pairs "
-                                        "whose names work from where flinksync runs");
+        return error_set(&visit->error, "its name is not known where flinksync runs");
     }
     millis deadline = clock_steady() + CONNECT_TIMEOUT;
     while (zoo_state(visit->session) != ZOO_CONNECTED_STATE) {
@@ -175,16 +174,19 @@ static const char *path_of(struct arena *arena, const struct ha_place *place)
     return arena_printf(arena, "%s/%s", path, place->ha_id);
 }
 
-static const char *without_spaces(struct arena *arena, const char *text)
+/* Flink's client lets a server go without its port, and this one does not. */
+static const char *spell_quorum(struct arena *arena, const char *quorum)
 {
-    char *out = arena_alloc(arena, strlen(text) + 1);
-    size_t length = 0;
-    for (const char *at = text; *at != '\0'; at++) {
-        if (*at != ' ') {
-            out[length++] = *at;
+    size_t before_chroot = strcspn(quorum, "/");
+    char *rest = arena_text_sized(arena, quorum, before_chroot);
+    const char *servers = "";
+    for (char *server = strsep(&rest, ", "); server != NULL; server = strsep(&rest, ", ")) {
+        if (server[0] != '\0') {
+            servers = arena_printf(arena, "%s%s%s%s", servers, servers[0] != '\0' ? "," : "",
+                                   server, text_contains(server, ":") ? "" : ":2181");
         }
     }
-    return out;
+    return arena_printf(arena, "%s%s", servers, quorum + before_chroot);
 }
 
 /* Reads into `out`, or deletes if that is NULL. */
@@ -192,7 +194,7 @@ static bool run_visit(const struct ha_place *place, const char *job_id, struct h
                       struct error *error)
 {
     struct visit *visit = memory_alloc(sizeof(*visit));
-    visit->quorum = without_spaces(&visit->arena, text_or(place->spec->quorum, ""));
+    visit->quorum = spell_quorum(&visit->arena, text_or(place->spec->quorum, ""));
     visit->path = path_of(&visit->arena, place);
     visit->job_id = arena_text(&visit->arena, job_id);
     visit->deletes = out == NULL;
