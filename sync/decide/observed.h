@@ -34,10 +34,11 @@ struct pod_view {
     const char *address;
     bool is_job_manager;
     bool terminating;
-    bool running;       /* its main container */
-    bool ready;         /* its main container; for a JobManager, the REST API is up */
-    int restarts;       /* of its main container */
-    bool never_started; /* its main container's last exit was GATE_EXIT_NEVER_STARTED */
+    bool running;         /* its main container */
+    bool ready;           /* its main container; for a JobManager, the REST API is up */
+    millis pending_since; /* 0 once its containers have been made */
+    int restarts;         /* of its main container */
+    bool never_started;   /* its main container's last exit was GATE_EXIT_NEVER_STARTED */
     enum pod_trouble trouble;
     const char *cause; /* of the trouble or of the last exit, on one line; or NULL */
 };

@@ -1,11 +1,15 @@
 /* One look at a cluster: its objects, then Flink, then its HA store. */
 #include "render/base/text.h"
 #include "sync/ha/store.h"
+#include "sync/io/clock.h"
 #include "sync/io/task.h"
 #include "sync/live/job_managers.h"
+#include "sync/live/pod.h"
 #include "sync/live/releases.h"
 #include "sync/live/revision.h"
 #include "sync/live/world.h"
+
+#define STALLED_AFTER (15 * SECOND)
 
 struct look_in_progress {
     struct world *world;
@@ -80,6 +84,37 @@ static bool look_at_objects(struct look_in_progress *look, unsigned looks, struc
     return true;
 }
 
+/* A volume that cannot be mounted shows only in Events, which are a hint and may be missing. */
+static void explain_stall(struct look_in_progress *look, struct pod_view *pod)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_ERROR(ignored);
+    struct kube_ref ref = {&KUBE_EVENT, look->id.namespace, NULL, NULL};
+    const char *query =
+        arena_printf(&scratch, "fieldSelector=type%%3DWarning,involvedObject.uid%%3D%s", pod->uid);
+    struct node *events = NULL;
+    (void)kube_call_on(look->world->kube, &scratch, ref, query, (struct kube_request){0}, &events,
+                       &ignored);
+    const char *cause = pod_stall_cause(look->arena, map_get(events, "items"));
+    if (cause != NULL) {
+        pod->trouble = TROUBLE_CRASHING;
+        pod->cause = cause;
+    }
+}
+
+/* The first such pod of a release stands for the others. */
+static void explain_stalls(struct look_in_progress *look, const struct release_view *view)
+{
+    for (size_t i = 0; i < view->pod_count; i++) {
+        struct pod_view *pod = (struct pod_view *)&view->pods[i];
+        if (pod->trouble == TROUBLE_NONE && !pod->terminating && pod->pending_since != 0 &&
+            clock_now() - pod->pending_since >= STALLED_AFTER) {
+            explain_stall(look, pod);
+            return;
+        }
+    }
+}
+
 static bool look_for_operator(struct world *world, struct cluster_id id, bool *found,
                               struct error *error)
 {
@@ -123,6 +158,9 @@ bool world_observe(void *world, struct arena *arena, struct cluster_id id,
     if ((looks & LOOK_OPERATOR) != 0 &&
         !look_for_operator(world, id, &out->operator_runs_it, error)) {
         return false;
+    }
+    for (size_t i = 0; i < out->release_count; i++) {
+        explain_stalls(&look, &out->releases[i]);
     }
     if (record != NULL && record->current.number != 0) {
         look_at_job(world, arena, id, record, looks, out);

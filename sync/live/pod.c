@@ -154,10 +154,27 @@ struct pod_view pod_read(struct arena *arena, const struct node *pod)
         .never_started = exit_status(last_exit(main)) == GATE_EXIT_NEVER_STARTED,
         .cause = scheduler_reason(arena, pod),
     };
+    if (text_equal(kube_text(pod, "status.phase"), "Pending")) {
+        (void)moment_parse(text_or(kube_text(pod, "metadata.creationTimestamp"), ""),
+                           &view.pending_since);
+    }
     view.trouble = view.cause != NULL ? TROUBLE_UNSCHEDULABLE : TROUBLE_NONE;
     find_trouble(arena, pod, main, &view);
     if (view.cause == NULL) {
         view.cause = exit_cause(arena, main);
     }
     return view;
+}
+
+const char *pod_stall_cause(struct arena *arena, const struct node *events)
+{
+    static const char *const stalls[] = {"FailedMount", "FailedAttachVolume",
+                                         "FailedCreatePodSandBox"};
+    for (size_t i = 0; i < ARRAY_LENGTH(stalls); i++) {
+        const char *message = kube_text(find_item(events, "reason", stalls[i]), "message");
+        if (message != NULL) {
+            return first_line(arena, message);
+        }
+    }
+    return NULL;
 }

@@ -130,6 +130,17 @@ def test_a_part_is_made_again_as_it_was_stored(parked):
     assert stage.kube.get("configmaps", "ledger-r1-config")["data"]["older"] == "template"
 
 
+@pytest.mark.slow
+def test_a_volume_that_cannot_be_mounted_is_named(stage):
+    ledger = Ledger(stage)
+    volume = {"name": "data", "secret": {"secretName": "forgotten"}}
+    ledger.spec["podTemplate"]["spec"]["volumes"] = [volume]
+    ledger.spec["upgrade"] = {"timeout": "30s"}
+    commit = ledger.push()
+    stage.agent.start()
+    assert 'secret "forgotten" not found' in ledger.expect_red(commit).description
+
+
 def test_scaling_to_zero_is_refused_with_the_way_to_suspend(parked):
     parked.push()
     parked.stage.sync("--no-wait")
