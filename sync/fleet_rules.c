@@ -43,11 +43,15 @@ static void add_wave_facts(struct arena *arena, const struct member *member,
     facts->wave_full = under_way >= fleet->options.max_concurrent_upgrades;
 }
 
-/* The spec of a cluster that is gone from Git, whether it has been deleted yet or not. */
+/*
+ * The spec of a cluster that is gone from Git, whether it has been deleted yet or not. One that a
+ * broken file may be hiding counts as gone, since a rename must not slip through beside that file.
+ */
 static const struct cluster_spec *departed_spec(const struct member *member)
 {
     const struct record *record = record_of(member);
-    if (member->desire != DESIRE_ABSENT || record == NULL) {
+    bool is_unlisted = member->desire == DESIRE_ABSENT || member->desire == DESIRE_UNKNOWN;
+    if (!is_unlisted || record == NULL) {
         return NULL;
     }
     return record->applied != NULL ? record->applied : record->state_spec;

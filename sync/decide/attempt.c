@@ -203,6 +203,10 @@ static bool pursue_spec(struct context *context)
 {
     const struct record *record = context->record;
     const struct cluster_spec *goal = record->attempt.spec;
+    /* Only Git can tell a new cluster from an old one under a new name. */
+    if (record->last_release == 0 && context->in->desired.desire != DESIRE_PRESENT) {
+        return false;
+    }
     struct action_facts facts = action_facts_from_record(record);
     struct action action = action_for(context->arena, action_baseline(record), goal, &facts);
     if (action.kind == ACTION_REFUSED) {
