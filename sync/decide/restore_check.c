@@ -100,7 +100,11 @@ static bool has_gone_backwards(const struct context *context)
 
 bool check_restore(struct context *context)
 {
-    const struct release *release = &context->record->current;
+    struct release *release = &context->record->current;
+    /* A job that has lost its graph, or its JobManager, starts with empty statistics again. */
+    if (context->job->tasks == 0 || context->job->started_at > release->unrestored_since) {
+        release->unrestored_since = 0;
+    }
     if (release->taint != NULL || context->job->tasks == 0) {
         return false;
     }
