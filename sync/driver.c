@@ -293,15 +293,14 @@ static bool look_and_decide(struct driver *driver, struct arena *scratch, struct
     return true;
 }
 
-static bool differs(struct driver *driver, struct arena *scratch, const struct record *next)
+static bool differs(const struct driver *driver, const struct record *next)
 {
     const struct record *last = driver->known.record;
     /* A decision starts from a byte copy, so equal bytes settle the common case. */
     if (last != NULL && memcmp((const char *)last, (const char *)next, sizeof(*next)) == 0) {
         return false;
     }
-    return last == NULL || !node_equal(record_encode(scratch, driver->id, last),
-                                       record_encode(scratch, driver->id, next));
+    return last == NULL || !record_equal(last, next);
 }
 
 static enum result create_resource(struct driver *driver, struct arena *scratch,
@@ -441,7 +440,7 @@ millis driver_step(struct driver *driver)
 
     enum result result = RESULT_DONE;
     bool has_effect = decision.effect.kind != EFFECT_NONE;
-    if (decision.has_record && differs(driver, &scratch, &decision.record)) {
+    if (decision.has_record && differs(driver, &decision.record)) {
         result = store(driver, &scratch, &decision.record, &error);
     } else if (has_effect) {
         result = confirm(driver, &scratch, &error);

@@ -7,6 +7,9 @@
 /* Adds what only others read: the conditions, and `replicas` and `selector` for the scale. */
 struct node *record_encode(struct arena *arena, struct cluster_id id, const struct record *record);
 
+/* True if the two would be stored alike. */
+bool record_equal(const struct record *left, const struct record *right);
+
 /*
  * Copies what it needs into the arena. A stored spec whose text equals one of `known` (which may
  * hold NULLs) is shared with it instead of being read again. Fails for a newer format.

@@ -126,7 +126,8 @@ static struct entry *find_entry(const struct node *map, const char *key, size_t 
 {
     for (size_t i = 0; i < map_count(map); i++) {
         const char *candidate = map->entries[i].key;
-        if (strncmp(candidate, key, length) == 0 && candidate[length] == '\0') {
+        bool starts_alike = length == 0 || candidate[0] == key[0];
+        if (starts_alike && strncmp(candidate, key, length) == 0 && candidate[length] == '\0') {
             return &map->entries[i];
         }
     }
