@@ -105,6 +105,7 @@ static void depose(struct agent *agent, millis downtime)
     if (world->leader == agent) {
         world->leader = NULL;
         world->next_leader_at = world->now + downtime;
+        world->unwatched_until = world->next_leader_at;
         world_disturb(world, world->next_leader_at);
     }
 }

@@ -121,6 +121,7 @@ static void strike_cluster(struct cluster *cluster, enum fault fault)
         break;
     case FAULT_API_OUTAGE:
         world->api_down_until = outage(cluster, SECOND, 5 * MINUTE);
+        world->unwatched_until = world->api_down_until;
         break;
     case FAULT_GIT_OUTAGE:
         world->git_down_until = outage(cluster, SECOND, 3 * MINUTE);
@@ -176,7 +177,11 @@ bool call_begin(struct call *call)
     if (agent->dead || world->now < world->api_down_until) {
         return false;
     }
-    world->calls++;
+    struct call_log *log = world->call_log;
+    if (log != NULL) {
+        *ARENA_PUSH(&world->arena, log->calls, log->count) =
+            (struct logged_call){world->steps, call->writes, call->effect != NULL};
+    }
     call->fault = spring(&world->trap, call);
     call->writes_that_arrive = ALL_WRITES;
     if (call->fault >= FIRST_WORLD_FAULT) {

@@ -58,6 +58,16 @@ struct call {
     int writes_that_arrive;
 };
 
+/* Every call since the log was started, for the sweep to choose from. */
+struct call_log {
+    struct logged_call {
+        long step;
+        bool writes;
+        bool is_effect;
+    } * calls;
+    size_t count;
+};
+
 /* False if the request never arrives. Time may pass in either of these. */
 bool call_begin(struct call *call);
 /* False if the reply never arrives. */

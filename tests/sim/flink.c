@@ -48,9 +48,7 @@ void flink_lose_leadership(struct workload *workload)
 
 void flink_process_ended(struct workload *workload, struct pod *pod)
 {
-    if (pod->is_job_manager) {
-        doubt_job_manager_ended(workload, pod);
-    }
+    doubt_job_manager_lost(workload, pod);
     if (pod == workload->flink.leader) {
         flink_lose_leadership(workload);
     }

@@ -22,7 +22,8 @@ struct truth {
     bool has_origin;               /* a job has rightly started, and has not saved anything yet */
     const struct snapshot *origin;
     bool has_run;
-    int release_of_newest; /* the release that wrote `newest` */
+    const struct snapshot *fallback; /* the state before a stateless release that is not proven */
+    int release_of_newest;           /* the release that wrote `newest` */
 
     int empty_starts_asked;
     int64_t redeploy_nonce;
@@ -51,10 +52,12 @@ struct evidence {
     bool had_tasks;
     bool hidden; /* Flink cannot be asked for its checkpoints now */
     millis hidden_until;
+    millis opened_at;
     const char *doubt;       /* why its newest state cannot be known, or NULL */
     bool doubt_is_avoidable; /* the agent itself threw the knowledge away */
     bool evicting_on_record;
     bool verified_on_record;
+    bool proven_on_record;
     bool ended_on_record; /* with its state */
 };
 
@@ -62,6 +65,7 @@ struct evidence {
 void judge_commit(struct cluster *cluster, const struct cluster_spec *spec);
 void judge_start(struct workload *workload, struct snapshot *from);
 void judge_snapshot(struct workload *workload, struct snapshot *snapshot);
+void judge_proven(struct workload *workload);
 void judge_input_ended(struct workload *workload);
 void judge_disposal(struct cluster *cluster, const struct snapshot *snapshot);
 void judge_ha_deletion(struct cluster *cluster, const struct ha_data *data);
@@ -75,7 +79,8 @@ void judge_standing_record(struct cluster *cluster, const struct record *record,
 
 /* judge_doubt.c: `Blocked` is right only where the newest state could not be known. */
 void doubt_gate_set(struct workload *workload);
-void doubt_job_manager_ended(struct workload *workload, const struct pod *pod);
+/* Its process has ended, or its pod is terminating and can no longer be asked. */
+void doubt_job_manager_lost(struct workload *workload, const struct pod *pod);
 void doubt_job_ended(struct workload *workload);
 void doubt_ha_data_lost(struct workload *workload);
 void doubt_agent_cancels(struct workload *workload);

@@ -24,15 +24,21 @@ static const struct pod *pod_named_by_gate(const struct workload *workload)
     return NULL;
 }
 
+static bool went_unwatched(const struct workload *workload)
+{
+    return workload->cluster->world->unwatched_until >= workload->evidence.opened_at;
+}
+
 void doubt_gate_set(struct workload *workload)
 {
-    if (workload->gate.state == GATE_OPEN && workload->ha == NULL &&
-        pod_named_by_gate(workload) == NULL) {
+    const struct pod *named = pod_named_by_gate(workload);
+    bool is_gone = workload->gate.state == GATE_OPEN && (named == NULL || named->gone_at != 0);
+    if (is_gone && (workload->ha == NULL || went_unwatched(workload))) {
         raise_doubt(workload, "the pod that the gate names has gone, and left no word");
     }
 }
 
-void doubt_job_manager_ended(struct workload *workload, const struct pod *pod)
+void doubt_job_manager_lost(struct workload *workload, const struct pod *pod)
 {
     const struct evidence *evidence = &workload->evidence;
     bool is_gone = pod->gone_at != 0;
@@ -45,6 +51,8 @@ void doubt_job_manager_ended(struct workload *workload, const struct pod *pod)
         raise_doubt(workload, "a JobManager without HA has lost what only it knew");
     } else if (workload->ha->has_result) {
         raise_doubt(workload, "the JobManager has gone, and the HA data went with the job's end");
+    } else if (!workload->ha->has_job && (pod->process == PROCESS_UP || went_unwatched(workload))) {
+        raise_doubt(workload, "a job that was never submitted looks like one that has ended");
     } else if (evidence->checkpointed && !evidence->verified_on_record) {
         raise_doubt(workload, "the release checkpointed before its restore was seen");
     }
@@ -101,6 +109,7 @@ static void note_progress(struct workload *workload, const struct record *record
     struct evidence *evidence = &workload->evidence;
     const struct release *release = &record->current;
     evidence->verified_on_record = release->verified;
+    evidence->opened_at = release->opened_at;
     if (release->stage == RELEASE_ENDED && record->state.kind != STATE_UNKNOWN) {
         evidence->ended_on_record = true;
         evidence->doubt = NULL;
@@ -116,6 +125,19 @@ static void note_progress(struct workload *workload, const struct record *record
     }
 }
 
+/* Not a doubt about state, but a wait that only the pods can end. */
+static bool has_terminating_pod(const struct cluster *cluster)
+{
+    for (const struct workload *each = cluster->workloads; each != NULL; each = each->next) {
+        for (const struct pod *pod = each->pods; pod != NULL; pod = pod->next) {
+            if (pod->gone_at != 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 void doubt_judge_record(struct cluster *cluster, const struct record *record, millis looked_at)
 {
     struct workload *workload = workload_find(cluster, record->current.number);
@@ -126,8 +148,9 @@ void doubt_judge_record(struct cluster *cluster, const struct record *record, mi
     cluster->truth.blocked = record->phase == PHASE_BLOCKED;
     bool store_is_silent = cluster->weather.ha_unreachable_until >= looked_at ||
                            cluster->weather.ha_down_until >= looked_at;
-    if (cluster->truth.blocked && !was_blocked && !store_is_silent &&
-        !cluster->weather.operator_runs_it && doubt_of(cluster) == NULL) {
+    bool awaits_pods = record->operation.kind != OPERATION_NONE && has_terminating_pod(cluster);
+    if (cluster->truth.blocked && !was_blocked && !store_is_silent && !awaits_pods &&
+        doubt_of(cluster) == NULL) {
         world_fail(cluster->world, "%s is Blocked, though its newest state could be known: %s",
                    cluster->id.name, record->message);
     }

@@ -141,6 +141,10 @@ void judge_record(struct cluster *cluster, const struct record *record, millis l
     }
     truth->ready = record->ready && record->phase == PHASE_RUNNING;
     truth->busy = record->operation.kind != OPERATION_NONE;
+    struct workload *current = workload_find(cluster, record->current.number);
+    if (current != NULL && record->current.proven && !current->evidence.proven_on_record) {
+        judge_proven(current);
+    }
     judge_green_commit(cluster, record, looked_at);
     note_end_of_stateless(cluster, record);
     doubt_judge_record(cluster, record, looked_at);

@@ -36,7 +36,8 @@ static bool is_newest(const struct workload *workload, const struct snapshot *fr
     /* A savepoint that stops nothing commits nothing, so it is as good as the checkpoint before. */
     bool continues_newest = from->is_savepoint && !from->stops_job && from->basis == truth->newest;
     bool is_first_state = truth->newest == NULL && from->named_in_git;
-    return !from->astray && (from == truth->newest || continues_newest || is_first_state);
+    return !from->astray &&
+           (from == truth->newest || from == truth->fallback || continues_newest || is_first_state);
 }
 
 static bool was_asked_for(struct workload *workload, struct snapshot *from)
@@ -87,10 +88,12 @@ void judge_start(struct workload *workload, struct snapshot *from)
     truth->has_run = true;
 }
 
-/* A request to go back is met once the job that went back has saved something. */
-static void use_up_request(struct workload *workload)
+/* A request to go back is met once the job that went back has been green. */
+void judge_proven(struct workload *workload)
 {
     struct evidence *evidence = &workload->evidence;
+    evidence->proven_on_record = true;
+    workload->cluster->truth.fallback = NULL;
     if (evidence->asked_origin != NULL) {
         evidence->asked_origin->starts_asked--;
     }
@@ -110,10 +113,14 @@ void judge_snapshot(struct workload *workload, struct snapshot *snapshot)
     bool commits =
         !snapshot->is_savepoint || snapshot->stops_job || workload->spec->checkpoints.interval == 0;
     if (commits && !snapshot->astray) {
+        if (spec_is_stateful(workload->spec) || workload->evidence.proven_on_record) {
+            truth->fallback = NULL;
+        } else if (truth->fallback == NULL) {
+            truth->fallback = truth->newest;
+        }
         truth->newest = snapshot;
         truth->release_of_newest = workload->identity.number;
         truth->has_origin = false;
-        use_up_request(workload);
     }
 }
 

@@ -82,6 +82,7 @@ void pod_delete(struct workload *workload, struct pod *pod, millis takes)
     if (pod->gone_at == 0) {
         TRACE(world, workload->name, "%s is terminating", pod->name);
         pod->gone_at = world->now + takes;
+        doubt_job_manager_lost(workload, pod);
         pods_changed(workload->cluster);
     }
 }

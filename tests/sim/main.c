@@ -9,10 +9,11 @@ enum {
 };
 
 static const char USAGE[] =
-    "usage: sim [--quick] [--only START] [--runs N] [--first-seed N] [--list-failures]\n"
+    "usage: sim [OPTION]...\n"
     "       sim --replay ADDRESS\n"
     "\n"
     "  --quick           one seed for each scenario, a thin sweep and 100 random runs\n"
+    "  --every-call      sweep each fault over every call, idle polls too\n"
     "  --only START      the runs whose address starts so: scenario, sweep/suspend, random\n"
     "  --runs N          how many random runs (10000)\n"
     "  --first-seed N    where their seeds begin (0)\n"
@@ -51,6 +52,8 @@ static bool read_arguments(struct runner *runner, char **arguments)
         if (text_equal(option, "--quick")) {
             runner->quick = true;
             runner->random_runs = QUICK_RANDOM_RUNS;
+        } else if (text_equal(option, "--every-call")) {
+            runner->every_call = true;
         } else if (text_equal(option, "--list-failures")) {
             runner->quiet = true;
         } else if (!read_option(runner, option, *arguments++)) {

@@ -95,9 +95,10 @@ const char *person_bring_savepoint(struct world *world, const char *name)
 /* True if some word of the message is the path, or a folder that holds it. */
 static bool leads_to(struct arena *arena, const char *message, const char *path)
 {
+    static const char SEPARATORS[] = " ,;()\"";
     char *rest = NULL;
-    for (char *word = strtok_r(arena_text(arena, message), " ,;()`", &rest); word != NULL;
-         word = strtok_r(NULL, " ,;()`", &rest)) {
+    for (char *word = strtok_r(arena_text(arena, message), SEPARATORS, &rest); word != NULL;
+         word = strtok_r(NULL, SEPARATORS, &rest)) {
         size_t length = strlen(word);
         while (length > 0 && strchr(".:/", word[length - 1]) != NULL) {
             word[--length] = '\0';

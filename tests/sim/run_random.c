@@ -251,6 +251,7 @@ void run_random(struct runner *runner)
         long seed = runner->first_seed + i;
         const char *address = arena_printf(&arena, "random/%ld", seed);
         runner_play(runner, (struct run){address, (uint64_t)seed, play, NULL});
+        repository_trim_cache();
         if ((i + 1) % PROGRESS_EVERY == 0) {
             printf("%ld random runs, %ld failed\n", i + 1,
                    runner->failed_runs - runner->failed_runs_before_test);

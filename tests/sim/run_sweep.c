@@ -1,6 +1,6 @@
 /*
- * The sweep plays a lifecycle without faults and counts the agent's calls. Then it plays it again
- * for each call and each fault. The seed stays the same, so all is the same up to the fault.
+ * The sweep plays a lifecycle without faults and logs the agent's calls. Then it plays it again for
+ * each call and each fault. The seed stays the same, so all is the same up to the fault.
  */
 #include "tests/sim/lifecycles.h"
 #include "tests/sim/runs.h"
@@ -9,36 +9,42 @@ enum {
     QUICK_STRIDE = 97
 };
 
-static const enum fault FAULTS[] = {
-    FAULT_KILL_BEFORE,         FAULT_KILL_MIDWAY, FAULT_KILL_AFTER,
-    FAULT_KILL_FOR_LONG,       FAULT_ERROR,       FAULT_LOST_REPLY,
-    FAULT_SHORT_PAUSE,         FAULT_LONG_PAUSE,  FAULT_STALE_READ,
-    FAULT_MISSED_EVENT,        FAULT_NEW_COMMIT,  FAULT_HA_UNREACHABLE,
-    FAULT_JOB_MANAGER_RESTART,
+enum call_kind {
+    AT_READ = 1,
+    AT_RECORD = 2,
+    AT_EFFECT = 4
+};
+
+/* Each fault, and the calls at which it is not the same as another fault at the next call. */
+static const struct {
+    enum fault fault;
+    unsigned call_kinds;
+} FAULTS[] = {
+    {FAULT_KILL_BEFORE, AT_RECORD | AT_EFFECT},
+    {FAULT_KILL_MIDWAY, AT_EFFECT},
+    {FAULT_KILL_AFTER, AT_EFFECT},
+    {FAULT_KILL_FOR_LONG, AT_RECORD | AT_EFFECT},
+    {FAULT_ERROR, AT_READ | AT_RECORD | AT_EFFECT},
+    {FAULT_LOST_REPLY, AT_RECORD | AT_EFFECT},
+    {FAULT_SHORT_PAUSE, AT_RECORD | AT_EFFECT},
+    {FAULT_LONG_PAUSE, AT_RECORD | AT_EFFECT},
+    {FAULT_STALE_READ, AT_RECORD | AT_EFFECT},
+    {FAULT_MISSED_EVENT, AT_RECORD | AT_EFFECT},
+    {FAULT_NEW_COMMIT, AT_READ},
+    {FAULT_HA_UNREACHABLE, AT_READ},
+    {FAULT_JOB_MANAGER_RESTART, AT_READ | AT_EFFECT},
 };
 
 struct trial {
     const struct lifecycle *lifecycle;
     enum ha_type ha;
     struct trap trap;
-    long *calls; /* where a clean run leaves its count; or NULL */
+    struct call_log *log; /* for a clean run to fill in; or NULL */
 };
-
-static bool is_idle(void *subject)
-{
-    const struct cluster *cluster = subject;
-    return !cluster->truth.busy;
-}
-
-static bool is_busy(void *subject)
-{
-    return !is_idle(subject);
-}
 
 /* A bad commit ends red, with the last good spec running again, unless the state is in doubt. */
 static void expect_rollback(struct cluster *cluster, const struct cluster_spec *good)
 {
-    settle(cluster->world);
     EXPECT(cluster, agent_verdict(cluster).kind == VERDICT_RED);
     EXPECT(cluster,
            runs_well(cluster, good) || cluster->truth.blocked || cluster->world->job_was_harmed);
@@ -65,32 +71,54 @@ static void play(struct world *world, const void *script)
     const struct trial *trial = script;
     struct cluster *cluster = set_up(world, trial);
     const struct cluster_spec *good = repository_spec(cluster);
-    long calls_before = world->calls;
+    world->call_log = trial->log;
     world->trap = trial->trap;
     trial->lifecycle->begin(cluster);
-    if (trial->calls != NULL) {
-        world_run(world, world->now + HOUR, is_busy, cluster);
-        world_run(world, world->now + HOUR, is_idle, cluster);
-        run_for(world, 10 * SECOND);
-        *trial->calls = world->calls - calls_before;
-    }
+    settle(world);
+    world->call_log = NULL;
+    EXPECT(cluster, world->trap.fault == FAULT_NONE);
     if (trial->lifecycle->mend != NULL) {
         expect_rollback(cluster, good);
         trial->lifecycle->mend(cluster);
     }
     expect_goal(cluster, world->job_was_harmed);
-    EXPECT(cluster, world->trap.fault == FAULT_NONE);
-    expect_quiet(world, 2 * MINUTE);
+    expect_quiet(world, MINUTE);
 }
 
-static long count_calls(const struct lifecycle *lifecycle, enum ha_type ha)
+/* Gives 0 for a poll that led to nothing. */
+static unsigned kind_of_call(const struct call_log *log, size_t index)
 {
-    long calls = 0;
-    struct trial trial = {lifecycle, ha, .calls = &calls};
-    struct world *world = world_new(ha, false);
-    play(world, &trial);
-    world_free(world);
-    return calls;
+    const struct logged_call *call = &log->calls[index];
+    if (call->writes) {
+        return call->is_effect ? AT_EFFECT : AT_RECORD;
+    }
+    for (size_t i = index; i < log->count && log->calls[i].step == call->step; i++) {
+        if (log->calls[i].writes) {
+            return AT_READ;
+        }
+    }
+    return 0;
+}
+
+static void sweep_calls(struct runner *runner, const char *start, struct trial trial,
+                        const struct call_log *log)
+{
+    SCOPED_ARENA(arena);
+    long candidates = 0;
+    for (size_t call = 0; call < log->count; call++) {
+        for (size_t i = 0; i < ARRAY_LENGTH(FAULTS); i++) {
+            enum fault fault = FAULTS[i].fault;
+            bool fits = (FAULTS[i].call_kinds & kind_of_call(log, call)) != 0 ||
+                        runner->every_call || runner->replay;
+            if (!fits || (fault == FAULT_HA_UNREACHABLE && trial.ha == HA_NONE) ||
+                (runner->quick && ++candidates % QUICK_STRIDE != 0)) {
+                continue;
+            }
+            trial.trap = (struct trap){.fault = fault, .calls_to_pass = (long)call};
+            const char *address = arena_printf(&arena, "%s/%s/%zu", start, fault_name(fault), call);
+            runner_play(runner, (struct run){address, trial.ha, play, &trial});
+        }
+    }
 }
 
 static void sweep(struct runner *runner, const struct lifecycle *lifecycle, enum ha_type ha)
@@ -103,16 +131,11 @@ static void sweep(struct runner *runner, const struct lifecycle *lifecycle, enum
     struct trial trial = {.lifecycle = lifecycle, .ha = ha};
     runner_play(runner, (struct run){arena_printf(&arena, "%s/clean", start), ha, play, &trial});
 
-    long calls = count_calls(lifecycle, ha);
-    long faults = ARRAY_LENGTH(FAULTS);
-    for (long i = 0; i < calls * faults; i += runner->quick ? QUICK_STRIDE : 1) {
-        trial.trap = (struct trap){.fault = FAULTS[i % faults], .calls_to_pass = i / faults};
-        if (trial.trap.fault != FAULT_HA_UNREACHABLE || ha != HA_NONE) {
-            const char *address =
-                arena_printf(&arena, "%s/%s/%ld", start, fault_name(trial.trap.fault), i / faults);
-            runner_play(runner, (struct run){address, ha, play, &trial});
-        }
-    }
+    struct call_log log = {0};
+    struct world *clean = world_new(ha, false);
+    play(clean, &(struct trial){lifecycle, ha, .log = &log});
+    sweep_calls(runner, start, trial, &log);
+    world_free(clean);
 }
 
 void run_sweep(struct runner *runner)
@@ -124,6 +147,6 @@ void run_sweep(struct runner *runner)
                 sweep(runner, each, ha);
             }
         }
-        runner_end_test(runner, arena_printf(&arena, "each fault at each call of: %s", each->name));
+        runner_end_test(runner, arena_printf(&arena, "each fault at each step of: %s", each->name));
     }
 }

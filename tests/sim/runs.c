@@ -51,7 +51,6 @@ void runner_play(struct runner *runner, struct run run)
         report_failure(runner, run, world->failure);
     }
     world_free(world);
-    repository_trim_cache();
 }
 
 void runner_end_test(struct runner *runner, const char *name)

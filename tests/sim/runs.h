@@ -21,7 +21,8 @@ struct runner {
     const char *only; /* play only the runs whose address starts with this; or NULL */
     bool replay;      /* `only` is a whole address, and its run is traced */
     bool quick;
-    bool quiet; /* print no trace for the first failure */
+    bool every_call; /* the sweep takes in the polls that find nothing to do */
+    bool quiet;      /* print no trace for the first failure */
     long random_runs;
     long first_seed;
 

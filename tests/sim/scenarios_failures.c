@@ -112,7 +112,9 @@ static void a_first_deploy_that_never_comes_up_is_red_and_its_fix_lands(struct c
     push_to_red(cluster, "ClassNotFoundException");
     cluster->blueprint.entry_class = NULL;
     cluster->blueprint.argument = "--crash";
-    push_to_red(cluster, "ArithmeticException");
+    push(cluster->world);
+    run_for(cluster->world, 5 * MINUTE);
+    EXPECT(cluster, is_red_with(cluster, "ArithmeticException"));
     cluster->blueprint.argument = NULL;
     push_to_green(cluster);
 }

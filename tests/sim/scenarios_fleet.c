@@ -1,6 +1,8 @@
 /* The rules that span clusters: waves, mass deletions and renames. */
 #include "tests/sim/scenario.h"
 
+static const char BROKEN_FILE[] = "kind: [FlinkCluster\n";
+
 static void deploy_fleet(struct cluster *first, int size)
 {
     struct world *world = first->world;
@@ -156,9 +158,15 @@ static void a_renamed_stateful_cluster_is_refused_until_it_names_its_state(struc
     cluster->in_git = false;
     push_to_red(renamed, "initialSavepointPath");
     EXPECT(cluster, running(cluster) == first && renamed->workloads == NULL);
+    /* Neither an agent that has yet to read Git, nor a broken file, lets it through. */
     agent_kill(world->leader, SECOND);
+    world->git_down_until = world->now + MINUTE;
+    world->stray_file = BROKEN_FILE;
     push(world);
-    run_for(world, HOUR);
+    run_for(world, 10 * MINUTE);
+    world->stray_file = NULL;
+    push(world);
+    run_for(world, 10 * MINUTE);
     EXPECT(cluster, running(cluster) == first && renamed->workloads == NULL);
 
     person_ask(cluster, REQUEST_PRUNE);
@@ -180,7 +188,7 @@ static void a_broken_or_empty_tree_or_a_failed_fetch_deletes_nothing(struct clus
     cluster->in_git = false;
     push_to_red(cluster, "prune");
     add_bystander(world);
-    world->stray_file = "kind: [FlinkCluster\n";
+    world->stray_file = BROKEN_FILE;
     push(world);
     run_for(world, HOUR);
     EXPECT(cluster, running(cluster) == first && cluster->tally.stops == 0);

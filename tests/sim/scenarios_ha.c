@@ -31,6 +31,7 @@ static void a_deleted_job_manager_deployment_is_recreated_and_resumes(struct clu
 {
     struct workload *first = deploy(cluster);
     workload_delete_part(first, PART_JOB_MANAGER);
+    fault_strike(cluster, FAULT_JOB_MANAGER_POD_LOST);
     expect_green(cluster);
     EXPECT(cluster, running(cluster)->flink.job.restored != NULL);
 }

@@ -8,7 +8,8 @@
 static struct version *publish(struct cluster *cluster, enum stream stream)
 {
     struct version *version = ARENA_NEW(&cluster->world->arena, struct version);
-    version->arrives_at = cluster->world->now + cluster_delay(cluster, 1, 60);
+    bool is_slow = chance_one_in(&cluster->world->chance, 12);
+    version->arrives_at = cluster->world->now + cluster_delay(cluster, 1, is_slow ? 80 : 4);
     if (cluster->newest[stream] != NULL) {
         cluster->newest[stream]->newer = version;
     }

@@ -97,8 +97,10 @@ struct world {
     struct agent *agents;
     struct agent *leader; /* NULL while no agent holds the Lease */
     millis next_leader_at;
-    millis step_began_at; /* of the step that is making a call */
-    long calls;           /* that left an agent's process */
+    millis unwatched_until; /* the end of the last time in which no agent could look */
+    millis step_began_at;   /* of the step that is making a call */
+
+    struct call_log *call_log; /* or NULL */
     long steps;
     millis disturbed_until; /* the last write, commit or fault, or the end of a fault that lasts */
     bool job_was_harmed;    /* a fault has struck Flink or its pods, and not only the agent */
