@@ -64,6 +64,11 @@ static void add_way_out(struct context *context, struct buffer *doubt, const cha
     } else {
         buffer_printf(doubt, "To start without state, run \"%s --empty\"", restore);
     }
+    /* It was told to start elsewhere, and this is the last place that names what it left. */
+    const char *before = context->record->state.point.path;
+    if (before != NULL && !same_restore_path(context, before, release->origin.path)) {
+        buffer_printf(doubt, ". To undo that start, run \"%s --from %s\"", restore, before);
+    }
 }
 
 /* `candidate` is a checkpoint that may be the newest state, or NULL. */
