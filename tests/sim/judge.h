@@ -53,8 +53,9 @@ struct evidence {
     bool hidden; /* Flink cannot be asked for its checkpoints now */
     millis hidden_until;
     millis opened_at;
-    const char *doubt;       /* why its newest state cannot be known, or NULL */
-    bool doubt_is_avoidable; /* the agent itself threw the knowledge away */
+    bool lost_before_submitting; /* with HA */
+    const char *doubt;           /* why its newest state cannot be known, or NULL */
+    bool doubt_is_avoidable;     /* the agent itself threw the knowledge away */
     bool evicting_on_record;
     bool verified_on_record;
     bool proven_on_record;

@@ -33,14 +33,16 @@ void doubt_gate_set(struct workload *workload)
 {
     const struct pod *named = pod_named_by_gate(workload);
     bool is_gone = workload->gate.state == GATE_OPEN && (named == NULL || named->gone_at != 0);
-    if (is_gone && (workload->ha == NULL || went_unwatched(workload))) {
+    if (is_gone && workload->ha == NULL) {
         raise_doubt(workload, "the pod that the gate names has gone, and left no word");
+    } else if (is_gone) {
+        workload->evidence.lost_before_submitting = true;
     }
 }
 
 void doubt_job_manager_lost(struct workload *workload, const struct pod *pod)
 {
-    const struct evidence *evidence = &workload->evidence;
+    struct evidence *evidence = &workload->evidence;
     bool is_gone = pod->gone_at != 0;
     bool tells_that_nothing_ran = pod->never_started && !is_gone;
     bool may_have_run = pod == pod_named_by_gate(workload) || pod == workload->flink.leader;
@@ -51,8 +53,10 @@ void doubt_job_manager_lost(struct workload *workload, const struct pod *pod)
         raise_doubt(workload, "a JobManager without HA has lost what only it knew");
     } else if (workload->ha->has_result) {
         raise_doubt(workload, "the JobManager has gone, and the HA data went with the job's end");
-    } else if (!workload->ha->has_job && (pod->process == PROCESS_UP || went_unwatched(workload))) {
+    } else if (!workload->ha->has_job && pod->process == PROCESS_UP) {
         raise_doubt(workload, "a job that was never submitted looks like one that has ended");
+    } else if (!workload->ha->has_job) {
+        evidence->lost_before_submitting = true;
     } else if (evidence->checkpointed && !evidence->verified_on_record) {
         raise_doubt(workload, "the release checkpointed before its restore was seen");
     }
@@ -96,6 +100,10 @@ const char *doubt_of(const struct cluster *cluster)
         }
         if (evidence->astray) {
             return "a job started from the wrong state, and may have checkpointed";
+        }
+        if (evidence->lost_before_submitting && !evidence->ended_on_record &&
+            went_unwatched(each)) {
+            return "the first JobManager was lost, and no agent saw all that it did";
         }
         if (evidence->doubt != NULL && !evidence->doubt_is_avoidable) {
             return evidence->doubt;

@@ -198,10 +198,9 @@ static void a_count_that_the_job_cannot_use_is_clamped_and_says_so(struct cluste
 {
     deploy_autoscaled_to(cluster, 50);
     EXPECT(cluster, parallelism(cluster) == 6 && cluster_record(cluster)->outside.problem != NULL);
-    person_scale(cluster, 0);
-    settle(cluster->world);
-    EXPECT(cluster, runs_well(cluster, repository_spec(cluster)));
-    EXPECT(cluster, text_contains(cluster_record(cluster)->outside.problem, "suspended"));
+    person_scale(cluster, 1);
+    expect_green(cluster);
+    EXPECT(cluster, parallelism(cluster) == 2 && cluster_record(cluster)->outside.problem != NULL);
     person_scale(cluster, 3);
     expect_green(cluster);
     EXPECT(cluster, cluster_record(cluster)->outside.problem == NULL);
