@@ -1,5 +1,10 @@
 #include "render/diagnostics.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#include "render/base/text.h"
+
 const char *position_text(struct arena *arena, struct position at)
 {
     if (at.file == NULL) {
@@ -41,4 +46,38 @@ bool diagnostics_error(struct arena *arena, struct diagnostics *list, struct pos
     va_end(arguments);
     diagnostics_add(arena, list, (struct diagnostic){.at = at, .message = message});
     return false;
+}
+
+const struct diagnostic *diagnostics_first_error(const struct diagnostics *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->items[i].severity == SEVERITY_ERROR) {
+            return &list->items[i];
+        }
+    }
+    return NULL;
+}
+
+int position_compare(struct position left, struct position right)
+{
+    int order = strcmp(text_or(left.file, ""), text_or(right.file, ""));
+    if (order == 0) {
+        order = (left.line > right.line) - (left.line < right.line);
+    }
+    return order != 0 ? order : (left.column > right.column) - (left.column < right.column);
+}
+
+static int compare_diagnostics(const void *left, const void *right)
+{
+    const struct diagnostic *first = left;
+    const struct diagnostic *second = right;
+    int order = position_compare(first->at, second->at);
+    return order != 0 ? order : strcmp(first->message, second->message);
+}
+
+void diagnostics_sort(struct diagnostics *list)
+{
+    if (list->count > 1) {
+        qsort(list->items, list->count, sizeof(*list->items), compare_diagnostics);
+    }
 }

@@ -35,3 +35,10 @@ bool diagnostics_error(struct arena *arena, struct diagnostics *list, struct pos
 
 /* "file:line:column", or as much of it as is known. */
 const char *position_text(struct arena *arena, struct position at);
+
+/* NULL if there is none. */
+const struct diagnostic *diagnostics_first_error(const struct diagnostics *list);
+
+/* By file, line and column. */
+int position_compare(struct position left, struct position right);
+void diagnostics_sort(struct diagnostics *list);

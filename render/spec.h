@@ -49,8 +49,8 @@ enum drift_policy {
 };
 
 struct job_spec {
-    bool present; /* false for a session cluster, and then the rest is zero */
-    const char *jar_uri;
+    bool present;            /* false for a session cluster, and then the rest is zero */
+    const char *jar_uri;     /* empty if the entry class is on Flink's own class path */
     const char *entry_class; /* NULL: from the jar's manifest */
     const char *const *args;
     size_t arg_count;
@@ -61,6 +61,8 @@ struct job_spec {
     bool allow_non_restored_state;
     int64_t savepoint_redeploy_nonce; /* each nonce is 0 when it is not given */
     int64_t savepoint_trigger_nonce;
+    int parallelism; /* as stated for the spec's own replica count, or 0; see spec_parallelism */
+    int parallelism_per_task_manager;
 };
 
 struct role_spec {

@@ -6,6 +6,20 @@
 /* clang-format off */
 /* One line for each command, in the order in which --help lists them. */
 #define EACH_COMMAND(COMMAND)                                                                      \
+    COMMAND(validate)                                                                              \
+    COMMAND(render)                                                                                \
+    COMMAND(sync)                                                                                  \
+    COMMAND(run)                                                                                   \
+    COMMAND(status)                                                                                \
+    COMMAND(history)                                                                               \
+    COMMAND(savepoint)                                                                             \
+    COMMAND(hold)                                                                                  \
+    COMMAND(unhold)                                                                                \
+    COMMAND(restart)                                                                               \
+    COMMAND(retry)                                                                                 \
+    COMMAND(restore)                                                                               \
+    COMMAND(prune)                                                                                 \
+    COMMAND(install)                                                                               \
     /* the end of the table */
 /* clang-format on */
 

@@ -1,0 +1,225 @@
+/*
+ * Tells what each document in a file is. A spec that is passed over by mistake looks like a
+ * deletion, so whatever seems to be meant for us is either understood or an error.
+ */
+#include <string.h>
+#include <strings.h>
+
+#include "render/base/text.h"
+#include "render/catalog/loader.h"
+#include "render/spec/fields.h"
+#include "render/values/words.h"
+#include "render/yaml/source.h"
+#include "render/yaml/yaml.h"
+
+static const char *const our_kinds[] = {"FlinkCluster", "FlinkDeployment", "FlinkDefaults",
+                                        "FlinkTemplate", NULL};
+
+const char *file_text(struct arena *arena, const struct input_file *file)
+{
+    struct source_text source = source_decode(arena, file->source->bytes, file->source->size);
+    char *text = arena_alloc(arena, source.size + 1);
+    /* Without its NULs, UTF-16 that lacks a byte-order mark can still be searched. */
+    for (size_t from = 0, to = 0; from < source.size; from++) {
+        text[to] = source.bytes[from];
+        to += text[to] != '\0';
+    }
+    return text;
+}
+
+bool mentions_our_kinds(const char *text)
+{
+    for (const char *const *kind = our_kinds; *kind != NULL; kind++) {
+        if (strstr(text, *kind) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct position place_of_key(const struct node *tree, const char *key)
+{
+    const struct node *value = map_get(tree, key);
+    return value != NULL ? value->at : tree->at;
+}
+
+static bool is_in_our_group(const char *api_version)
+{
+    static const char *const ours[] = {OUR_API_VERSION, NULL};
+    return api_version != NULL && (strcasestr(api_version, "flinksync") != NULL ||
+                                   words_closest(ours, api_version) != NULL);
+}
+
+static void check_envelope(struct document *document, const char *meant)
+{
+    static const char *const cluster_keys[] = {"apiVersion", "kind",   "metadata",
+                                               "spec",       "status", NULL};
+    static const char *const defaults_keys[] = {"apiVersion", "kind", "metadata", "spec", NULL};
+    static const char *const template_keys[] = {"apiVersion", "kind",      "metadata", "parameters",
+                                                "spec",       "manifests", NULL};
+    static const char *const *const keys[] = {[DOCUMENT_CLUSTER] = cluster_keys,
+                                              [DOCUMENT_DEFAULTS] = defaults_keys,
+                                              [DOCUMENT_TEMPLATE] = template_keys};
+    struct report *report = &document->report;
+    const struct node *tree = document->tree;
+    const char *kind = node_as_string(map_get(tree, "kind"));
+    const char *expected =
+        text_equal(meant, "FlinkDeployment") ? OPERATOR_API_VERSION : OUR_API_VERSION;
+    if (!text_equal(kind, meant)) {
+        report_error(report, place_of_key(tree, "kind"), "unknown kind \"%s\"%s", kind,
+                     did_you_mean(report->arena, meant));
+    }
+    if (!text_equal(node_as_string(map_get(tree, "apiVersion")), expected)) {
+        report_error(report, place_of_key(tree, "apiVersion"),
+                     "the apiVersion of a %s is %s, not %s", meant, expected,
+                     value_description(report->arena, map_get(tree, "apiVersion")));
+    }
+    document->may_hide_specs = report->found.error_count > 0;
+    /* A key such as x-common is a place to keep anchors, as in Compose files. */
+    struct node checked = {.kind = NODE_MAP};
+    for (size_t i = 0; i < tree->count; i++) {
+        if (!text_starts_with(tree->entries[i].key, "x-")) {
+            map_append(report->arena, &checked, tree->entries[i]);
+        }
+    }
+    report_unknown_keys(report, &checked, keys[document->kind]);
+}
+
+/* What is wrong with a document of no known kind that still seems meant for us, or NULL. */
+static const char *refusal(struct arena *arena, const struct node *tree)
+{
+    const char *kind = node_as_string(map_get(tree, "kind"));
+    const char *api_version = node_as_string(map_get(tree, "apiVersion"));
+    bool is_operators = text_starts_with(api_version, "flink.apache.org");
+    if (text_equal(kind, "FlinkSessionJob")) {
+        return "a FlinkSessionJob is not supported; give the job a FlinkCluster of its own, with "
+               "these fields under spec.job";
+    }
+    if (text_equal(kind, "FlinkBlueGreenDeployment")) {
+        return "a FlinkBlueGreenDeployment is not supported; make its template a FlinkDeployment";
+    }
+    if (kind == NULL && (is_operators || is_in_our_group(api_version) ||
+                         node_find(tree, "spec.flinkVersion") != NULL)) {
+        return arena_printf(arena, "this document needs a kind: %s", words_text(arena, our_kinds));
+    }
+    if (is_in_our_group(api_version) || (is_operators && !text_equal(kind, "FlinkStateSnapshot"))) {
+        return arena_printf(arena, "unknown kind \"%s\"; it must be %s", kind,
+                            words_text(arena, our_kinds));
+    }
+    return NULL;
+}
+
+static void classify(struct document *document)
+{
+    static const enum document_kind kinds[] = {DOCUMENT_CLUSTER, DOCUMENT_CLUSTER,
+                                               DOCUMENT_DEFAULTS, DOCUMENT_TEMPLATE};
+    const struct node *tree = document->tree;
+    const char *kind = node_as_string(map_get(tree, "kind"));
+    const char *meant = words_closest(our_kinds, kind);
+    if (meant != NULL) {
+        document->kind = kinds[text_index(meant, our_kinds, ARRAY_LENGTH(kinds))];
+        check_envelope(document, meant);
+        return;
+    }
+    const char *problem = refusal(document->report.arena, tree);
+    if (problem != NULL) {
+        report_error(&document->report, place_of_key(tree, "kind"), "%s", problem);
+        document->kind = DOCUMENT_REFUSED;
+        document->may_hide_specs = true;
+    } else if (kind != NULL && node_as_string(map_get(tree, "apiVersion")) != NULL) {
+        document->kind = DOCUMENT_UNMANAGED;
+    }
+}
+
+struct visit {
+    struct loader *loader;
+    const struct input_file *file;
+    document_visitor *visitor;
+};
+
+/* `kubectl get -o yaml` wraps what it exports in a List, and JSON has arrays for documents. */
+static void visit_tree(const struct visit *visit, const struct node *tree, struct report report)
+{
+    const struct node *items = text_ends_with(node_as_string(map_get(tree, "kind")), "List")
+                                   ? map_get(tree, "items")
+                                   : tree;
+    for (size_t i = 0; i < list_count(items); i++) {
+        struct report own = {.arena = report.arena};
+        for (size_t j = 0; j < report.found.count; j++) {
+            diagnostics_add(own.arena, &own.found, report.found.items[j]);
+        }
+        visit_tree(visit, items->items[i], own);
+    }
+    struct document document = {.tree = tree, .report = report};
+    bool has_flaws = report.found.error_count > 0;
+    if (items == tree) {
+        classify(&document);
+    }
+    /* Two objects without a "---" between them read as one with duplicate keys. */
+    bool is_ours = document.kind != DOCUMENT_FOREIGN && document.kind != DOCUMENT_UNMANAGED;
+    if (has_flaws && (is_ours || mentions_our_kinds(file_text(report.arena, visit->file)))) {
+        document.kind = is_ours ? document.kind : DOCUMENT_REFUSED;
+        document.may_hide_specs = true;
+    }
+    visit->visitor(visit->loader, visit->file, &document);
+}
+
+/* Other tools keep files that are not quite YAML or JSON, under those suffixes. */
+static bool is_plainly_foreign(const struct input_file *file, const char *text)
+{
+    const char *path = file->path;
+    bool is_odd = strcasecmp(text_or(strrchr(path, '.'), ""), ".json") == 0 || path[0] == '.' ||
+                  text_contains(path, "/.") || text_contains(text, "{{") || file->is_in_chart;
+    return is_odd && !mentions_our_kinds(text) && !text_contains(text, OUR_API_VERSION) &&
+           !text_contains(text, OPERATOR_API_VERSION);
+}
+
+static void visit_failure(const struct visit *visit, struct arena *arena, struct position at,
+                          const char *message)
+{
+    struct document document = {
+        .kind = DOCUMENT_REFUSED, .report = {.arena = arena}, .may_hide_specs = true};
+    report_error(&document.report, at, "%s", message);
+    visit->visitor(visit->loader, visit->file, &document);
+}
+
+void visit_documents(struct loader *loader, const struct input_file *file, struct arena *keep,
+                     document_visitor *visitor)
+{
+    SCOPED_ARENA(file_arena);
+    struct arena *home = keep != NULL ? keep : &file_arena;
+    struct visit visit = {loader, file, visitor};
+    const struct source_file *source = file->source;
+    struct position start = {file->path, 1, 1};
+    if (source->unreadable != NULL || source->size > CATALOG_LARGEST_FILE) {
+        visit_failure(
+            &visit, home, start,
+            arena_printf(home, "cannot read this: %s",
+                         text_or(source->unreadable, "it is larger than the limit of 4 MiB")));
+        return;
+    }
+    if (file->builder != NULL && mentions_our_kinds(file_text(&file_arena, file))) {
+        visit_failure(
+            &visit, home, start,
+            arena_printf(
+                home,
+                "%s would first have to build this spec, and flinksync runs neither Kustomize nor "
+                "Helm; commit the built file, or use FlinkDefaults and a FlinkTemplate",
+                file->builder));
+        return;
+    }
+    struct yaml_reader *reader = yaml_open(&file_arena, file->path, source->bytes, source->size);
+    for (bool has_more = true; has_more;) {
+        SCOPED_ARENA(document_arena);
+        struct report report = {.arena = keep != NULL ? keep : &document_arena};
+        const struct node *tree = yaml_next(reader, report.arena, &report.found);
+        has_more = tree != NULL;
+        if (has_more) {
+            visit_tree(&visit, tree, report);
+        }
+    }
+    const struct diagnostic *failure = yaml_failure(reader);
+    if (failure != NULL && !is_plainly_foreign(file, file_text(&file_arena, file))) {
+        visit_failure(&visit, home, failure->at, failure->message);
+    }
+}

@@ -1,0 +1,168 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "render/base/text.h"
+#include "render/catalog/loader.h"
+#include "render/spec/fields.h"
+#include "render/values/trees.h"
+
+void loader_report(struct loader *loader, struct diagnostic diagnostic)
+{
+    SCOPED_ARENA(arena);
+    const char *key =
+        arena_printf(&arena, "%s %s", position_text(&arena, diagnostic.at), diagnostic.message);
+    if (table_put(&loader->reported, key, loader) == NULL) {
+        diagnostic.message = arena_text(loader->arena, diagnostic.message);
+        diagnostics_add(loader->arena, &loader->catalog.diagnostics, diagnostic);
+    }
+}
+
+static int compare_files(const void *left, const void *right)
+{
+    return strcmp(((const struct input_file *)left)->path,
+                  ((const struct input_file *)right)->path);
+}
+
+/* Returns whether the path holds any file. */
+static bool want_path(struct loader *loader, const char *path)
+{
+    bool is_found = false;
+    for (size_t i = 0; path != NULL && i < loader->file_count; i++) {
+        struct input_file *file = &loader->files[i];
+        /* A link or a submodule may stand where a folder on the way to the path should be. */
+        bool is_on_the_way = file->source->unreadable != NULL && path_is_within(path, file->path);
+        if (path_is_within(file->path, path) || is_on_the_way) {
+            file->is_wanted = true;
+            is_found = true;
+        }
+    }
+    return is_found;
+}
+
+static void choose_files(struct loader *loader, const struct source_file *sources, size_t count)
+{
+    const struct catalog_options *options = loader->options;
+    loader->files = ARENA_ARRAY(&loader->scratch, struct input_file, count + 1);
+    loader->file_count = count;
+    for (size_t i = 0; i < count; i++) {
+        loader->files[i] = (struct input_file){.source = &sources[i],
+                                               .path = arena_text(loader->arena, sources[i].path),
+                                               .is_wanted = options->path_count == 0};
+    }
+    qsort(loader->files, count, sizeof(*loader->files), compare_files);
+    for (size_t i = 0; i < options->path_count; i++) {
+        const char *path = path_join(&loader->scratch, "", options->paths[i]);
+        if (!want_path(loader, path) && !text_equal(path, "")) {
+            loader->catalog.complete = false;
+            loader_report(loader, (struct diagnostic){
+                                      .message = arena_printf(
+                                          &loader->scratch,
+                                          "there is no YAML or JSON file at \"%s\"; check the path",
+                                          options->paths[i])});
+        }
+    }
+}
+
+static void add_unmanaged(struct loader *loader, const struct node *tree)
+{
+    const char *name = text_or(scalar_text(node_find(tree, "metadata.name")), "");
+    *ARENA_PUSH(loader->arena, loader->catalog.unmanaged, loader->catalog.unmanaged_count) =
+        (struct unmanaged_object){arena_text(loader->arena, map_get(tree, "kind")->text),
+                                  arena_text(loader->arena, name), tree->at};
+    const struct node *target = node_find(tree, "spec.scaleTargetRef.kind");
+    if (!text_equal(node_as_string(target), "FlinkDeployment")) {
+        return;
+    }
+    const char *message = arena_printf(
+        &loader->scratch,
+        "this autoscaler targets a FlinkDeployment, which will not exist in the cluster; write "
+        "\"apiVersion: " OUR_API_VERSION "\" and \"kind: FlinkCluster\" here and "
+        "\"autoscaling: {external: true}\" in the spec, or replace it with "
+        "\"autoscaling: {minReplicas: %s, maxReplicas: %s}\" in the spec",
+        text_or(scalar_text(node_find(tree, "spec.minReplicas")), "1"),
+        text_or(scalar_text(node_find(tree, "spec.maxReplicas")), "10"));
+    loader_report(loader, (struct diagnostic){SEVERITY_WARNING, target->at, .message = message});
+}
+
+static void load_document(struct loader *loader, const struct input_file *file,
+                          struct document *document)
+{
+    (void)file;
+    if (document->kind == DOCUMENT_UNMANAGED) {
+        add_unmanaged(loader, document->tree);
+    } else if (document->kind == DOCUMENT_CLUSTER) {
+        add_cluster(loader, document);
+    }
+    /* check_shared reports on defaults and templates, once the clusters that use them have. */
+    bool is_reported = document->kind == DOCUMENT_CLUSTER || document->kind == DOCUMENT_REFUSED;
+    for (size_t i = 0; is_reported && i < document->report.found.count; i++) {
+        loader_report(loader, document->report.found.items[i]);
+    }
+    loader->catalog.complete = loader->catalog.complete && !document->may_hide_specs;
+}
+
+static int compare_identities(const struct catalog_cluster *left,
+                              const struct catalog_cluster *right)
+{
+    int order = strcmp(left->namespace, right->namespace);
+    return order != 0 ? order : strcmp(left->name, right->name);
+}
+
+static int compare_clusters(const void *left, const void *right)
+{
+    const struct catalog_cluster *first = left;
+    const struct catalog_cluster *second = right;
+    int order = compare_identities(first, second);
+    return order != 0 ? order : position_compare(first->at, second->at);
+}
+
+/* Two specs of one name leave one cluster, without a spec. */
+static void sort_clusters(struct loader *loader)
+{
+    struct catalog *catalog = &loader->catalog;
+    if (catalog->cluster_count == 0) {
+        return;
+    }
+    qsort(catalog->clusters, catalog->cluster_count, sizeof(*catalog->clusters), compare_clusters);
+    size_t kept = 1;
+    for (size_t i = 1; i < catalog->cluster_count; i++) {
+        struct catalog_cluster *first = &catalog->clusters[kept - 1];
+        if (compare_identities(first, &catalog->clusters[i]) != 0) {
+            catalog->clusters[kept++] = catalog->clusters[i];
+            continue;
+        }
+        struct diagnostic twice = {.at = catalog->clusters[i].at};
+        twice.message =
+            arena_printf(&loader->scratch,
+                         "%s/%s is also defined at %s; rename one, or if they are environments, "
+                         "choose one by its path",
+                         first->namespace, first->name, position_text(&loader->scratch, first->at));
+        loader_report(loader, twice);
+        first->spec = NULL;
+        first->first_error = diagnostic_text(loader->arena, &twice);
+    }
+    catalog->cluster_count = kept;
+}
+
+struct catalog catalog_load(struct arena *arena, const struct source_file *files, size_t file_count,
+                            const struct catalog_options *options)
+{
+    static const struct catalog_options no_options = {0};
+    struct loader loader = {.arena = arena,
+                            .options = options != NULL ? options : &no_options,
+                            .catalog = {.complete = true}};
+    choose_files(&loader, files, file_count);
+    find_builders(&loader);
+    collect_shared(&loader);
+    for (size_t i = 0; i < loader.file_count; i++) {
+        if (loader.files[i].is_wanted) {
+            visit_documents(&loader, &loader.files[i], NULL, load_document);
+        }
+    }
+    check_shared(&loader);
+    sort_clusters(&loader);
+    diagnostics_sort(&loader.catalog.diagnostics);
+    table_release(&loader.reported);
+    arena_release(&loader.scratch);
+    return loader.catalog;
+}

@@ -1,0 +1,83 @@
+/*
+ * The parts of catalog_load. It reads in two passes: first the defaults and templates of the whole
+ * repository, then the wanted files, one document at a time, so that few trees are held at once.
+ */
+#pragma once
+
+#include "render/base/table.h"
+#include "render/catalog.h"
+#include "render/values/report.h"
+
+enum document_kind {
+    DOCUMENT_FOREIGN,   /* none of ours, and no Kubernetes object */
+    DOCUMENT_UNMANAGED, /* a Kubernetes object of another kind */
+    DOCUMENT_CLUSTER,
+    DOCUMENT_DEFAULTS,
+    DOCUMENT_TEMPLATE,
+    DOCUMENT_REFUSED, /* meant for us, but of no kind that we run */
+};
+
+struct document {
+    enum document_kind kind; /* for a near miss, what it seems to mean */
+    const struct node *tree; /* NULL for the rest of a file that cannot be read */
+    struct report report;
+    bool may_hide_specs;
+};
+
+/* A FlinkDefaults or a FlinkTemplate. With errors, it makes the clusters that use it invalid. */
+struct shared {
+    struct document document;
+    const char *folder;
+    const char *name;
+};
+
+struct input_file {
+    const struct source_file *source;
+    const char *path; /* in the catalog's arena, as positions borrow it */
+    bool is_wanted;
+    bool is_in_chart;
+    const char *builder; /* the kustomization or chart that must build it first, or NULL */
+};
+
+struct loader {
+    struct arena *arena; /* the catalog's */
+    struct arena scratch;
+    const struct catalog_options *options;
+    struct catalog catalog;
+    struct input_file *files;
+    size_t file_count;
+    struct shared *shared;
+    size_t shared_count;
+    struct table reported;
+};
+
+/* Adds a copy to the catalog, unless the same was said of the same place before. */
+void loader_report(struct loader *loader, struct diagnostic diagnostic);
+
+/* paths.c */
+const char *folder_of(struct arena *arena, const char *path);
+const char *base_name_of(const char *path);
+/* Whether `path` is `folder` or lies under it; "" is the root. */
+bool path_is_within(const char *path, const char *folder);
+/* `relative` from `folder`, without "." and ".."; NULL if it leads out of the repository. */
+const char *path_join(struct arena *arena, const char *folder, const char *relative);
+
+/* documents.c */
+const char *file_text(struct arena *arena, const struct input_file *file);
+bool mentions_our_kinds(const char *text);
+typedef void document_visitor(struct loader *loader, const struct input_file *file,
+                              struct document *document);
+/* Each document lives in `keep`, or if that is NULL, until its visit ends. */
+void visit_documents(struct loader *loader, const struct input_file *file, struct arena *keep,
+                     document_visitor *visit);
+
+/* builders.c: marks the files that Kustomize or Helm must build first. */
+void find_builders(struct loader *loader);
+
+/* shared.c */
+void collect_shared(struct loader *loader);
+/* Reports what is wrong with the wanted defaults and templates, used or not. */
+void check_shared(struct loader *loader);
+
+/* cluster.c */
+void add_cluster(struct loader *loader, struct document *document);

@@ -1,0 +1,51 @@
+#include <string.h>
+#include <strings.h>
+
+#include "render/base/buffer.h"
+#include "render/base/text.h"
+#include "render/catalog/loader.h"
+
+const char *folder_of(struct arena *arena, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash == NULL ? "" : arena_text_sized(arena, path, (size_t)(slash - path));
+}
+
+const char *base_name_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash == NULL ? path : slash + 1;
+}
+
+bool path_is_within(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+    return length == 0 ||
+           (strncmp(path, folder, length) == 0 && (path[length] == '\0' || path[length] == '/'));
+}
+
+const char *path_join(struct arena *arena, const char *folder, const char *relative)
+{
+    const char *path = folder;
+    char *rest = arena_text(arena, relative);
+    while (rest != NULL) {
+        const char *step = strsep(&rest, "/");
+        if (text_equal(step, "..")) {
+            if (path[0] == '\0') {
+                return NULL;
+            }
+            path = folder_of(arena, path);
+        } else if (step[0] != '\0' && !text_equal(step, ".")) {
+            path = path[0] == '\0' ? step : arena_printf(arena, "%s/%s", path, step);
+        }
+    }
+    return path;
+}
+
+bool catalog_wants_file(const char *path)
+{
+    const char *name = base_name_of(path);
+    const char *suffix = text_or(strrchr(name, '.'), "");
+    return strcasecmp(suffix, ".yaml") == 0 || strcasecmp(suffix, ".yml") == 0 ||
+           strcasecmp(suffix, ".json") == 0 || text_equal(name, "Kustomization");
+}

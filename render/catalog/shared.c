@@ -1,0 +1,155 @@
+/* Finds the repository's defaults and templates, and what might have been one. */
+#include <string.h>
+
+#include "render/base/text.h"
+#include "render/catalog/loader.h"
+#include "render/spec/config.h"
+#include "render/spec/decode.h"
+#include "render/template/parameters.h"
+#include "render/values/trees.h"
+
+static void add_shared(struct loader *loader, const struct input_file *file,
+                       struct document document)
+{
+    struct shared added = {document, folder_of(&loader->scratch, file->path),
+                           scalar_text(node_find(document.tree, "metadata.name"))};
+    for (size_t i = 0; i < loader->shared_count && document.tree != NULL; i++) {
+        struct shared *other = &loader->shared[i];
+        bool is_defaults = document.kind == DOCUMENT_DEFAULTS;
+        bool clashes = is_defaults ? text_equal(other->folder, added.folder)
+                                   : added.name != NULL && text_equal(other->name, added.name);
+        if (other->document.kind == document.kind && other->document.tree != NULL && clashes) {
+            report_error(&added.document.report, document.tree->at, "%s is at %s; keep one of them",
+                         is_defaults ? "another FlinkDefaults for this folder"
+                                     : "another FlinkTemplate of this name",
+                         position_text(&loader->scratch, other->document.tree->at));
+        }
+    }
+    *ARENA_PUSH(&loader->scratch, loader->shared, loader->shared_count) = added;
+}
+
+static void check_part(struct document *document, const char *key, enum node_kind kind)
+{
+    const struct node *part = map_get(document->tree, key);
+    if (part != NULL && part->kind != kind && part->kind != NODE_NULL) {
+        report_error(&document->report, part->at, "%s must be %s, not %s", key,
+                     kind == NODE_MAP ? "a map" : "a list",
+                     value_description(document->report.arena, part));
+    }
+}
+
+static void check_template(struct document *document)
+{
+    const struct node *tree = document->tree;
+    const struct entry *nested = map_entry(map_get(tree, "spec"), "template");
+    const struct entry *misplaced = map_entry(map_get(tree, "spec"), "parameters");
+    if (scalar_text(node_find(tree, "metadata.name")) == NULL) {
+        report_error(&document->report, tree->at, "a FlinkTemplate needs metadata.name");
+    }
+    if (nested != NULL) {
+        report_error(&document->report, nested->at,
+                     "a template cannot build on another; put what they share in a FlinkDefaults");
+    }
+    if (misplaced != NULL) {
+        report_error(&document->report, misplaced->at,
+                     "a template declares its parameters beside spec, at the top level");
+    }
+    check_part(document, "manifests", NODE_LIST);
+    parameters_check(&document->report, map_get(tree, "parameters"));
+}
+
+/* Clusters that were resolved without their defaults would restart with wrong values. */
+static bool might_hold_defaults(const struct input_file *file, const char *text)
+{
+    bool is_named_so = strcasestr(base_name_of(file->path), "default") != NULL;
+    if (file->source->unreadable != NULL) {
+        return catalog_wants_file(file->path) &&
+               (is_named_so || file->source->size <= CATALOG_LARGEST_FILE);
+    }
+    return is_named_so || strcasestr(text, "flinkdefault") != NULL;
+}
+
+static void add_doubts(struct loader *loader, const struct input_file *file,
+                       const struct document *document)
+{
+    SCOPED_ARENA(arena);
+    const char *text = file->source->unreadable != NULL ? "" : file_text(&arena, file);
+    struct document doubt = {.report = document->report, .kind = DOCUMENT_DEFAULTS};
+    if (might_hold_defaults(file, text)) {
+        add_shared(loader, file, doubt);
+    }
+    doubt.kind = DOCUMENT_TEMPLATE;
+    if (strcasestr(text, "flinktemplate") != NULL) {
+        add_shared(loader, file, doubt);
+    }
+}
+
+static void collect_document(struct loader *loader, const struct input_file *file,
+                             struct document *document)
+{
+    if (document->may_hide_specs) {
+        add_doubts(loader, file, document);
+    }
+    if (document->kind == DOCUMENT_TEMPLATE) {
+        check_template(document);
+    }
+    if (document->kind == DOCUMENT_TEMPLATE || document->kind == DOCUMENT_DEFAULTS) {
+        check_part(document, "spec", NODE_MAP);
+        add_shared(loader, file, *document);
+    }
+}
+
+/* Halves of the kinds' names, so that one with a typo is found too. */
+static bool is_worth_parsing(const struct input_file *file)
+{
+    static const char *const halves[] = {"flinkdef", "efaults", "flinktem", "ktemplate"};
+    SCOPED_ARENA(arena);
+    if (file->source->unreadable != NULL ||
+        strcasestr(base_name_of(file->path), "default") != NULL) {
+        return true;
+    }
+    const char *text = file_text(&arena, file);
+    for (size_t i = 0; i < ARRAY_LENGTH(halves); i++) {
+        if (strcasestr(text, halves[i]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void collect_shared(struct loader *loader)
+{
+    for (size_t i = 0; i < loader->file_count; i++) {
+        if (is_worth_parsing(&loader->files[i])) {
+            visit_documents(loader, &loader->files[i], &loader->scratch, collect_document);
+        }
+    }
+}
+
+static bool is_wanted(const struct loader *loader, const struct node *tree)
+{
+    for (size_t i = 0; tree != NULL && i < loader->file_count; i++) {
+        if (loader->files[i].path == tree->at.file) {
+            return loader->files[i].is_wanted;
+        }
+    }
+    return false;
+}
+
+void check_shared(struct loader *loader)
+{
+    for (size_t i = 0; i < loader->shared_count; i++) {
+        struct document document = loader->shared[i].document;
+        if (!is_wanted(loader, document.tree)) {
+            continue;
+        }
+        struct node *spec = tree_clone(&loader->scratch, map_get(document.tree, "spec"));
+        if (node_is(spec, NODE_MAP)) {
+            config_flatten(&document.report, spec);
+            decode_spec(&document.report, spec, true);
+        }
+        for (size_t j = 0; j < document.report.found.count; j++) {
+            loader_report(loader, document.report.found.items[j]);
+        }
+    }
+}

@@ -1,0 +1,30 @@
+/* What rendering a release and rendering the stable objects share. */
+#pragma once
+
+#include "render/manifests.h"
+
+/* A template of render/templates/, with the variables filled in. */
+struct node *built_in_expand(struct arena *arena, const char *file, const struct node *variables);
+
+/* A template's variables; NULL stands for one that has no value. */
+void variable_set(struct arena *arena, struct node *variables, const char *path,
+                  struct node *value);
+void variable_set_text(struct arena *arena, struct node *variables, const char *path,
+                       const char *text);
+
+/* Our labels: the cluster's, with a release's if `number` is not 0, and a component's if given. */
+struct node *our_labels(struct arena *arena, const char *cluster, int number,
+                        const char *component);
+/* Our labels over `others`, which may be NULL. */
+struct node *labels_over(struct arena *arena, struct node *ours, const struct node *others);
+struct node *object_metadata(struct arena *arena, const struct cluster_spec *spec, const char *name,
+                             struct node *labels);
+
+const char *rendered_account_name(struct arena *arena, const char *cluster);
+
+/* These take the spec's resolved tree, which they may change. */
+struct node *release_files(struct arena *arena, const struct cluster_spec *spec, struct node *tree,
+                           const struct release_identity *release);
+void add_deployment_variables(struct arena *arena, struct node *variables,
+                              const struct cluster_spec *spec, struct node *tree,
+                              bool is_job_manager);

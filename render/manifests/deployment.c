@@ -1,0 +1,206 @@
+/* The variables of templates/deployment.yaml. */
+#include <string.h>
+
+#include "render/base/buffer.h"
+#include "render/base/text.h"
+#include "render/flink/config_file.h"
+#include "render/flink/keys.h"
+#include "render/manifests/built_in.h"
+#include "render/spec/jar.h"
+#include "render/spec/resolution.h"
+#include "render/values/trees.h"
+
+/* The kubelet expands $(NAME) in a container's command and arguments, and turns $$ into $. */
+static struct node *literal_word(struct arena *arena, const char *text)
+{
+    SCOPED_BUFFER(out);
+    for (; *text != '\0'; text++) {
+        buffer_add(&out, text[0] == '$' && (text[1] == '(' || text[1] == '$') ? "$" : "");
+        buffer_add_char(&out, *text);
+    }
+    return node_string(arena, buffer_copy_to(&out, arena));
+}
+
+static void add_word(struct arena *arena, struct node *words, const char *text)
+{
+    list_add(arena, words, node_string(arena, text));
+}
+
+/* jobmanager.sh takes -Dkey=value for a host name, so these are two words. */
+static void add_property(struct arena *arena, struct node *words, const char *assignment)
+{
+    add_word(arena, words, "-D");
+    add_word(arena, words, assignment);
+}
+
+static struct node *job_manager_arguments(struct arena *arena, const struct cluster_spec *spec,
+                                          const struct jar_plan *jar)
+{
+    struct node *words = node_list(arena);
+    add_word(arena, words, spec->job.present ? "standalone-job" : "jobmanager");
+    if (jar->delivery == JAR_FETCHED) {
+        add_word(arena, words, "--jars");
+        list_add(arena, words, literal_word(arena, spec->job.jar_uri));
+    }
+    if (spec->job.entry_class != NULL) {
+        add_word(arena, words, "--job-classname");
+        list_add(arena, words, literal_word(arena, spec->job.entry_class));
+    }
+    /* The leader's address is published through the HA store, so it must be the pod's own. */
+    if (spec->ha.type != HA_NONE) {
+        add_property(arena, words, "jobmanager.rpc.address=$(FLINKSYNC_POD_IP)");
+    }
+    /* Without this, Flink takes the job's -s, -n and --config for itself. */
+    if (spec->job.arg_count > 0) {
+        add_word(arena, words, "--");
+    }
+    for (size_t i = 0; i < spec->job.arg_count; i++) {
+        list_add(arena, words, literal_word(arena, spec->job.args[i]));
+    }
+    return words;
+}
+
+static void add_command(struct arena *arena, struct node *variables,
+                        const struct cluster_spec *spec, const struct node *tree,
+                        bool is_job_manager)
+{
+    const char *entry_point =
+        node_as_string(map_get(map_get(tree, "flinkConfiguration"), "kubernetes.entry.path"));
+    struct jar_plan jar = jar_plan_of(tree, spec->flink_version);
+    struct node *command = node_list(arena);
+    struct node *arguments = node_list(arena);
+    if (is_job_manager) {
+        add_word(arena, command, "bash");
+        add_word(arena, command, CONFIG_FOLDER "/gate.sh");
+        add_word(arena, command, "/flinksync/gate");
+        add_word(arena, command, "/flinksync/run");
+        add_word(arena, command, "$(FLINKSYNC_POD_UID)");
+        add_word(arena, command, arena_printf(arena, "%d", spec->rest_port));
+        arguments = job_manager_arguments(arena, spec, &jar);
+    } else {
+        add_word(arena, arguments, "taskmanager");
+        add_property(arena, arguments, "taskmanager.host=$(FLINKSYNC_POD_IP)");
+        /* Flink reports each subtask's TaskManager by this id, which lets the agent find its pod.
+         */
+        add_property(arena, arguments, "taskmanager.resource-id=$(FLINKSYNC_POD_NAME)");
+    }
+    add_word(arena, command, text_or(entry_point, "/docker-entrypoint.sh"));
+    variable_set(arena, variables, "command", command);
+    variable_set(arena, variables, "arguments", arguments);
+    bool is_checked = is_job_manager && jar.local_path != NULL;
+    variable_set(arena, variables, "checkedFile",
+                 is_checked ? literal_word(arena, jar.local_path) : NULL);
+}
+
+static void add_sources(struct arena *arena, struct node *variables, const struct node *sources,
+                        int version)
+{
+    variable_set_text(arena, variables, "configVolume",
+                      sources != NULL ? "flinksync-merged" : "flinksync-config");
+    if (sources == NULL) {
+        variable_set(arena, variables, "sources", NULL);
+        return;
+    }
+    struct node *arguments = tree_ensure(arena, variables, "sources.arguments", NODE_LIST);
+    struct node *environment = tree_ensure(arena, variables, "sources.variables", NODE_LIST);
+    add_word(arena, arguments, config_file_name(version));
+    for (size_t i = 0; i < sources->count; i++) {
+        struct node *variable = node_map(arena);
+        map_set_string(arena, variable, "name", arena_printf(arena, "VALUE_%zu", i + 1));
+        map_set(arena, variable, "valueFrom", sources->entries[i].value);
+        list_add(arena, environment, variable);
+        list_add(arena, arguments,
+                 literal_word(arena, flink_key_name_in(sources->entries[i].key, version)));
+    }
+}
+
+/* Declares the REST port, unless the user's template has its name or its number. */
+static struct node *with_rest_port(struct arena *arena, struct node *ports, int number)
+{
+    struct node *value = node_integer(arena, number);
+    if (list_find(ports, "name", "rest") != NULL ||
+        list_find(ports, "containerPort", value->text) != NULL) {
+        return ports;
+    }
+    struct node *port = node_map(arena);
+    map_set_string(arena, port, "name", "rest");
+    map_set(arena, port, "containerPort", value);
+    ports = ports != NULL ? ports : node_list(arena);
+    list_add(arena, ports, port);
+    return ports;
+}
+
+/* The user's own start-up probe is kept, but may not run out while the JobManager waits. */
+static void add_probes(struct arena *arena, struct node *variables, struct node *flink,
+                       bool is_job_manager)
+{
+    struct node *startup = map_get(flink, "startupProbe");
+    bool is_guarded = startup != NULL || map_get(flink, "livenessProbe") == NULL;
+    if (is_job_manager && node_is(startup, NODE_MAP)) {
+        map_set(arena, startup, "failureThreshold", node_integer(arena, INT32_MAX));
+    }
+    variable_set(arena, variables, "needsStartupProbe",
+                 node_bool(arena, is_job_manager && !is_guarded));
+    variable_set(arena, variables, "needsReadinessProbe",
+                 node_bool(arena, is_job_manager && map_get(flink, "readinessProbe") == NULL));
+}
+
+static struct node *take_list(struct node *map, const char *key)
+{
+    struct node *list = tree_take(map, key);
+    return node_is(list, NODE_LIST) ? list : NULL;
+}
+
+static void add_main_container(struct arena *arena, struct node *variables,
+                               const struct cluster_spec *spec, struct node *flink,
+                               bool is_job_manager)
+{
+    struct node *ports = take_list(flink, "ports");
+    variable_set(arena, variables, "main.ports",
+                 is_job_manager ? with_rest_port(arena, ports, spec->rest_port) : ports);
+    variable_set(arena, variables, "main.env", take_list(flink, "env"));
+    variable_set(arena, variables, "main.volumeMounts", take_list(flink, "volumeMounts"));
+    variable_set(arena, variables, "main.securityContext", map_get(flink, "securityContext"));
+    add_probes(arena, variables, flink, is_job_manager);
+    variable_set(arena, variables, "main.rest", flink);
+}
+
+static struct node *first_of(struct node *preferred, struct node *fallback)
+{
+    return preferred != NULL ? preferred : fallback;
+}
+
+void add_deployment_variables(struct arena *arena, struct node *variables,
+                              const struct cluster_spec *spec, struct node *tree,
+                              bool is_job_manager)
+{
+    struct node *role = map_get(tree, is_job_manager ? "jobManager" : "taskManager");
+    struct node *pod = node_find(role, "podTemplate.spec");
+    struct node *containers = tree_take(pod, "containers");
+    struct node *flink = containers->items[0];
+    struct node sidecars = {
+        .kind = NODE_LIST, .items = containers->items + 1, .count = containers->count - 1};
+    struct node *account =
+        first_of(tree_take(pod, "serviceAccountName"), map_get(tree, "serviceAccount"));
+
+    variable_set_text(arena, variables, "cluster", spec->name);
+    variable_set_text(arena, variables, "image", spec->image);
+    variable_set(arena, variables, "isJobManager", node_bool(arena, is_job_manager));
+    variable_set(arena, variables, "resources", map_get(role, "resources"));
+    variable_set(arena, variables, "pod.labels",
+                 labels_over(arena, tree_clone(arena, map_get(variables, "selector")),
+                             node_find(role, "podTemplate.metadata.labels")));
+    variable_set(arena, variables, "pod.annotations",
+                 node_find(role, "podTemplate.metadata.annotations"));
+    variable_set(arena, variables, "pod.serviceAccount",
+                 first_of(account, node_string(arena, rendered_account_name(arena, spec->name))));
+    variable_set(arena, variables, "pod.initContainers", take_list(pod, "initContainers"));
+    variable_set(arena, variables, "pod.volumes", take_list(pod, "volumes"));
+    variable_set(arena, variables, "pod.sidecars", tree_clone(arena, &sidecars));
+    variable_set(arena, variables, "pod.rest", pod);
+    variable_set(arena, variables, "main.pullPolicy",
+                 first_of(map_get(flink, "imagePullPolicy"), map_get(tree, "imagePullPolicy")));
+    add_main_container(arena, variables, spec, flink, is_job_manager);
+    add_command(arena, variables, spec, tree, is_job_manager);
+    add_sources(arena, variables, map_get(tree, "flinkConfigurationFrom"), spec->flink_version);
+}

@@ -1,0 +1,141 @@
+/* The files of a release's config ConfigMap, which becomes Flink's conf folder. */
+#include "render/base/text.h"
+#include "render/flink/config_file.h"
+#include "render/manifests/built_in.h"
+#include "render/spec/jar.h"
+#include "render/spec/resolution.h"
+#include "render/templates.h"
+#include "render/values/trees.h"
+#include "render/values/units.h"
+
+#define EXPORT(package) "--add-exports=" package "=ALL-UNNAMED "
+#define OPEN(package) "--add-opens=java.base/" package "=ALL-UNNAMED "
+
+/*
+ * What Flink needs on Java 17. The image's own configuration holds these, and the ConfigMap hides
+ * it. Flink starts Java with IgnoreUnrecognizedVMOptions, so Java 8 passes them over.
+ */
+/* clang-format off */
+static const char java_modules[] =
+    EXPORT("java.base/sun.net.util") EXPORT("java.rmi/sun.rmi.registry")
+    EXPORT("jdk.compiler/com.sun.tools.javac.api") EXPORT("jdk.compiler/com.sun.tools.javac.file")
+    EXPORT("jdk.compiler/com.sun.tools.javac.parser")
+    EXPORT("jdk.compiler/com.sun.tools.javac.tree") EXPORT("jdk.compiler/com.sun.tools.javac.util")
+    EXPORT("java.security.jgss/sun.security.krb5")
+    OPEN("java.lang") OPEN("java.net") OPEN("java.io") OPEN("java.nio") OPEN("sun.nio.ch")
+    OPEN("java.lang.reflect") OPEN("java.text") OPEN("java.time") OPEN("java.util")
+    OPEN("java.util.concurrent") OPEN("java.util.concurrent.atomic")
+    "--add-opens=java.base/java.util.concurrent.locks=ALL-UNNAMED";
+/* clang-format on */
+
+struct settings {
+    struct arena *arena;
+    struct node *config;
+};
+
+static void set(const struct settings *settings, const char *key, const char *text)
+{
+    map_set_string(settings->arena, settings->config, key, text);
+}
+
+static void set_number(const struct settings *settings, const char *key, int number)
+{
+    set(settings, key, arena_printf(settings->arena, "%d", number));
+}
+
+/* Puts our value before the user's. */
+static void prepend(const struct settings *settings, const char *key, const char *text,
+                    const char *separator)
+{
+    const char *given = node_as_string(map_get(settings->config, key));
+    set(settings, key,
+        text_is_empty(given) ? text
+                             : arena_printf(settings->arena, "%s%s%s", text, separator, given));
+}
+
+static void set_high_availability(const struct settings *settings, const struct cluster_spec *spec,
+                                  const struct release_identity *release)
+{
+    /* Flink adds the cluster id to the storage folder by itself. */
+    set(settings, "high-availability.type",
+        spec->ha.type == HA_KUBERNETES ? "kubernetes" : "zookeeper");
+    set(settings, "high-availability.cluster-id", release->ha_id);
+    set(settings, "kubernetes.cluster-id", release->ha_id);
+    set(settings, "kubernetes.namespace", spec->namespace);
+    set(settings, "high-availability.zookeeper.quorum", spec->ha.quorum);
+    set(settings, "high-availability.zookeeper.path.root", spec->ha.root_path);
+    if (!spec->job.present) {
+        return;
+    }
+    /*
+     * A kept result stops a restarted JobManager from running an ended job again. The next release
+     * may inherit the HA id and the job id, so the path also holds the release's number.
+     */
+    const char *folder = text_or(node_as_string(map_get(settings->config, HA_DIRECTORY_KEY)), "");
+    set(settings, "job-result-store.delete-on-commit", "false");
+    set(settings, "job-result-store.storage-path",
+        arena_printf(settings->arena, "%s%sjob-results/%s/r%d", folder,
+                     text_ends_with(folder, "/") ? "" : "/", release->ha_id, release->number));
+}
+
+static void set_job(const struct settings *settings, const struct cluster_spec *spec,
+                    const struct node *tree, const struct release_identity *release)
+{
+    set(settings, "$internal.pipeline.job-id", release->job_id);
+    set_number(settings, "parallelism.default", release->parallelism);
+    if (spec->job.max_parallelism > 0) {
+        set_number(settings, "pipeline.max-parallelism", spec->job.max_parallelism);
+    }
+    /* The JobManager stays up after its job, so that the agent can ask how it ended. */
+    set(settings, "execution.shutdown-on-application-finish", "false");
+    set(settings, "execution.submit-failed-job-on-application-error", "true");
+
+    struct jar_plan jar = jar_plan_of(tree, spec->flink_version);
+    /* Flink finds a jar in usrlib by itself, and would then see two with a main class. */
+    bool is_found =
+        spec->job.entry_class == NULL && text_starts_with(jar.local_path, "/opt/flink/usrlib/");
+    if (jar.delivery == JAR_ON_CLASS_PATH && !is_found) {
+        prepend(settings, "pipeline.classpaths",
+                arena_printf(settings->arena, "file://%s", jar.local_path), ";");
+    }
+    if (jar.delivery == JAR_FETCHED &&
+        map_get(settings->config, "user.artifacts.base-dir") == NULL) {
+        set(settings, "user.artifacts.base-dir", "/flinksync/run/artifacts");
+    }
+}
+
+struct node *release_files(struct arena *arena, const struct cluster_spec *spec, struct node *tree,
+                           const struct release_identity *release)
+{
+    struct settings settings = {arena, map_get(tree, "flinkConfiguration")};
+    set(&settings, "jobmanager.rpc.address",
+        release_part_name(arena, spec->name, release->number, PART_SERVICE));
+    set(&settings, "jobmanager.memory.process.size",
+        memory_flink_text(arena, spec->job_manager.memory_bytes));
+    set(&settings, "taskmanager.memory.process.size",
+        memory_flink_text(arena, spec->task_manager.memory_bytes));
+    set_number(&settings, "taskmanager.numberOfTaskSlots", spec->slots);
+    bool has_default_options = spec->flink_version >= FLINK_VERSION(1, 19);
+    prepend(&settings, has_default_options ? "env.java.default-opts.all" : "env.java.opts.all",
+            java_modules, " ");
+    if (spec->ha.type != HA_NONE) {
+        set_high_availability(&settings, spec, release);
+    }
+    if (spec->job.present) {
+        set_job(&settings, spec, tree, release);
+    }
+    tree_sort(settings.config);
+
+    struct node *files = tree_ensure(arena, tree, "logConfiguration", NODE_MAP);
+    map_set_string(arena, files, config_file_name(spec->flink_version),
+                   config_file_text(arena, settings.config, spec->flink_version));
+    map_set_string(arena, files, "gate.sh", built_in_text("gate.sh"));
+    if (map_get(tree, "flinkConfigurationFrom") != NULL) {
+        map_set_string(arena, files, "configure.sh", built_in_text("configure.sh"));
+    }
+    if (map_get(files, "log4j-console.properties") == NULL) {
+        map_set_string(arena, files, "log4j-console.properties",
+                       built_in_text("log4j-console.properties"));
+    }
+    return files;
+}

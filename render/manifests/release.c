@@ -1,0 +1,88 @@
+/* A release's names, and its five objects. */
+#include <string.h>
+
+#include "render/manifests/built_in.h"
+#include "render/spec/details.h"
+#include "render/values/trees.h"
+
+/* Flink makes names of its HA ConfigMaps, and label values, from the id. */
+enum {
+    LONGEST_HA_ID = 45
+};
+
+static const struct {
+    const char *suffix;
+    const char *template;
+    const char *component;
+} parts[PART_COUNT] = {
+    [PART_CONFIG] = {"config", "config.yaml", NULL},
+    [PART_GATE] = {"gate", "gate.yaml", NULL},
+    [PART_SERVICE] = {"jobmanager", "service.yaml", COMPONENT_JOB_MANAGER},
+    [PART_JOB_MANAGER] = {"jobmanager", "deployment.yaml", COMPONENT_JOB_MANAGER},
+    [PART_TASK_MANAGER] = {"taskmanager", "deployment.yaml", COMPONENT_TASK_MANAGER},
+};
+
+const char *release_part_name(struct arena *arena, const char *cluster, int number,
+                              enum release_part part)
+{
+    return arena_printf(arena, "%s-r%d-%s", cluster, number, parts[part].suffix);
+}
+
+const char *release_ha_id(struct arena *arena, const char *cluster, int number, const char *suffix)
+{
+    const char *tail = arena_printf(arena, "-r%d-%s", number, suffix);
+    return arena_printf(arena, "%.*s%s", LONGEST_HA_ID - (int)strlen(tail), cluster, tail);
+}
+
+const char *release_selector(struct arena *arena, const char *cluster, int number,
+                             const char *component)
+{
+    const char *selector = arena_printf(
+        arena, LABEL_MANAGED_BY "=" MANAGER_NAME "," LABEL_INSTANCE "=%s," LABEL_RELEASE "=%d",
+        cluster, number);
+    return component == NULL
+               ? selector
+               : arena_printf(arena, "%s," LABEL_COMPONENT "=%s", selector, component);
+}
+
+static struct node *render_deployment(struct arena *arena, const struct cluster_spec *spec,
+                                      const struct release_identity *release,
+                                      enum release_part part, struct node *variables)
+{
+    bool is_job_manager = part == PART_JOB_MANAGER;
+    int replicas = is_job_manager ? spec->job_manager.replicas : release->replicas;
+    variable_set(arena, variables, "replicas", node_integer(arena, replicas));
+    variable_set_text(arena, variables, "component", parts[part].component);
+    variable_set_text(arena, variables, "configName",
+                      release_part_name(arena, spec->name, release->number, PART_CONFIG));
+    variable_set_text(arena, variables, "gateName",
+                      release_part_name(arena, spec->name, release->number, PART_GATE));
+    add_deployment_variables(arena, variables, spec, spec_resolved_tree(arena, spec),
+                             is_job_manager);
+    struct node *deployment = built_in_expand(arena, parts[part].template, variables);
+    /* The API server drops an empty list, which would then look like a difference. */
+    if (list_count(node_find(deployment, "spec.template.spec.initContainers")) == 0) {
+        tree_take(deployment, "spec.template.spec.initContainers");
+    }
+    return deployment;
+}
+
+struct node *render_release_part(struct arena *arena, const struct cluster_spec *spec,
+                                 const struct release_identity *release, enum release_part part)
+{
+    spec_hold(arena, spec);
+    struct node *labels = our_labels(arena, spec->name, release->number, parts[part].component);
+    const char *name = release_part_name(arena, spec->name, release->number, part);
+    struct node *variables = node_map(arena);
+    variable_set(arena, variables, "metadata", object_metadata(arena, spec, name, labels));
+    variable_set(arena, variables, "selector", labels);
+    variable_set(arena, variables, "restPort", node_integer(arena, spec->rest_port));
+    if (part == PART_JOB_MANAGER || part == PART_TASK_MANAGER) {
+        return render_deployment(arena, spec, release, part, variables);
+    }
+    if (part == PART_CONFIG) {
+        variable_set(arena, variables, "files",
+                     release_files(arena, spec, spec_resolved_tree(arena, spec), release));
+    }
+    return built_in_expand(arena, parts[part].template, variables);
+}

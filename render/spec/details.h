@@ -1,0 +1,19 @@
+/* Making specs, and opening them again. For render/ alone. */
+#pragma once
+
+#include "render/spec.h"
+#include "render/values/report.h"
+
+/*
+ * Resolves one self-contained document, whose metadata holds a name and a namespace. The caller
+ * owns the reference. NULL if the document has errors; or for one that `is_stored`, only if it has
+ * fields or values that cannot be read at all.
+ */
+const struct cluster_spec *spec_resolve(struct report *report, const struct node *document,
+                                        bool is_stored);
+
+/* Makes a spec of a resolved tree, which it sorts. The caller owns the reference. */
+const struct cluster_spec *spec_create(struct node *resolved, const char *stored_text);
+
+/* A fresh copy of the spec's resolved tree; see resolution.h. The arena holds the spec. */
+struct node *spec_resolved_tree(struct arena *arena, const struct cluster_spec *spec);

@@ -1,0 +1,60 @@
+/*
+ * The table of a spec's fields. It drives decoding, defaults, the JSON Schema, "did you mean", and
+ * what a change to each field costs.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "render/compare.h"
+
+#define OUR_API_VERSION "flinksync.dev/v1"
+#define OPERATOR_API_VERSION "flink.apache.org/v1beta1"
+
+enum field_type {
+    FIELD_BLOCK,          /* holds other fields */
+    FIELD_OPTIONAL_BLOCK, /* one whose presence means something, so it gets no defaults unasked */
+    FIELD_TEXT,
+    FIELD_INTEGER,
+    FIELD_BOOLEAN,
+    FIELD_CHOICE,
+    FIELD_COUNT_OR_PERCENT,
+    FIELD_DURATION,
+    FIELD_MEMORY,
+    FIELD_CPU,
+    FIELD_QUANTITY,
+    FIELD_VERSION,
+    FIELD_TEXT_LIST,
+    FIELD_TEXT_MAP,
+    FIELD_RESOURCE_MAP, /* from a resource's name to its amount */
+    FIELD_OBJECT,       /* a piece of a Kubernetes object */
+    FIELD_OBJECT_LIST,
+    FIELD_FREE_MAP, /* checked by the code that uses it */
+};
+
+struct field {
+    const char *path; /* under `spec`, joined by dots; a block comes before its fields */
+    enum field_type type;
+    enum impact impact;
+    const char *description;
+    const char *fallback;          /* the default, as it would be written */
+    const char *operator_fallback; /* a FlinkDeployment's default, where that differs */
+    const char *const *choices;    /* ends with NULL; in the order of the field's enum */
+    int64_t minimum;               /* of an integer or a duration */
+    int64_t maximum;               /* 0: none */
+    bool required;
+};
+
+/* Ends with a field without a path. */
+extern const struct field spec_fields[];
+
+const struct field *field_find(const char *path);
+
+/* The field's last name, if it stands directly in the block at `parent` ("" for the top). */
+const char *field_name_in(const struct field *field, const char *parent);
+
+bool field_is_block(const struct field *field);
+
+/* The place of a value among the field's choices, or 0. */
+int field_choice_index(const struct field *field, const char *value);

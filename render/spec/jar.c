@@ -1,0 +1,63 @@
+#include "render/spec/jar.h"
+
+#include <string.h>
+
+#include "render/base/text.h"
+#include "render/spec.h"
+
+static const char *local_path_of(const char *uri)
+{
+    static const char *const schemes[] = {"local://", "file://", "local:", "file:"};
+    for (size_t i = 0; i < ARRAY_LENGTH(schemes); i++) {
+        if (text_starts_with(uri, schemes[i])) {
+            const char *path = uri + strlen(schemes[i]);
+            return path[0] == '/' ? path : NULL;
+        }
+    }
+    return NULL;
+}
+
+static const char *python_file_among(const struct node *args)
+{
+    for (size_t i = 0; i + 1 < list_count(args); i++) {
+        const char *word = args->items[i]->text;
+        const char *next = args->items[i + 1]->text;
+        if ((text_equal(word, "-py") || text_equal(word, "--python")) && next[0] == '/') {
+            return next;
+        }
+    }
+    return NULL;
+}
+
+static bool pods_have_the_same_files(const struct node *spec)
+{
+    const struct node *left = node_find(spec, "jobManager.podTemplate.spec");
+    const struct node *right = node_find(spec, "taskManager.podTemplate.spec");
+    return node_equal(map_get(left, "initContainers"), map_get(right, "initContainers")) &&
+           node_equal(map_get(left, "volumes"), map_get(right, "volumes")) &&
+           node_equal(map_get(list_at(map_get(left, "containers"), 0), "volumeMounts"),
+                      map_get(list_at(map_get(right, "containers"), 0), "volumeMounts"));
+}
+
+struct jar_plan jar_plan_of(const struct node *spec, int version)
+{
+    const char *uri = node_as_string(node_find(spec, "job.jarURI"));
+    const char *entry_class = node_as_string(node_find(spec, "job.entryClass"));
+    /* Flink finds the driver's jar by itself; a PyFlink job's jarURI is only a placeholder. */
+    if (text_equal(entry_class, "org.apache.flink.client.python.PythonDriver")) {
+        return (struct jar_plan){.local_path = python_file_among(node_find(spec, "job.args"))};
+    }
+    if (uri == NULL) {
+        return (struct jar_plan){0};
+    }
+    struct jar_plan plan = {JAR_FETCHED, local_path_of(uri), pods_have_the_same_files(spec)};
+    /*
+     * The class path saves sending the jar, but Flink then takes the main class from whichever jar
+     * it finds there, and a TaskManager without the file fails. --jars exists from 1.19.
+     */
+    bool is_enough = entry_class != NULL && plan.pods_have_the_same_files;
+    if (plan.local_path != NULL && (is_enough || version < FLINK_VERSION(1, 19))) {
+        plan.delivery = JAR_ON_CLASS_PATH;
+    }
+    return plan;
+}

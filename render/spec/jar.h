@@ -1,0 +1,21 @@
+/* How a job's code reaches Flink. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "render/base/tree.h"
+
+enum jar_delivery {
+    JAR_NONE,          /* a session cluster, a PyFlink job, or a class that Flink already has */
+    JAR_ON_CLASS_PATH, /* each pod reads its own copy, named in pipeline.classpaths */
+    JAR_FETCHED,       /* the JobManager gets it through --jars, and sends it to the others */
+};
+
+struct jar_plan {
+    enum jar_delivery delivery;
+    const char *local_path; /* the file that the JobManager's pod must hold, or NULL */
+    bool pods_have_the_same_files;
+};
+
+/* `spec` is a resolved tree. */
+struct jar_plan jar_plan_of(const struct node *spec, int version);

@@ -1,0 +1,58 @@
+#include "render/spec/resolution.h"
+
+#include <string.h>
+#include <strings.h>
+
+const struct role roles[2] = {{"jobManager", "jobmanager"}, {"taskManager", "taskmanager"}};
+
+struct position place_of(const struct resolution *resolution, const char *path)
+{
+    const struct node *node = resolution->spec;
+    struct position at = node->at;
+    char *rest = arena_text(resolution->arena, path);
+    while (rest != NULL) {
+        const struct entry *entry = map_entry(node, strsep(&rest, "."));
+        if (entry == NULL) {
+            break;
+        }
+        node = entry->value;
+        struct position here = node_is_scalar(node) ? node->at : entry->at;
+        at = here.line != 0 ? here : at;
+    }
+    return at;
+}
+
+bool is_given(const struct resolution *resolution, const char *path)
+{
+    const struct node *node = node_find(resolution->spec, path);
+    return node != NULL && node->at.line != 0;
+}
+
+const char *field_text(const struct resolution *resolution, const char *path)
+{
+    return node_as_string(node_find(resolution->spec, path));
+}
+
+int field_integer(const struct resolution *resolution, const char *path, int fallback)
+{
+    return (int)node_as_integer(node_find(resolution->spec, path), fallback);
+}
+
+const char *setting_text(const struct resolution *resolution, const char *key)
+{
+    return node_as_string(map_get(resolution->config, key));
+}
+
+bool setting_is(const struct resolution *resolution, const char *key, const char *text)
+{
+    const char *value = setting_text(resolution, key);
+    return value != NULL && strcasecmp(value, text) == 0;
+}
+
+void setting_default(struct resolution *resolution, const char *key, const char *text)
+{
+    if (map_get(resolution->config, key) == NULL &&
+        !node_is(map_get(map_get(resolution->spec, "flinkConfigurationFrom"), key), NODE_MAP)) {
+        map_set_string(resolution->arena, resolution->config, key, text);
+    }
+}

@@ -1,0 +1,68 @@
+/*
+ * The steps from a decoded spec to its resolved tree, for resolve.c.
+ *
+ * The resolved tree has the shape of a spec, and one spelling for each meaning: defaults are filled
+ * in, `storage` has become Flink keys, `resource` has become `resources`, and each role has a whole
+ * pod template. Specs are compared by it, and manifests are rendered from it.
+ *
+ * A step reports what is wrong and carries on, and leaves a tree that can be rendered.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "render/values/report.h"
+
+struct resolution {
+    struct report *report;
+    struct arena *arena;
+    const char *namespace;
+    const char *name;
+    bool is_operators; /* a FlinkDeployment */
+    int version;
+    struct node *spec;
+    struct node *config; /* the spec's flinkConfiguration: flat, with strings for values */
+};
+
+struct role {
+    const char *field; /* "jobManager" */
+    const char *key;   /* "jobmanager", as in Flink's keys */
+};
+
+/* The JobManager's, then the TaskManager's. */
+extern const struct role roles[2];
+
+#define CHECKPOINT_DIRECTORY_KEY "execution.checkpointing.dir"
+#define SAVEPOINT_DIRECTORY_KEY "execution.checkpointing.savepoint-dir"
+#define CHECKPOINT_INTERVAL_KEY "execution.checkpointing.interval"
+#define HA_DIRECTORY_KEY "high-availability.storageDir"
+#define CONFIG_FOLDER "/opt/flink/conf"
+
+/* Where the field was written, or else the nearest block around it that was. */
+struct position place_of(const struct resolution *resolution, const char *path);
+/* Whether the value was written, and is not a default. */
+bool is_given(const struct resolution *resolution, const char *path);
+const char *field_text(const struct resolution *resolution, const char *path);
+int field_integer(const struct resolution *resolution, const char *path, int fallback);
+
+const char *setting_text(const struct resolution *resolution, const char *key);
+bool setting_is(const struct resolution *resolution, const char *key, const char *text);
+void setting_default(struct resolution *resolution, const char *key, const char *text);
+
+/* The steps, in their order. */
+void resolve_setting_values(struct resolution *resolution);
+void resolve_identity(struct resolution *resolution);
+void resolve_resources(struct resolution *resolution, const struct role *role);
+void resolve_pods(struct resolution *resolution);
+void resolve_job(struct resolution *resolution);
+void resolve_state(struct resolution *resolution);
+void resolve_scaling(struct resolution *resolution);
+void resolve_autoscaling(struct resolution *resolution);
+void resolve_front(struct resolution *resolution);
+void resolve_settings(struct resolution *resolution);
+void resolve_extra_manifests(struct resolution *resolution, const struct node *manifests);
+
+/* For resolve_pods: applies the `kubernetes.*` keys that shape the two roles' pods. */
+void apply_pod_keys(struct resolution *resolution, struct node *const *templates);
+/* The main container of a pod template, which is made if it is missing, and put first. */
+struct node *main_container_of(struct arena *arena, struct node *template);

@@ -1,0 +1,140 @@
+#include <string.h>
+
+#include "render/base/json.h"
+#include "render/base/text.h"
+#include "render/flink/keys.h"
+#include "render/spec/config.h"
+#include "render/spec/decode.h"
+#include "render/spec/details.h"
+#include "render/spec/resolution.h"
+#include "render/values/trees.h"
+#include "render/values/units.h"
+
+/* A ConfigMap holds 1 MiB, and etcd takes little more of any object. */
+enum {
+    LARGEST_STORED_TEXT = 768 * 1024
+};
+
+/* `written` tells a field that is missing from one that was refused. */
+static void check_required(struct resolution *resolution, const struct node *written)
+{
+    for (const struct field *field = spec_fields; field->path != NULL; field++) {
+        if (!field->required || node_find(resolution->spec, field->path) != NULL) {
+            continue;
+        }
+        const char *top =
+            arena_text_sized(resolution->arena, field->path, strcspn(field->path, "."));
+        const struct node *value = node_find(written, field->path);
+        bool is_blank =
+            value == NULL || (node_is_scalar(value) && text_is_empty(scalar_text(value)));
+        if (is_blank && (text_equal(top, field->path) || map_get(resolution->spec, top) != NULL)) {
+            report_error(resolution->report, place_of(resolution, field->path),
+                         "spec.%s is required. %s", field->path, field->description);
+        }
+    }
+}
+
+static void decode(struct resolution *resolution, const struct node *document)
+{
+    struct arena *arena = resolution->arena;
+    struct node *written = tree_clone(arena, map_get(document, "spec"));
+    config_flatten(resolution->report, written);
+    config_move_aliases(resolution->report, written);
+    resolution->spec = decode_spec(resolution->report, written, false);
+    resolution->config = map_ensure(arena, resolution->spec, "flinkConfiguration");
+    const char *version = field_text(resolution, "flinkVersion");
+    if (version == NULL || !version_parse(version, &resolution->version)) {
+        resolution->version = NEWEST_FLINK;
+    }
+    if (resolution->is_operators && map_get(resolution->spec, "image") == NULL) {
+        tree_set_string(arena, resolution->spec, "image",
+                        arena_printf(arena, "flink:%s", version_text(arena, resolution->version)));
+    }
+    check_required(resolution, written);
+    decode_add_defaults(arena, resolution->spec, resolution->is_operators);
+}
+
+static void run_steps(struct resolution *resolution, const struct node *document)
+{
+    resolve_setting_values(resolution);
+    resolve_identity(resolution);
+    for (size_t i = 0; i < ARRAY_LENGTH(roles); i++) {
+        resolve_resources(resolution, &roles[i]);
+    }
+    resolve_pods(resolution);
+    resolve_job(resolution);
+    resolve_state(resolution);
+    resolve_scaling(resolution);
+    resolve_autoscaling(resolution);
+    resolve_front(resolution);
+    resolve_settings(resolution);
+    resolve_extra_manifests(resolution, map_get(document, "manifests"));
+    map_set_string(resolution->arena, resolution->spec, "name", resolution->name);
+    map_set_string(resolution->arena, resolution->spec, "namespace", resolution->namespace);
+}
+
+const struct cluster_spec *spec_resolve(struct report *report, const struct node *document,
+                                        bool is_stored)
+{
+    struct resolution resolution = {
+        .report = report,
+        .arena = report->arena,
+        .namespace = node_as_string(node_find(document, "metadata.namespace")),
+        .name = node_as_string(node_find(document, "metadata.name")),
+        .is_operators = text_equal(node_as_string(map_get(document, "kind")), "FlinkDeployment"),
+    };
+    decode(&resolution, document);
+    bool is_readable = report->found.error_count == 0;
+    run_steps(&resolution, document);
+    const char *stored_text = json_text(report->arena, document);
+    if (strlen(stored_text) > LARGEST_STORED_TEXT) {
+        report_error(report, document->at,
+                     "this spec is larger than the limit of 768 KiB that can be stored in "
+                     "Kubernetes; mount large texts from ConfigMaps");
+    }
+    if (is_stored ? !is_readable : report->found.error_count > 0) {
+        return NULL;
+    }
+    return spec_create(resolution.spec, stored_text);
+}
+
+/* JSON has no positions, and the steps tell a written value from a default by its having one. */
+static void mark_as_written(struct node *node)
+{
+    node->at.line = 1;
+    for (size_t i = 0; i < list_count(node); i++) {
+        mark_as_written(node->items[i]);
+    }
+    for (size_t i = 0; i < map_count(node); i++) {
+        node->entries[i].at.line = 1;
+        mark_as_written(node->entries[i].value);
+    }
+}
+
+const struct cluster_spec *spec_from_stored_text(struct arena *arena, const char *text,
+                                                 struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct node *document = json_parse(&scratch, text, strlen(text), error);
+    if (document == NULL) {
+        error_wrap(error, "cannot read the stored spec");
+        return NULL;
+    }
+    if (node_as_string(node_find(document, "metadata.name")) == NULL ||
+        node_as_string(node_find(document, "metadata.namespace")) == NULL ||
+        !node_is(map_get(document, "spec"), NODE_MAP)) {
+        error_set(error, "cannot read the stored spec: it lacks a name, a namespace or a spec");
+        return NULL;
+    }
+    mark_as_written(document);
+    struct report report = {.arena = &scratch};
+    const struct cluster_spec *spec = spec_resolve(&report, document, true);
+    if (spec == NULL) {
+        error_set(error,
+                  "cannot read the stored spec, which a newer flinksync may have written: %s",
+                  diagnostics_first_error(&report.found)->message);
+    }
+    spec_hold(arena, spec);
+    spec_release(spec);
+    return spec;
+}

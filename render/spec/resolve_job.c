@@ -1,0 +1,202 @@
+/* What runs: the image, its Flink version, and the job. */
+#include <ctype.h>
+#include <string.h>
+
+#include "render/base/text.h"
+#include "render/flink/keys.h"
+#include "render/spec/jar.h"
+#include "render/spec/resolution.h"
+#include "render/values/trees.h"
+#include "render/values/units.h"
+#include "render/values/words.h"
+
+/* Linux takes no longer word in a command line. */
+enum {
+    LONGEST_ARGUMENTS = 128 * 1024 - 1
+};
+
+static void check_version(struct resolution *resolution)
+{
+    const char *text = field_text(resolution, "flinkVersion");
+    struct position at = place_of(resolution, "flinkVersion");
+    if (text != NULL && resolution->version < OLDEST_FLINK) {
+        report_error(resolution->report, at, "Flink %s is not supported; the oldest is 1.18%s",
+                     text, text_equal(text, "1.2") ? "; for 1.20, write \"1.20\" in quotes" : "");
+    } else if (resolution->version > NEWEST_FLINK) {
+        report_warning(resolution->report, at,
+                       "Flink %s is newer than this flinksync knows; it is treated as 2.2", text);
+    }
+}
+
+/* The official images, and most that are built on them under that name, start their tags so. */
+static void check_tag(struct resolution *resolution, const char *image)
+{
+    const char *slash = strrchr(image, '/');
+    const char *name = slash == NULL ? image : slash + 1;
+    if (!text_starts_with(name, "flink:") || field_text(resolution, "flinkVersion") == NULL) {
+        return;
+    }
+    const char *tag = name + strlen("flink:");
+    int version = 0;
+    if (version_parse(arena_text_sized(resolution->arena, tag, strcspn(tag, "-@")), &version) &&
+        version != resolution->version && version >= FLINK_VERSION(1, 10) &&
+        version <= NEWEST_FLINK) {
+        report_warning(resolution->report, place_of(resolution, "image"),
+                       "the image's tag says Flink %s, but flinkVersion is %s",
+                       version_text(resolution->arena, version),
+                       field_text(resolution, "flinkVersion"));
+    }
+}
+
+static bool is_image_name(const char *image)
+{
+    for (const char *each = image; *each != '\0'; each++) {
+        if (!isalnum((unsigned char)*each) && strchr("._-/:@[]", *each) == NULL) {
+            return false;
+        }
+    }
+    return !text_ends_with(image, ":");
+}
+
+static void check_image(struct resolution *resolution)
+{
+    const char *image = field_text(resolution, "image");
+    if (image == NULL) {
+        return;
+    }
+    if (strchr(image, '$') != NULL) {
+        report_error(resolution->report, place_of(resolution, "image"),
+                     "nothing fills in the variable in the image \"%s\"; write the value, or use "
+                     "a FlinkTemplate with ${{ params.NAME }}",
+                     image);
+    } else if (!is_image_name(image)) {
+        report_error(resolution->report, place_of(resolution, "image"),
+                     "\"%s\" is not an image's name, such as registry.example.com/orders:1.4",
+                     image);
+    }
+    check_tag(resolution, image);
+}
+
+static void check_log_files(struct resolution *resolution)
+{
+    static const char *const taken[] = {"config.yaml", "flink-conf.yaml", "gate.sh", "configure.sh",
+                                        NULL};
+    const struct node *files = map_get(resolution->spec, "logConfiguration");
+    for (size_t i = 0; i < map_count(files); i++) {
+        const struct entry *file = &files->entries[i];
+        if (!is_config_map_key(file->key) || words_contain(taken, file->key)) {
+            report_error(resolution->report, file->at,
+                         "logConfiguration cannot hold a file named \"%s\"; Flink reads "
+                         "log4j-console.properties or logback-console.xml",
+                         file->key);
+        } else if (text_equal(file->key, "log4j.properties") ||
+                   text_equal(file->key, "logback.xml")) {
+            report_warning(resolution->report, file->at,
+                           "%s has no effect in a container, where Flink reads "
+                           "log4j-console.properties or logback-console.xml",
+                           file->key);
+        }
+    }
+}
+
+void resolve_identity(struct resolution *resolution)
+{
+    check_version(resolution);
+    check_image(resolution);
+    check_log_files(resolution);
+    if (text_equal(field_text(resolution, "mode"), "native")) {
+        report_warning(resolution->report, place_of(resolution, "mode"),
+                       "mode: native has no effect; the cluster runs in Flink's standalone mode, "
+                       "with a Deployment of TaskManagers");
+    }
+    map_remove(resolution->spec, "mode");
+}
+
+static void check_remote_jar(struct resolution *resolution, const char *uri)
+{
+    struct position at = place_of(resolution, "job.jarURI");
+    if (text_starts_with(uri, "local:") || text_starts_with(uri, "file:")) {
+        report_error(resolution->report, at,
+                     "job.jarURI needs three slashes, as in local:///opt/flink/usrlib/job.jar");
+    } else if (!text_contains(uri, "://")) {
+        report_error(resolution->report, at,
+                     "job.jarURI needs a scheme; for a jar in the image, write local://%s%s",
+                     uri[0] == '/' ? "" : "/", uri);
+    } else if (resolution->version < FLINK_VERSION(1, 19)) {
+        report_error(resolution->report, at,
+                     "Flink 1.18 cannot fetch a remote jar; fetch it in an init container and use "
+                     "local://, or use Flink 1.19 or later");
+    } else if (text_starts_with(uri, "http://") &&
+               !setting_is(resolution, "user.artifacts.raw-http-enabled", "true")) {
+        report_error(resolution->report, at,
+                     "Flink refuses a jar over plain HTTP; use https://, or set "
+                     "user.artifacts.raw-http-enabled: true");
+    }
+}
+
+static void check_jar(struct resolution *resolution)
+{
+    const char *uri = field_text(resolution, "job.jarURI");
+    struct position at = place_of(resolution, "job.jarURI");
+    struct jar_plan plan = jar_plan_of(resolution->spec, resolution->version);
+    if (uri == NULL && field_text(resolution, "job.entryClass") == NULL) {
+        report_error(resolution->report, at,
+                     "job.jarURI is required; for a session cluster, leave out the job block");
+    } else if (uri != NULL && strpbrk(uri, " \t\n{};") != NULL) {
+        report_error(resolution->report, at,
+                     "job.jarURI is not a URI: it holds a space, a semicolon or a variable that "
+                     "nothing fills in");
+    } else if (uri != NULL && plan.delivery == JAR_FETCHED && plan.local_path == NULL) {
+        check_remote_jar(resolution, uri);
+    } else if (plan.delivery == JAR_ON_CLASS_PATH && !plan.pods_have_the_same_files) {
+        report_warning(resolution->report, at,
+                       "Flink 1.18 does not send this jar to the TaskManagers, and their pods "
+                       "differ from the JobManager's; make sure that they have it too");
+    }
+}
+
+static void check_arguments(struct resolution *resolution)
+{
+    const struct node *args = node_find(resolution->spec, "job.args");
+    size_t length = 0;
+    for (size_t i = 0; i < list_count(args); i++) {
+        length += strlen(args->items[i]->text) + 1;
+    }
+    if (length > LONGEST_ARGUMENTS) {
+        report_error(resolution->report, place_of(resolution, "job.args"),
+                     "job.args hold more than the limit of 128 KiB for a command line; mount the "
+                     "text from a ConfigMap");
+    }
+}
+
+static void drop_idle_nonces(struct resolution *resolution)
+{
+    static const char *const without_effect[] = {"job.checkpointTriggerNonce",
+                                                 "job.autoscalerResetNonce"};
+    static const char *const nonces[] = {"restartNonce", "job.savepointRedeployNonce",
+                                         "job.savepointTriggerNonce"};
+    for (size_t i = 0; i < ARRAY_LENGTH(without_effect); i++) {
+        const struct node *nonce = tree_take(resolution->spec, without_effect[i]);
+        if (nonce != NULL) {
+            report_warning(resolution->report, nonce->at, "%s has no effect", without_effect[i]);
+        }
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(nonces); i++) {
+        if (node_as_integer(node_find(resolution->spec, nonces[i]), -1) == 0) {
+            tree_take(resolution->spec, nonces[i]);
+        }
+    }
+}
+
+void resolve_job(struct resolution *resolution)
+{
+    drop_idle_nonces(resolution);
+    if (map_get(resolution->spec, "job") == NULL) {
+        return;
+    }
+    check_jar(resolution);
+    check_arguments(resolution);
+    setting_default(resolution, "pipeline.name", resolution->name);
+    /* Hides the web UI's cancel button: Git says whether the job runs. */
+    setting_default(resolution, "web.cancel.enable", "false");
+}

@@ -1,0 +1,274 @@
+/* Gives each role one whole pod template, whose first container is the main one. */
+#include <string.h>
+
+#include "render/base/text.h"
+#include "render/manifests.h"
+#include "render/spec/kubernetes.h"
+#include "render/spec/merge.h"
+#include "render/spec/resolution.h"
+#include "render/values/trees.h"
+#include "render/values/words.h"
+
+#define MERGE_BY_NAME_KEY "kubernetes.operator.pod-template.merge-arrays-by-name"
+
+struct node *main_container_of(struct arena *arena, struct node *template)
+{
+    struct node *containers = tree_ensure(arena, template, "spec.containers", NODE_LIST);
+    struct node *flink = list_find(containers, "name", MAIN_CONTAINER);
+    if (flink == NULL) {
+        flink = node_map(arena);
+        map_set_string(arena, flink, "name", MAIN_CONTAINER);
+        list_add(arena, containers, flink);
+    }
+    for (size_t i = containers->count - 1; i > 0; i--) {
+        if (containers->items[i] == flink) {
+            containers->items[i] = containers->items[i - 1];
+            containers->items[i - 1] = flink;
+        }
+    }
+    return flink;
+}
+
+/* Merging by position makes one thing of two that merely stand in the same place. */
+static void warn_of_mixed_items(struct resolution *resolution, const struct node *shared,
+                                const struct node *own)
+{
+    for (size_t i = 0; i < map_count(own); i++) {
+        warn_of_mixed_items(resolution, map_get(shared, own->entries[i].key),
+                            own->entries[i].value);
+    }
+    for (size_t i = 0; i < list_count(own) && i < list_count(shared); i++) {
+        const char *lower = scalar_text(map_get(shared->items[i], "name"));
+        const char *upper = scalar_text(map_get(own->items[i], "name"));
+        if (lower == NULL || upper == NULL || text_equal(lower, upper)) {
+            warn_of_mixed_items(resolution, shared->items[i], own->items[i]);
+            continue;
+        }
+        report_warning(resolution->report, own->items[i]->at,
+                       "\"%s\" is merged over the shared pod template's \"%s\", since lists merge "
+                       "by position; to keep both, set " MERGE_BY_NAME_KEY ": true",
+                       upper, lower);
+    }
+}
+
+static void take_overridden(struct resolution *resolution, struct node *map, const char *key,
+                            const char *winner, const char *reason)
+{
+    const struct entry *entry = map_entry(map, key);
+    if (entry != NULL && (winner == NULL || !text_equal(scalar_text(entry->value), winner))) {
+        report_warning(resolution->report, entry->at, "%s has no effect here, since %s", key,
+                       reason);
+    }
+    map_remove(map, key);
+}
+
+/* Resources other than CPU and memory, such as GPUs, are kept. */
+static void move_resources(struct resolution *resolution, const struct role *role,
+                           struct node *flink)
+{
+    static const char *const sides[] = {"requests", "limits"};
+    struct node *given = tree_take(flink, "resources");
+    struct node *resources = map_get(map_get(resolution->spec, role->field), "resources");
+    for (size_t side = 0; side < ARRAY_LENGTH(sides); side++) {
+        const struct node *amounts = map_get(given, sides[side]);
+        struct node *ours = map_get(resources, sides[side]);
+        for (size_t i = 0; i < map_count(amounts); i++) {
+            const struct entry *amount = &amounts->entries[i];
+            if (map_get(ours, amount->key) == NULL) {
+                map_append(resolution->arena, ours, *amount);
+            } else if (!node_equal(map_get(ours, amount->key), amount->value)) {
+                report_warning(resolution->report, amount->at,
+                               "%s has no effect here, since spec.%s.resource overrides it",
+                               amount->key, role->field);
+            }
+        }
+    }
+    map_set(resolution->arena, resources, "claims", map_get(given, "claims"));
+}
+
+static void clear_our_fields(struct resolution *resolution, const struct role *role,
+                             struct node *template)
+{
+    static const char *const our_labels[] = {LABEL_MANAGED_BY, LABEL_INSTANCE, LABEL_COMPONENT,
+                                             LABEL_RELEASE,    "app",          "component"};
+    const char *const our_values[] = {MANAGER_NAME, resolution->name, role->key,
+                                      NULL,         resolution->name, role->key};
+    struct node *flink = main_container_of(resolution->arena, template);
+    struct node *pod = map_get(template, "spec");
+    for (size_t i = 0; i < ARRAY_LENGTH(our_labels); i++) {
+        take_overridden(resolution, node_find(template, "metadata.labels"), our_labels[i],
+                        our_values[i], "flinksync sets this label");
+    }
+    take_overridden(resolution, flink, "image", field_text(resolution, "image"),
+                    "spec.image overrides it");
+    take_overridden(resolution, flink, "command", NULL,
+                    "flinksync starts Flink; see kubernetes.entry.path");
+    take_overridden(resolution, flink, "args", NULL, "a job's arguments are job.args");
+    take_overridden(resolution, flink, "terminationMessagePolicy", "FallbackToLogsOnError",
+                    "the agent reads failures from the log's end");
+    take_overridden(resolution, pod, "restartPolicy", "Always",
+                    "a Deployment's pods always restart");
+    if (is_given(resolution, "imagePullPolicy")) {
+        take_overridden(resolution, flink, "imagePullPolicy",
+                        field_text(resolution, "imagePullPolicy"),
+                        "spec.imagePullPolicy overrides it");
+    }
+    if (map_get(pod, "serviceAccountName") == NULL) {
+        map_set(resolution->arena, pod, "serviceAccountName", map_get(pod, "serviceAccount"));
+    }
+    map_remove(pod, "serviceAccount");
+    if (field_text(resolution, "serviceAccount") != NULL) {
+        take_overridden(resolution, pod, "serviceAccountName",
+                        field_text(resolution, "serviceAccount"),
+                        "spec.serviceAccount overrides it");
+    }
+    move_resources(resolution, role, flink);
+}
+
+static void check_name(struct resolution *resolution, const struct node *list,
+                       const struct node *item, const char *what)
+{
+    const char *name = scalar_text(map_get(item, "name"));
+    if (name == NULL || !is_dns_label(name)) {
+        report_error(resolution->report, item->at,
+                     "a %s needs a name of lower-case letters, digits and dashes", what);
+    } else if (text_starts_with(name, MANAGER_NAME "-")) {
+        report_error(resolution->report, item->at,
+                     "names that start with \"" MANAGER_NAME "-\" are taken; rename this %s", what);
+    } else if (list_find(list, "name", name) != item) {
+        report_error(resolution->report, item->at, "there are two %ss named \"%s\"", what, name);
+    }
+}
+
+static void check_mounts(struct resolution *resolution, const struct node *pod,
+                         const struct node *container, bool is_main)
+{
+    const struct node *mounts = map_get(container, "volumeMounts");
+    for (size_t i = 0; i < list_count(mounts); i++) {
+        const struct node *mount = mounts->items[i];
+        const char *name = scalar_text(map_get(mount, "name"));
+        const char *path = scalar_text(map_get(mount, "mountPath"));
+        if (name == NULL || path == NULL) {
+            report_error(resolution->report, mount->at,
+                         "a volume mount needs a name and a mountPath");
+        } else if (list_find(map_get(pod, "volumes"), "name", name) == NULL) {
+            report_error(resolution->report, mount->at,
+                         "the pod has no volume \"%s\"; add it to the pod template's spec.volumes",
+                         name);
+        } else if (list_find(mounts, "mountPath", path) != mount) {
+            report_error(resolution->report, mount->at, "two volumes are mounted at %s", path);
+        } else if (is_main &&
+                   (text_equal(path, CONFIG_FOLDER) || text_equal(path, CONFIG_FOLDER "/"))) {
+            report_error(resolution->report, mount->at,
+                         CONFIG_FOLDER " holds the release's configuration; add files to it with "
+                                       "spec.logConfiguration, or mount this elsewhere");
+        }
+    }
+}
+
+static void check_containers(struct resolution *resolution, const struct node *pod, const char *key)
+{
+    const struct node *containers = map_get(pod, key);
+    for (size_t i = 0; i < list_count(containers); i++) {
+        const struct node *container = containers->items[i];
+        const char *name = text_or(scalar_text(map_get(container, "name")), "");
+        const char *image = scalar_text(map_get(container, "image"));
+        bool is_main = text_equal(name, MAIN_CONTAINER) && text_equal(key, "containers");
+        check_name(resolution, containers, container, "container");
+        check_mounts(resolution, pod, container, is_main);
+        if (!is_main && image == NULL) {
+            report_error(
+                resolution->report, container->at,
+                "the container \"%s\" needs an image; Flink's own is named " MAIN_CONTAINER, name);
+        } else if (text_contains(image, "${")) {
+            report_error(resolution->report, map_get(container, "image")->at,
+                         "nothing fills in the variable in the image \"%s\"; write the value",
+                         image);
+        }
+    }
+}
+
+static void check_pod(struct resolution *resolution, const struct node *template)
+{
+    const struct node *pod = map_get(template, "spec");
+    const struct node *volumes = map_get(pod, "volumes");
+    check_containers(resolution, pod, "containers");
+    check_containers(resolution, pod, "initContainers");
+    for (size_t i = 0; i < list_count(volumes); i++) {
+        check_name(resolution, volumes, volumes->items[i], "volume");
+    }
+    kubernetes_check_labels(resolution->report, node_find(template, "metadata.labels"));
+    kubernetes_check_annotations(resolution->report, node_find(template, "metadata.annotations"));
+}
+
+/* An empty list or map says nothing here, and exported objects are full of them. */
+static void drop_empty(struct node *map)
+{
+    for (size_t i = map_count(map); i-- > 0;) {
+        const struct node *value = map->entries[i].value;
+        if (!node_is_scalar(value) && value->count == 0) {
+            map_remove(map, map->entries[i].key);
+        }
+    }
+}
+
+static struct node *merge_for(struct resolution *resolution, const struct node *shared,
+                              const struct role *role, bool by_name)
+{
+    struct arena *arena = resolution->arena;
+    const struct node *own = map_get(map_get(resolution->spec, role->field), "podTemplate");
+    kubernetes_check_pod_template(resolution->report, own);
+    if (!by_name) {
+        warn_of_mixed_items(resolution, shared, own);
+    }
+    const struct node *merged = merge_pod_templates(arena, shared, own, by_name);
+    struct node *template = node_map(arena);
+    tree_set(arena, template, "metadata.labels", node_find(merged, "metadata.labels"));
+    tree_set(arena, template, "metadata.annotations", node_find(merged, "metadata.annotations"));
+    tree_set(arena, template, "spec", map_get(merged, "spec"));
+    clear_our_fields(resolution, role, template);
+    return template;
+}
+
+static void check_service_account(struct resolution *resolution, struct node *const *templates)
+{
+    const char *account = field_text(resolution, "serviceAccount");
+    bool is_rendered =
+        account == NULL && (node_find(templates[0], "spec.serviceAccountName") == NULL ||
+                            node_find(templates[1], "spec.serviceAccountName") == NULL);
+    struct position at = place_of(resolution, "serviceAccountAnnotations");
+    if (account != NULL && !is_dns_name(account)) {
+        report_error(resolution->report, place_of(resolution, "serviceAccount"),
+                     "\"%s\" cannot be a ServiceAccount's name", account);
+    }
+    kubernetes_check_annotations(resolution->report,
+                                 map_get(resolution->spec, "serviceAccountAnnotations"));
+    if (!is_rendered && tree_take(resolution->spec, "serviceAccountAnnotations") != NULL) {
+        report_warning(resolution->report, at,
+                       "serviceAccountAnnotations have no effect, since the pods use a "
+                       "ServiceAccount of yours; annotate that one");
+    }
+}
+
+void resolve_pods(struct resolution *resolution)
+{
+    const struct node *shared = tree_take(resolution->spec, "podTemplate");
+    bool by_name = setting_is(resolution, MERGE_BY_NAME_KEY, "true");
+    struct node *templates[ARRAY_LENGTH(roles)];
+    map_remove(resolution->config, MERGE_BY_NAME_KEY);
+    kubernetes_check_pod_template(resolution->report, shared);
+    for (size_t i = 0; i < ARRAY_LENGTH(roles); i++) {
+        templates[i] = merge_for(resolution, shared, &roles[i], by_name);
+    }
+    apply_pod_keys(resolution, templates);
+    check_service_account(resolution, templates);
+    for (size_t i = 0; i < ARRAY_LENGTH(roles); i++) {
+        check_pod(resolution, templates[i]);
+        drop_empty(main_container_of(resolution->arena, templates[i]));
+        drop_empty(map_get(templates[i], "spec"));
+        drop_empty(map_get(templates[i], "metadata"));
+        drop_empty(templates[i]);
+        map_set(resolution->arena, map_get(resolution->spec, roles[i].field), "podTemplate",
+                templates[i]);
+    }
+}

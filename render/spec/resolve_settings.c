@@ -1,0 +1,343 @@
+/* The checks and defaults of Flink's configuration that belong to no one field. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "render/base/text.h"
+#include "render/flink/config_file.h"
+#include "render/flink/keys.h"
+#include "render/spec/config.h"
+#include "render/spec/resolution.h"
+#include "render/values/trees.h"
+#include "render/values/units.h"
+#include "render/values/words.h"
+
+struct key_rule {
+    const char *pattern; /* a key, or with a final dot, all keys under it */
+    enum severity severity;
+    const char *reason;
+};
+
+#define SET_BY_US SEVERITY_WARNING, "has no effect, since flinksync sets it for each release"
+#define NOT_YOURS SEVERITY_ERROR, "is not yours to set: each release gets its own; remove it"
+#define POD_TEMPLATE_FILE SEVERITY_ERROR, "is not read; put the pod template in spec.podTemplate"
+#define ZOOKEEPER_LAYOUT SEVERITY_ERROR, "hides the HA data from the agent; remove it"
+#define AUTOSCALER SEVERITY_WARNING, "has no effect: the Apache operator's autoscaler does not run"
+#define KEPT SEVERITY_WARNING, NULL
+
+/* The first rule that fits counts. A key that fits one with a reason is not passed to Flink. */
+static const struct key_rule key_rules[] = {
+    {"kubernetes.cluster-id", NOT_YOURS},
+    {"high-availability.cluster-id", NOT_YOURS},
+    {"kubernetes.namespace", SEVERITY_ERROR, "is not yours to set; use metadata.namespace"},
+    {"kubernetes.pod-template-file.", POD_TEMPLATE_FILE},
+    {"high-availability.zookeeper.path.", ZOOKEEPER_LAYOUT},
+    {"$internal.", SET_BY_US},
+    {"jobmanager.rpc.address", SET_BY_US},
+    {"jobmanager.bind-host", SET_BY_US},
+    {"rest.address", SET_BY_US},
+    {"rest.bind-address", SET_BY_US},
+    {"rest.bind-port", SEVERITY_WARNING, "has no effect; set rest.port"},
+    {"taskmanager.host", SET_BY_US},
+    {"taskmanager.bind-host", SET_BY_US},
+    {"taskmanager.resource-id", SET_BY_US},
+    {"execution.target", SET_BY_US},
+    {"execution.shutdown-on-application-finish", SET_BY_US},
+    {"execution.submit-failed-job-on-application-error", SET_BY_US},
+    {"job-result-store.", SET_BY_US},
+    {"pipeline.jars", SEVERITY_WARNING, "has no effect; set job.jarURI"},
+    {"job.autoscaler.", AUTOSCALER},
+    {"kubernetes.operator.job.autoscaler.", AUTOSCALER},
+    {"kubernetes.operator.", SEVERITY_WARNING, "has no effect: flinksync has no such setting"},
+    /* Kubernetes HA reads these, and the manifests use the entry path. */
+    {"kubernetes.client.", KEPT},
+    {"kubernetes.transactional-operation.", KEPT},
+    {"kubernetes.config.file", KEPT},
+    {"kubernetes.context", KEPT},
+    {"kubernetes.entry.path", KEPT},
+    {"kubernetes.", SEVERITY_WARNING,
+     "has no effect in Flink's standalone mode; shape the pods with spec.podTemplate"},
+};
+
+/* Keys whose values the agent must know. */
+static const char *const keys_that_we_read[] = {
+    CHECKPOINT_DIRECTORY_KEY,
+    SAVEPOINT_DIRECTORY_KEY,
+    CHECKPOINT_INTERVAL_KEY,
+    HA_DIRECTORY_KEY,
+    "execution.checkpointing.timeout",
+    "execution.checkpointing.create-subdir",
+    "execution.checkpointing.externalized-checkpoint-retention",
+    "jobmanager.scheduler",
+    "scheduler-mode",
+    "rest.port",
+    "security.ssl.enabled",
+    "security.ssl.rest.enabled",
+    "pipeline.classpaths",
+    "env.java.default-opts.all",
+    NULL};
+
+static const struct key_rule *rule_for(const char *key)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(key_rules); i++) {
+        const char *pattern = key_rules[i].pattern;
+        if (pattern[0] == key[0] && text_starts_with(key, pattern) &&
+            (key[strlen(pattern)] == '\0' || text_ends_with(pattern, "."))) {
+            return key_rules[i].reason == NULL ? NULL : &key_rules[i];
+        }
+    }
+    return NULL;
+}
+
+/* Flink reads these too, but we have no need to. */
+static bool is_rare_duration(const char *text)
+{
+    return text[0] == '-' || text[0] == 'P' || text_ends_with(text, "ns") ||
+           text_ends_with(text, "µs") || text_contains(text, "micro") ||
+           text_contains(text, "nano");
+}
+
+/* The value's kept spelling, or NULL if it is not of the type. */
+static const char *respell(struct arena *arena, enum key_type type, const char *text)
+{
+    int64_t amount = 0;
+    bool truth = false;
+    char *end = NULL;
+    switch (type) {
+    case KEY_BOOLEAN:
+        return boolean_parse(text, &truth) ? node_bool(arena, truth)->text : NULL;
+    case KEY_INTEGER:
+        return text_to_integer(text, &amount) ? node_integer(arena, amount)->text : NULL;
+    case KEY_NUMBER:
+        (void)strtod(text, &end);
+        return end != text && *end == '\0' ? text : NULL;
+    case KEY_DURATION:
+    case KEY_MILLIS:
+        if (duration_parse(text, &amount)) {
+            return duration_flink_text(arena, amount);
+        }
+        return is_rare_duration(text) ? text : NULL;
+    case KEY_MEMORY:
+        return memory_parse(text, &amount) ? memory_flink_text(arena, amount) : NULL;
+    default:
+        return text;
+    }
+}
+
+static void respell_setting(struct resolution *resolution, struct entry *entry)
+{
+    static const char *const expected[] = {
+        [KEY_BOOLEAN] = "true or false",
+        [KEY_INTEGER] = "a whole number",
+        [KEY_NUMBER] = "a number",
+        [KEY_DURATION] = "a duration such as 30s or 5min",
+        [KEY_MILLIS] = "a duration such as 30s or 5min",
+        [KEY_MEMORY] = "a size such as 256m or 2g",
+    };
+    const struct flink_key *key = flink_key_find(entry->key);
+    if (key == NULL || key->type == KEY_TEXT) {
+        return;
+    }
+    const char *text = respell(resolution->arena, key->type, entry->value->text);
+    if (text == NULL) {
+        report_error(resolution->report, entry->value->at, "%s must be %s, not %s", entry->key,
+                     expected[key->type], value_description(resolution->arena, entry->value));
+    } else {
+        entry->value = scalar_at(resolution->arena, entry->value, NODE_STRING, text);
+    }
+}
+
+void resolve_setting_values(struct resolution *resolution)
+{
+    struct node *config = resolution->config;
+    for (size_t i = config->count; i-- > 0;) {
+        struct entry *entry = &config->entries[i];
+        if (entry->value->kind == NODE_STRING) {
+            respell_setting(resolution, entry);
+            continue;
+        }
+        if (entry->value->text[0] == '\0') {
+            report_warning(resolution->report, entry->at, "%s has no value, so it has no effect",
+                           entry->key);
+        }
+        map_remove(config, entry->key);
+    }
+}
+
+/* Returns whether it warned. */
+static bool warn_of_near_miss(struct resolution *resolution, const struct entry *entry)
+{
+    const char *meant = flink_key_find(entry->key) == NULL ? flink_key_closest(entry->key) : NULL;
+    if (meant != NULL) {
+        report_warning(resolution->report, entry->at, "Flink has no key \"%s\"%s", entry->key,
+                       did_you_mean(resolution->arena, meant));
+    }
+    return meant != NULL;
+}
+
+static void check_known(struct resolution *resolution, const struct entry *entry)
+{
+    struct arena *arena = resolution->arena;
+    const struct flink_key *key = flink_key_find(entry->key);
+    if (key == NULL) {
+        warn_of_near_miss(resolution, entry);
+    } else if (key->dropped_in != 0 && resolution->version >= key->dropped_in) {
+        report_warning(resolution->report, entry->at, "%s has no effect: Flink %s has dropped it",
+                       entry->key, version_text(arena, resolution->version));
+    } else if (resolution->version < key->since && resolution->version >= OLDEST_FLINK) {
+        report_warning(resolution->report, entry->at, "%s has no effect before Flink %s",
+                       entry->key, version_text(arena, key->since));
+    }
+}
+
+/* Returns whether the key is passed to Flink. */
+static bool check_setting(struct resolution *resolution, const struct entry *entry)
+{
+    const struct key_rule *rule = rule_for(entry->key);
+    if (rule != NULL && rule->severity == SEVERITY_ERROR) {
+        report_error(resolution->report, entry->at, "%s %s", entry->key, rule->reason);
+    } else if (rule != NULL && !warn_of_near_miss(resolution, entry)) {
+        report_warning(resolution->report, entry->at, "%s %s", entry->key, rule->reason);
+    }
+    if (rule != NULL) {
+        return false;
+    }
+    check_known(resolution, entry);
+    const char *problem = config_value_problem(entry->value->text, resolution->version);
+    if (problem != NULL) {
+        report_error(resolution->report, entry->value->at,
+                     "the value of %s would not survive: Flink %s %s; change the value, or use "
+                     "Flink 1.19 or later",
+                     entry->key, version_text(resolution->arena, resolution->version), problem);
+    }
+    return true;
+}
+
+/* Takes a switch out of the configuration, and refuses it if it is on. */
+static void refuse_switch(struct resolution *resolution, const char *key, const char *reason)
+{
+    if (setting_is(resolution, key, "true")) {
+        report_error(resolution->report, map_entry(resolution->config, key)->at, "%s: %s", key,
+                     reason);
+    }
+    map_remove(resolution->config, key);
+}
+
+static void refuse_what_would_run_wrongly(struct resolution *resolution)
+{
+    static const char autoscaler[] = "the Apache operator's autoscaler does not run here; remove "
+                                     "the job.autoscaler keys, and use spec.autoscaling";
+    static const char tls[] = "the agent cannot reach Flink's REST port over TLS; set "
+                              "security.ssl.rest.enabled: false, and end TLS at an Ingress";
+    refuse_switch(resolution, "job.autoscaler.enabled", autoscaler);
+    refuse_switch(resolution, "kubernetes.operator.job.autoscaler.enabled", autoscaler);
+    refuse_switch(resolution, "kubernetes.hostnetwork.enabled",
+                  "two releases on one node would clash over their ports; remove it");
+    if (!setting_is(resolution, "security.ssl.rest.enabled", "false")) {
+        refuse_switch(resolution, "security.ssl.rest.enabled", tls);
+        refuse_switch(resolution, "security.ssl.enabled", tls);
+    }
+    int64_t port = 0;
+    if (text_to_integer(setting_text(resolution, "rest.port"), &port) &&
+        (port < 1 || port > 65535)) {
+        report_error(resolution->report, map_get(resolution->config, "rest.port")->at,
+                     "rest.port must be from 1 to 65535");
+    }
+}
+
+static bool is_for_the_agent(const char *key)
+{
+    for (const struct key_alias *alias = key_aliases; alias->key != NULL; alias++) {
+        if (text_equal(alias->key, key)) {
+            return true;
+        }
+    }
+    return words_contain(keys_that_we_read, key) || rule_for(key) != NULL;
+}
+
+static void check_source(struct resolution *resolution, struct entry *entry)
+{
+    static const char *const kinds[] = {"secretKeyRef", "configMapKeyRef", NULL};
+    static const char *const parts[] = {"name", "key", NULL};
+    struct node *source = node_map(resolution->arena);
+    const struct entry *given = map_count(entry->value) == 1 ? entry->value->entries : NULL;
+    const struct node *target = given == NULL ? NULL : given->value;
+    report_unknown_keys(resolution->report, entry->value, kinds);
+    report_unknown_keys(resolution->report, target, parts);
+    const char *name = scalar_text(map_get(target, "name"));
+    const char *key = scalar_text(map_get(target, "key"));
+    if (given == NULL || name == NULL || key == NULL || !is_dns_name(name) ||
+        !is_config_map_key(key)) {
+        report_error(resolution->report, entry->at,
+                     "%s needs a source such as {secretKeyRef: {name: s3, key: secret}}",
+                     entry->key);
+    } else {
+        struct node *reference = map_ensure(resolution->arena, source, given->key);
+        map_set_string(resolution->arena, reference, "name", name);
+        map_set_string(resolution->arena, reference, "key", key);
+    }
+    entry->value = source;
+}
+
+static void resolve_sources(struct resolution *resolution)
+{
+    struct node *sources = map_get(resolution->spec, "flinkConfigurationFrom");
+    for (size_t i = map_count(sources); i-- > 0;) {
+        struct entry *entry = &sources->entries[i];
+        const struct entry *plain = map_entry(resolution->config, entry->key);
+        if (entry->value->kind == NODE_NULL) {
+            map_remove(sources, entry->key);
+            continue;
+        }
+        check_source(resolution, entry);
+        check_known(resolution, entry);
+        if (is_for_the_agent(entry->key)) {
+            report_error(resolution->report, entry->at,
+                         "flinksync must know the value of %s; put it in flinkConfiguration",
+                         entry->key);
+        } else if (plain != NULL) {
+            report_warning(resolution->report, plain->at,
+                           "%s has no effect, since spec.flinkConfigurationFrom overrides it",
+                           plain->key);
+            map_remove(resolution->config, entry->key);
+        }
+    }
+    if (map_count(sources) == 0) {
+        map_remove(resolution->spec, "flinkConfigurationFrom");
+    }
+}
+
+static void add_defaults(struct resolution *resolution)
+{
+    static const char *const defaults[][2] = {
+        {"rest.port", "8081"},
+        {"jobmanager.rpc.port", "6123"},
+        /* These two are random unless they are set. */
+        {"blob.server.port", "6124"},
+        {"taskmanager.rpc.port", "6122"},
+        /* Flink's REST API answers from a cache, for 3 s unless told otherwise. */
+        {"web.refresh-interval", "1s"},
+        {"rest.cache.checkpoint-statistics.timeout", "0ms"},
+        /* A prepared TaskManager would give up after 5 minutes, and try only every 10 s. */
+        {"taskmanager.registration.timeout", "1d"},
+        {"cluster.registration.error-delay", "500ms"},
+        {"cluster.registration.refused-registration-delay", "1s"},
+        {"cluster.registration.max-timeout", "2s"},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(defaults); i++) {
+        setting_default(resolution, defaults[i][0], defaults[i][1]);
+    }
+}
+
+void resolve_settings(struct resolution *resolution)
+{
+    struct node *config = resolution->config;
+    refuse_what_would_run_wrongly(resolution);
+    for (size_t i = config->count; i-- > 0;) {
+        bool is_ours = config->entries[i].at.line == 0;
+        if (!is_ours && !check_setting(resolution, &config->entries[i])) {
+            map_remove(config, config->entries[i].key);
+        }
+    }
+    resolve_sources(resolution);
+    add_defaults(resolution);
+}

@@ -1,0 +1,266 @@
+/* A spec's typed view, its storage and its lifetime. */
+#include "render/spec.h"
+
+#include <openssl/sha.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "render/base/text.h"
+#include "render/spec/details.h"
+#include "render/spec/fields.h"
+#include "render/spec/resolution.h"
+#include "render/values/trees.h"
+#include "render/values/units.h"
+
+/* One allocation: this, then the packed tree, then the stored text. Strings point into the tree. */
+struct spec_details {
+    struct cluster_spec spec;
+    size_t references;
+    unsigned char digest[SHA256_DIGEST_LENGTH]; /* of the packed tree */
+    const char **args;
+    const char *stored_text;
+    char packed[];
+};
+
+static const char *text_at(const struct node *tree, const char *path)
+{
+    return node_as_string(node_find(tree, path));
+}
+
+static int integer_at(const struct node *tree, const char *path)
+{
+    return (int)node_as_integer(node_find(tree, path), 0);
+}
+
+static bool flag_at(const struct node *tree, const char *path)
+{
+    return node_as_bool(node_find(tree, path), false);
+}
+
+static int choice_at(const struct node *tree, const char *path)
+{
+    return field_choice_index(field_find(path), text_at(tree, path));
+}
+
+static millis duration_of(const char *text, millis fallback)
+{
+    millis duration = 0;
+    return text != NULL && duration_parse(text, &duration) ? duration : fallback;
+}
+
+static const char *setting(const struct node *tree, const char *key)
+{
+    return node_as_string(map_get(map_get(tree, "flinkConfiguration"), key));
+}
+
+static struct role_spec read_role(const struct node *role)
+{
+    struct role_spec result = {.replicas = integer_at(role, "replicas")};
+    (void)quantity_parse(text_at(role, "resources.requests.cpu"), &result.cpu_millis);
+    (void)quantity_parse(text_at(role, "resources.requests.memory"), &result.memory_bytes);
+    result.memory_bytes /= 1000;
+    return result;
+}
+
+static struct job_spec read_job(const struct node *tree, const char **args)
+{
+    const struct node *words = node_find(tree, "job.args");
+    for (size_t i = 0; i < list_count(words); i++) {
+        args[i] = words->items[i]->text;
+    }
+    const struct node *share = node_find(tree, "job.parallelismPerTaskManager");
+    return (struct job_spec){
+        .present = true,
+        .jar_uri = text_or(text_at(tree, "job.jarURI"), ""),
+        .entry_class = text_at(tree, "job.entryClass"),
+        .args = args,
+        .arg_count = list_count(words),
+        .upgrade_mode = (enum upgrade_mode)choice_at(tree, "job.upgradeMode"),
+        .suspended = text_equal(text_at(tree, "job.state"), "suspended"),
+        .max_parallelism = integer_at(tree, "job.maxParallelism"),
+        .initial_savepoint_path = text_at(tree, "job.initialSavepointPath"),
+        .allow_non_restored_state = flag_at(tree, "job.allowNonRestoredState"),
+        .savepoint_redeploy_nonce =
+            node_as_integer(node_find(tree, "job.savepointRedeployNonce"), 0),
+        .savepoint_trigger_nonce = node_as_integer(node_find(tree, "job.savepointTriggerNonce"), 0),
+        .parallelism = integer_at(tree, "job.parallelism"),
+        .parallelism_per_task_manager =
+            (int)node_as_integer(share, integer_at(tree, "taskManager.slots")),
+    };
+}
+
+static enum scheduler read_scheduler(const struct node *tree)
+{
+    if (strcasecmp(text_or(setting(tree, "scheduler-mode"), ""), "reactive") == 0) {
+        return SCHEDULER_REACTIVE;
+    }
+    return text_equal(setting(tree, "jobmanager.scheduler"), "adaptive") ? SCHEDULER_ADAPTIVE
+                                                                         : SCHEDULER_DEFAULT;
+}
+
+static void read_policies(struct cluster_spec *spec, const struct node *tree)
+{
+    spec->upgrade = (struct upgrade_spec){
+        .strategy = (enum upgrade_strategy)choice_at(tree, "upgrade.strategy"),
+        .timeout = duration_of(text_at(tree, "upgrade.timeout"), 0),
+        .rollback = flag_at(tree, "upgrade.rollback"),
+    };
+    spec->health = (struct health_spec){
+        .max_restarts = integer_at(tree, "health.maxRestarts"),
+        .restart_window = duration_of(text_at(tree, "health.restartWindow"), 0),
+        .checkpoint_window = duration_of(text_at(tree, "health.checkpointWindow"), 0),
+        .restart_unhealthy = flag_at(tree, "health.restartUnhealthy"),
+        .restart_failed = flag_at(tree, "health.restartFailed"),
+        .restart_limit = integer_at(tree, "health.restartLimit"),
+    };
+    spec->autoscaling = (struct autoscaling_spec){
+        .enabled = map_get(tree, "autoscaling") != NULL,
+        .external = flag_at(tree, "autoscaling.external"),
+        .min_replicas = integer_at(tree, "autoscaling.minReplicas"),
+        .max_replicas = integer_at(tree, "autoscaling.maxReplicas"),
+    };
+    spec->drift = (enum drift_policy)choice_at(tree, "drift");
+    spec->restart_nonce = node_as_integer(map_get(tree, "restartNonce"), 0);
+}
+
+static void read_state(struct cluster_spec *spec, const struct node *tree)
+{
+    spec->ha = (struct ha_spec){
+        .type = (enum ha_type)choice_at(tree, "highAvailability.type"),
+        .quorum = text_at(tree, "highAvailability.quorum"),
+        .root_path = text_at(tree, "highAvailability.rootPath"),
+    };
+    spec->savepoints = (struct savepoint_spec){
+        .directory = setting(tree, SAVEPOINT_DIRECTORY_KEY),
+        .format = (enum savepoint_format)choice_at(tree, "savepoints.format"),
+        .every = duration_of(text_at(tree, "savepoints.every"), 0),
+        .keep = integer_at(tree, "savepoints.keep"),
+    };
+    bool is_flat = text_equal(setting(tree, "execution.checkpointing.create-subdir"), "false") &&
+                   spec->flink_version >= FLINK_VERSION(1, 19);
+    spec->checkpoints = (struct checkpoint_spec){
+        .directory = setting(tree, CHECKPOINT_DIRECTORY_KEY),
+        .interval = duration_of(setting(tree, CHECKPOINT_INTERVAL_KEY), 0),
+        .timeout = duration_of(setting(tree, "execution.checkpointing.timeout"), 10 * MINUTE),
+        .folder_per_job = !is_flat,
+    };
+}
+
+static void read_cluster(struct cluster_spec *spec, const struct node *tree)
+{
+    spec->namespace = text_at(tree, "namespace");
+    spec->name = text_at(tree, "name");
+    spec->image = text_at(tree, "image");
+    (void)version_parse(text_at(tree, "flinkVersion"), &spec->flink_version);
+    spec->rest_port = (int)strtol(text_or(setting(tree, "rest.port"), "8081"), NULL, 10);
+    spec->job_manager = read_role(map_get(tree, "jobManager"));
+    spec->task_manager = read_role(map_get(tree, "taskManager"));
+    if (spec->task_manager.replicas == 0) {
+        spec->task_manager.replicas = integer_at(tree, "autoscaling.minReplicas");
+    }
+    spec->slots = integer_at(tree, "taskManager.slots");
+    spec->scheduler = read_scheduler(tree);
+    millis job_lag = duration_of(setting(tree, "web.refresh-interval"), 3 * SECOND);
+    millis checkpoint_lag =
+        duration_of(setting(tree, "rest.cache.checkpoint-statistics.timeout"), job_lag);
+    spec->report_lag = job_lag > checkpoint_lag ? job_lag : checkpoint_lag;
+}
+
+const struct cluster_spec *spec_create(struct node *resolved, const char *stored_text)
+{
+    SCOPED_BUFFER(packed);
+    tree_sort(resolved);
+    tree_pack(&packed, resolved);
+    size_t stored_size = strlen(stored_text) + 1;
+    struct spec_details *details = memory_alloc(sizeof(*details) + packed.length + stored_size);
+    memcpy(details->packed, packed.bytes, packed.length);
+    details->stored_text = memcpy(details->packed + packed.length, stored_text, stored_size);
+    details->references = 1;
+    SHA256((const unsigned char *)packed.bytes, packed.length, details->digest);
+
+    SCOPED_ARENA(scratch);
+    const struct node *tree = tree_unpack(&scratch, details->packed);
+    const struct node *replicas = node_find(resolved, "taskManager.replicas");
+    struct cluster_spec *spec = &details->spec;
+    spec->details = details;
+    spec->replicas_given = replicas != NULL && replicas->at.line != 0;
+    read_cluster(spec, tree);
+    read_policies(spec, tree);
+    read_state(spec, tree);
+    if (map_get(tree, "job") != NULL) {
+        details->args =
+            memory_alloc((list_count(node_find(tree, "job.args")) + 1) * sizeof(char *));
+        spec->job = read_job(tree, details->args);
+    }
+    return spec;
+}
+
+struct node *spec_resolved_tree(struct arena *arena, const struct cluster_spec *spec)
+{
+    spec_hold(arena, spec);
+    return tree_unpack(arena, spec->details->packed);
+}
+
+const struct cluster_spec *spec_retain(const struct cluster_spec *spec)
+{
+    if (spec != NULL) {
+        spec->details->references++;
+    }
+    return spec;
+}
+
+static void release_details(void *subject)
+{
+    struct spec_details *details = subject;
+    if (--details->references == 0) {
+        free(details->args);
+        free(details);
+    }
+}
+
+void spec_release(const struct cluster_spec *spec)
+{
+    if (spec != NULL) {
+        release_details(spec->details);
+    }
+}
+
+const struct cluster_spec *spec_hold(struct arena *arena, const struct cluster_spec *spec)
+{
+    if (spec != NULL) {
+        arena_defer(arena, release_details, spec_retain(spec)->details);
+    }
+    return spec;
+}
+
+const char *spec_stored_text(const struct cluster_spec *spec)
+{
+    return spec->details->stored_text;
+}
+
+bool spec_equal(const struct cluster_spec *left, const struct cluster_spec *right)
+{
+    if (left == NULL || right == NULL) {
+        return left == right;
+    }
+    return memcmp(left->details->digest, right->details->digest, SHA256_DIGEST_LENGTH) == 0;
+}
+
+bool spec_is_stateful(const struct cluster_spec *spec)
+{
+    return spec->job.present && spec->job.upgrade_mode != UPGRADE_MODE_STATELESS;
+}
+
+int spec_parallelism(const struct cluster_spec *spec, int replicas)
+{
+    const struct job_spec *job = &spec->job;
+    int64_t parallelism =
+        (int64_t)replicas * (job->present ? job->parallelism_per_task_manager : spec->slots);
+    /* A stated parallelism need not fill the last TaskManager. */
+    if (replicas == spec->task_manager.replicas && job->parallelism > 0) {
+        parallelism = job->parallelism;
+    }
+    int ceiling = job->max_parallelism > 0 ? job->max_parallelism : INT32_MAX;
+    return parallelism > ceiling ? ceiling : (int)parallelism;
+}

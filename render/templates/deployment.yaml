@@ -1,0 +1,105 @@
+# Of the JobManagers or the TaskManagers. What is written here wins over the user's pod template.
+apiVersion: apps/v1
+kind: Deployment
+metadata: ${{ metadata }}
+spec:
+  replicas: ${{ replicas }}
+  strategy:
+    $if: ${{ isJobManager }}
+    type: Recreate
+  selector:
+    matchLabels: ${{ selector }}
+  template:
+    metadata:
+      labels:
+        app: ${{ cluster }}
+        component: ${{ component }}
+        $splice: ${{ pod.labels }}
+      annotations: ${{ pod.annotations }}
+    spec:
+      serviceAccountName: ${{ pod.serviceAccount }}
+      initContainers:
+        - $splice: ${{ pod.initContainers }}
+        # Secret values go into a copy of the configuration in memory. Flink gets it read-only,
+        # since the image's entry point would rewrite a copy that it can write to.
+        - $if: ${{ sources }}
+          name: flinksync-configure
+          image: ${{ image }}
+          imagePullPolicy: ${{ main.pullPolicy }}
+          command: [bash, /flinksync/config/configure.sh, /flinksync/config, /flinksync/merged]
+          args: ${{ sources.arguments }}
+          env: ${{ sources.variables }}
+          resources: ${{ resources }}
+          securityContext: ${{ main.securityContext }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: flinksync-config, mountPath: /flinksync/config}
+            - {name: flinksync-merged, mountPath: /flinksync/merged}
+        # Once the main container runs, the job's code is known to be there.
+        - $if: ${{ checkedFile }}
+          name: flinksync-check
+          image: ${{ image }}
+          imagePullPolicy: ${{ main.pullPolicy }}
+          command:
+            - bash
+            - -c
+            - >-
+              [[ -f $0 && -r $0 ]] ||
+              { echo "the job's file $0 is missing or unreadable; check job.jarURI and the image";
+              exit 1; }
+            - ${{ checkedFile }}
+          env: ${{ main.env }}
+          resources: ${{ resources }}
+          securityContext: ${{ main.securityContext }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts: ${{ main.volumeMounts }}
+      containers:
+        - name: flink-main-container
+          image: ${{ image }}
+          imagePullPolicy: ${{ main.pullPolicy }}
+          command: ${{ command }}
+          args: ${{ arguments }}
+          env:
+            - {name: FLINKSYNC_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+            - {name: FLINKSYNC_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            - {name: FLINKSYNC_POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+            - $splice: ${{ main.env }}
+          ports: ${{ main.ports }}
+          resources: ${{ resources }}
+          # A JobManager that waits at the gate is not ready, and so not behind <name>-rest.
+          readinessProbe:
+            $if: ${{ needsReadinessProbe }}
+            httpGet:
+              path: /config
+              port: ${{ restPort }}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          # Holds off the user's liveness probe for as long as the JobManager waits.
+          startupProbe:
+            $if: ${{ needsStartupProbe }}
+            tcpSocket:
+              port: ${{ restPort }}
+            periodSeconds: 2
+            failureThreshold: 2147483647
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - name: ${{ configVolume }}
+              mountPath: /opt/flink/conf
+              readOnly: true
+            - {$if: "${{ isJobManager }}", name: flinksync-gate, mountPath: /flinksync/gate}
+            - {$if: "${{ isJobManager }}", name: flinksync-run, mountPath: /flinksync/run}
+            - $splice: ${{ main.volumeMounts }}
+          $splice: ${{ main.rest }}
+        - $splice: ${{ pod.sidecars }}
+      volumes:
+        - name: flinksync-config
+          configMap:
+            name: ${{ configName }}
+        - {$if: "${{ sources }}", name: flinksync-merged, emptyDir: {medium: Memory}}
+        - $if: ${{ isJobManager }}
+          name: flinksync-gate
+          configMap:
+            name: ${{ gateName }}
+        - {$if: "${{ isJobManager }}", name: flinksync-run, emptyDir: {}}
+        - $splice: ${{ pod.volumes }}
+      $splice: ${{ pod.rest }}

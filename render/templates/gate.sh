@@ -1,0 +1,94 @@
+#!/bin/bash
+# The JobManager's command. It starts Flink only when the agent's gate says so.
+# Usage: gate.sh GATE_FOLDER MARKER_FOLDER POD_UID REST_PORT ENTRY_POINT SUBCOMMAND [ARGUMENT...]
+gate=$1 markers=$2 own_pod=$3 rest_port=$4 entry_point=$5 subcommand=$6
+shift 6
+arguments=("$@")
+impossible_path=file:///flinksync/no-high-availability-data
+never_started=90
+
+# Reading from a pipe that nobody writes to waits without forking.
+exec {silence}<> <(:)
+pause() { read -r -t 0.1 -u "$silence" _; }
+
+# The kubelet swaps ..data before it removes the old folder, so a key that is missing from the
+# folder that is still ..data afterwards is really missing.
+read_gate() {
+    local home=$PWD key
+    state='' pod='' restore='' allowNonRestoredState='' later=''
+    cd -P "$gate/..data" 2>/dev/null || return
+    for key in state pod restore allowNonRestoredState later; do
+        { IFS= read -r -d '' "${key?}" <"$key"; } 2>/dev/null
+    done
+    [[ . -ef $gate/..data ]] || state=''
+    cd "$home" || exit 1
+}
+
+# Flink stops reading options at the first one that it does not know, so ours come first.
+compose_command() {
+    command=("$entry_point" "$subcommand")
+    if [[ $subcommand == standalone-job && -n $1 ]]; then
+        command+=(--fromSavepoint "$1")
+        [[ $2 == true ]] && command+=(--allowNonRestoredState)
+    fi
+    command+=("${arguments[@]}")
+}
+
+# Passes Flink's output on, and until its REST port has opened, keeps the last cause of an error.
+relay() {
+    local line cause=''
+    trap '' TERM
+    while IFS= read -r line || [[ -n $line ]]; do
+        printf '%s\n' "$line"
+        [[ $line == *'Rest endpoint listening at'* ]] && : >"$markers/opened"
+        [[ -e $markers/opened ]] && exec cat
+        if [[ $line == 'Caused by: '* || ($cause != 'Caused by: '* && $line =~ ^[^[:space:]].*Exception) ]]; then
+            cause=$line
+        fi
+    done
+    # A pod's status keeps only the log's last 2 KB.
+    [[ -n $cause ]] && printf '%s\n' "${cause:0:1000}"
+}
+
+first_start() {
+    local flink output relay_process status told_to_stop=''
+    : >"$markers/used" || exit 1
+    compose_command "$restore" "$allowNonRestoredState"
+    exec {output}> >(relay)
+    relay_process=$!
+    trap 'told_to_stop=yes; kill -TERM "$flink" 2>/dev/null' TERM INT
+    "${command[@]}" >&"$output" 2>&1 &
+    flink=$!
+    [[ -n $told_to_stop ]] && kill -TERM "$flink"
+    exec {output}>&-
+    while [[ ! -e $markers/opened ]] && kill -0 "$flink" 2>/dev/null; do
+        { true <"/dev/tcp/127.0.0.1/$rest_port"; } 2>/dev/null && : >"$markers/opened"
+        pause
+    done
+    while kill -0 "$flink" 2>/dev/null; do wait "$flink"; done
+    wait "$flink"
+    status=$?
+    # A child of Flink's may hold the output open, so the relay gets two seconds.
+    for _ in {1..20}; do kill -0 "$relay_process" 2>/dev/null && pause; done
+    if [[ ! -e $markers/opened && -z $told_to_stop ]]; then
+        : >"$markers/never-started"
+        exit "$never_started"
+    fi
+    exit $((status == never_started ? 1 : status))
+}
+
+trap 'exit 143' TERM INT
+echo "flinksync: waiting at the gate"
+while true; do
+    read_gate
+    if [[ -e $markers/never-started ]]; then
+        : # Waiting keeps the failure in the pod's status.
+    elif [[ $state =~ ^(open|started)$ && $pod == "$own_pod" && ! -e $markers/used ]]; then
+        first_start
+    elif [[ $state == started && $later =~ ^(start|resume)$ ]]; then
+        [[ $later == resume ]] && restore=$impossible_path || restore=''
+        compose_command "$restore" false
+        exec "${command[@]}"
+    fi
+    pause
+done

@@ -1,0 +1,11 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: ${{ metadata }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: ${{ metadata.name }}
+subjects:
+  - kind: ServiceAccount
+    name: ${{ metadata.name }}
+    namespace: ${{ metadata.namespace }}

@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  annotations: ${{ accountAnnotations }}
+  $splice: ${{ metadata }}

@@ -1,0 +1,25 @@
+/* Names: finding the one that was meant, and checking those that Kubernetes restricts. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "render/base/arena.h"
+#include "render/base/suggest.h"
+
+/* A list of words ends with NULL. */
+bool words_contain(const char *const *words, const char *word);
+const char *words_closest(const char *const *words, const char *word);
+/* "a, b or c" */
+const char *words_text(struct arena *arena, const char *const *words);
+
+/* "; did you mean "best"?", or nothing for NULL. */
+const char *did_you_mean(struct arena *arena, const char *best);
+
+/* Lower-case letters, digits and inner dashes, at most 63. */
+bool is_dns_label(const char *text);
+/* Such labels joined by dots, at most 253. */
+bool is_dns_name(const char *text);
+bool is_label_key(const char *text);
+bool is_label_value(const char *text);
+bool is_config_map_key(const char *text);
