@@ -85,6 +85,11 @@ static bool take_restore(struct context *context)
     if (!empty) {
         protect_savepoint(context, path);
     }
+    /* If this start fails, the commit that mends it must not start empty. */
+    if (!empty && record->state.kind == STATE_NEVER_RAN) {
+        struct restore_point point = {.path = path, .is_savepoint = true, .at = context->now};
+        context->record->state = (struct job_state){STATE_SAVED, point, NULL};
+    }
     struct action_facts facts = action_facts_from_record(record);
     struct action action = action_for(context->arena, action_baseline(record), goal, &facts);
     bool for_attempt = record->attempt.outcome != OUTCOME_SUCCEEDED;
