@@ -234,7 +234,9 @@ bool settle_from_report(struct context *context)
     struct release *release = &context->record->current;
     const struct job_view *job = context->job;
     struct restore_point stop = stop_point(context);
-    bool stopped_cleanly = stop.path != NULL && job->status == JOB_FINISHED;
+    /* Only the statistics give its id, by which an HA store later tells it from a checkpoint. */
+    bool stopped_cleanly =
+        job->status == JOB_FINISHED && same_restore_path(context, job->savepoint.path, stop.path);
     if (!stopped_cleanly && !report_is_final(context)) {
         return false;
     }
