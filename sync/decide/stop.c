@@ -116,7 +116,9 @@ static bool stop_without_flink(struct context *context)
     const struct record *record = context->record;
     const struct release *release = &record->current;
     const char *why = why_not_up(context);
-    if (release->proven && time_in_step(context) < PATIENCE) {
+    /* A job that is being cancelled deletes its HA data, and only Flink knows its state then. */
+    bool is_worth_a_wait = release->proven || record->operation.step == STEP_CANCEL;
+    if (is_worth_a_wait && time_in_step(context) < PATIENCE) {
         return wait_for(context, why);
     }
     if (changes_version(record)) {
