@@ -118,7 +118,8 @@ static const char *gap_while_running(struct cluster *cluster, const struct clust
     if (!api_has_object(cluster, "Service") || cluster->front_release != live->identity.number) {
         return "its Service does not lead to the running release";
     }
-    if (api_has_object(cluster, "HorizontalPodAutoscaler") != spec->autoscaling.enabled) {
+    if (api_has_object(cluster, "HorizontalPodAutoscaler") != spec->autoscaling.enabled &&
+        !cluster->truth.deposed_agent_wrote_objects) {
         return "its HPA does not match the spec";
     }
     const char *gap = gap_in_size(live, spec);
@@ -132,8 +133,8 @@ const char *goal_gap(struct cluster *cluster)
     if (spec == NULL && cluster->in_git) {
         gap = "its spec is invalid";
     } else if (spec == NULL) {
-        gap = cluster->object_count > 0 ? "its stable objects are left behind"
-                                        : leftovers(cluster, NULL);
+        bool has_objects = cluster->object_count > 0 && !cluster->truth.deposed_agent_wrote_objects;
+        gap = has_objects ? "its stable objects are left behind" : leftovers(cluster, NULL);
     } else if (spec->job.suspended) {
         gap = leftovers(cluster, NULL);
     } else {

@@ -174,8 +174,11 @@ static const char *restore_problem(struct workload *workload, const struct snaps
                             graph->restore);
     }
     if (found->layout != workload->program.layout && !graph->allow_non_restored) {
-        return "java.lang.IllegalStateException: Cannot map checkpoint/savepoint state for "
-               "operator 7df19f87 to the new program";
+        return arena_printf(
+            &workload->cluster->world->arena,
+            "java.lang.IllegalStateException: Failed to rollback to checkpoint/savepoint %s. "
+            "Cannot map checkpoint/savepoint state for operator 7df19f87 to the new program",
+            found->path);
     }
     if (configured != 0 && configured != found->max_parallelism) {
         return "java.lang.IllegalStateException: Max parallelism mismatch";

@@ -29,6 +29,8 @@ struct truth {
     int64_t redeploy_nonce;
     millis stateless_until; /* Git has said `stateless`, and the word may still be in force */
     bool record_was_lost;
+    /* Nothing fences a write to a stable object, and the agent does not watch most kinds. */
+    bool deposed_agent_wrote_objects;
 
     /* From the last record that was stored. */
     bool ready;

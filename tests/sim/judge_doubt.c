@@ -40,6 +40,13 @@ void doubt_gate_set(struct workload *workload)
     }
 }
 
+/* A path does not show its id: only the statistics of the job that wrote it do. */
+static bool has_untold_id(const struct snapshot *snapshot)
+{
+    return snapshot != NULL &&
+           (snapshot->named_in_git || snapshot->starts_asked > 0 || snapshot->writer_was_evicted);
+}
+
 void doubt_job_manager_lost(struct workload *workload, const struct pod *pod)
 {
     struct evidence *evidence = &workload->evidence;
@@ -59,6 +66,8 @@ void doubt_job_manager_lost(struct workload *workload, const struct pod *pod)
         evidence->lost_before_submitting = true;
     } else if (evidence->checkpointed && !evidence->verified_on_record) {
         raise_doubt(workload, "the release checkpointed before its restore was seen");
+    } else if (!evidence->verified_on_record && has_untold_id(workload->ha->checkpoint)) {
+        raise_doubt(workload, "the id in the HA store may be its origin's or its own checkpoint's");
     }
 }
 
@@ -82,8 +91,10 @@ void doubt_ha_data_lost(struct workload *workload)
 void doubt_agent_cancels(struct workload *workload)
 {
     const struct job *job = &workload->flink.job;
-    if (workload->ha != NULL && job_is_live(job) && job->stage != STAGE_CANCELLING &&
-        !job->has_tasks && job->tasks_lost_at < workload->cluster->world->step_began_at) {
+    bool may_have_state = workload->evidence.had_tasks || workload->evidence.submissions > 1;
+    if (workload->ha != NULL && may_have_state && job_is_live(job) &&
+        job->stage != STAGE_CANCELLING && !job->has_tasks &&
+        job->tasks_lost_at < workload->cluster->world->step_began_at) {
         workload->evidence.doubt_is_avoidable = workload->evidence.doubt == NULL;
     }
 }
@@ -121,6 +132,14 @@ static void note_progress(struct workload *workload, const struct record *record
     if (release->stage == RELEASE_ENDED && record->state.kind != STATE_UNKNOWN) {
         evidence->ended_on_record = true;
         evidence->doubt = NULL;
+    }
+    if (release->ending == ENDING_EVICTED && release->stop_savepoint != NULL) {
+        struct snapshot *savepoint =
+            storage_find(workload->cluster->world, release->stop_savepoint);
+        savepoint->writer_was_evicted = true;
+    }
+    if (release->ha_unread && record->operation.start_from != START_FROM_NEWEST) {
+        raise_doubt(workload, "someone asked for another state while the HA store was silent");
     }
     /* To take away a JobManager that could have been asked throws away what it knew. */
     if (release->stage == RELEASE_EVICTING && !evidence->evicting_on_record) {

@@ -110,11 +110,28 @@ static bool leads_to(struct arena *arena, const char *message, const char *path)
     return false;
 }
 
+/* Someone who has asked for an older state is content to be led there. */
+static const struct snapshot *sought_state(struct arena *arena, const struct cluster *cluster,
+                                           const char *message)
+{
+    const struct snapshot *newest = cluster->truth.newest;
+    if (newest == NULL || leads_to(arena, message, newest->path)) {
+        return newest;
+    }
+    for (const struct snapshot *each = cluster->world->snapshots; each != NULL;
+         each = each->older) {
+        if (each->starts_asked > 0) {
+            return each;
+        }
+    }
+    return newest;
+}
+
 void person_follow_advice(struct cluster *cluster)
 {
     SCOPED_ARENA(arena);
     const char *message = cluster_record(cluster)->message;
-    const struct snapshot *newest = cluster->truth.newest;
+    const struct snapshot *newest = sought_state(&arena, cluster, message);
     const char *command =
         arena_printf(&arena, "flinksync restore %s -n %s", cluster->id.name, cluster->id.namespace);
     if (!text_contains(message, command)) {

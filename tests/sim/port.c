@@ -175,6 +175,9 @@ static enum result perform(void *context, struct cluster_id id, const struct eff
     struct world *world = call.agent->world;
     count_write(call.cluster);
     world->step_began_at = agent_seat(call.agent, call.cluster)->step_began_at;
+    if (call.agent != world->leader && (effect->stages != 0 || effect->object_count > 0)) {
+        call.cluster->truth.deposed_agent_wrote_objects = true;
+    }
     enum result result = dispatch(&call, error);
     TRACE(world, call.agent->name, "%s-r%d: %s (%s): %s", id.name, effect->number,
           effect_name(effect->kind), effect_details(&world->arena, effect), RESULT_NAMES[result]);

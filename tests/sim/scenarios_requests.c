@@ -104,6 +104,18 @@ static void a_restore_from_a_wrong_path_fails_and_loses_nothing(struct cluster *
     expect_goal(cluster, true);
 }
 
+static void the_fix_after_a_failed_first_restore_does_not_start_empty(struct cluster *cluster)
+{
+    const char *path = person_bring_savepoint(cluster->world, "s3://elsewhere/savepoint-1");
+    cluster->blueprint.jar = "missing";
+    push_to_red(cluster, "missing.jar");
+    person_restore(cluster, path);
+    settle(cluster->world);
+    cluster->blueprint.jar = NULL;
+    push_to_green(cluster);
+    EXPECT(cluster, text_equal(started_from(cluster), path));
+}
+
 static void periodic_savepoints_are_taken_and_only_the_newest_are_kept(struct cluster *cluster)
 {
     cluster->blueprint.more = HOURLY_KEEP_TWO;
@@ -173,6 +185,7 @@ const struct scenario REQUEST_SCENARIOS[] = {
     SCENARIO(a_request_that_makes_no_sense_is_refused, WITHOUT_HA),
     SCENARIO(restore_goes_back_to_an_older_savepoint_or_to_nothing, ANY_HA),
     SCENARIO(a_restore_from_a_wrong_path_fails_and_loses_nothing, ANY_HA),
+    SCENARIO(the_fix_after_a_failed_first_restore_does_not_start_empty, WITHOUT_HA),
     SCENARIO(periodic_savepoints_are_taken_and_only_the_newest_are_kept, WITHOUT_HA),
     SCENARIO(a_savepoint_that_cannot_be_removed_stays_on_record, WITHOUT_HA),
     SCENARIO(a_savepoint_that_a_job_did_or_may_start_from_is_never_removed, WITHOUT_HA),

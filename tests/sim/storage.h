@@ -18,8 +18,9 @@ struct snapshot {
     int max_parallelism;
 
     /* What only the judges know. */
-    bool astray;                  /* written by a job that had started from the wrong state */
-    bool was_restored;            /* some job has started from it */
+    bool astray;       /* written by a job that had started from the wrong state */
+    bool was_restored; /* some job has started from it */
+    bool writer_was_evicted;
     bool named_in_git;            /* as an initialSavepointPath */
     int starts_asked;             /* requests to go back to it that are still to be met */
     const struct snapshot *basis; /* the newest state at the time when it was written */
