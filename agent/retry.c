@@ -6,11 +6,16 @@
 #include "sync/io/log.h"
 #include "sync/io/task.h"
 
-void retry_failed(struct retry *retry, const char *message, millis longest)
+void retry_later(struct retry *retry, millis longest)
 {
     retry->delay = retry->delay ? retry->delay * 2 : SECOND;
     if (retry->delay > longest)
         retry->delay = longest;
+}
+
+void retry_failed(struct retry *retry, const char *message, millis longest)
+{
+    retry_later(retry, longest);
     /* Work that fails because the process is ending is no trouble. */
     if (task_cancelled() || text_equal(retry->logged, message))
         return;

@@ -9,7 +9,10 @@ struct retry {
     millis delay; /* before the next try; 0 after a success */
 };
 
-/* Logs the message unless it is the last one again, and doubles the delay up to `longest`. */
+/* Doubles the delay, up to `longest`. */
+void retry_later(struct retry *retry, millis longest);
+
+/* Likewise, and logs the message unless it is the last one again. */
 void retry_failed(struct retry *retry, const char *message, millis longest);
 
 /* Logs `recovery` if the work had failed. */

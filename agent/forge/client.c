@@ -184,7 +184,7 @@ static enum forge_result read_page(struct forge *forge, struct arena *arena,
     enum forge_result result = exchange(forge, arena, request, out->etag, &response, error);
     if (result != FORGE_OK)
         return result;
-    if (response.status == 304) {
+    if (response.status == 304 && out->body) {
         /* An ETag covers the body alone: a full page that has not changed may have gained a next.
          */
         out->link = NULL;

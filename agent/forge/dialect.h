@@ -36,6 +36,28 @@ struct dialect {
         const char *other_pending_state;
         bool needs_ref;
     } statuses;
+
+    /* A key may be a path with dots. */
+    struct {
+        const char *path;
+        const char *open_query; /* then the base branch */
+        const char *ref_prefix; /* then /<number>/head */
+        const char *number_key;
+        const char *head_key;
+        const char *head_branch_key;
+        const char *head_project_key;
+        const char *base_branch_key;
+        const char *base_project_key;
+    } pulls;
+
+    struct {
+        const char *parent_path; /* then the number, then `path` */
+        const char *path;
+        const char *edit_path; /* then the comment's id; NULL: as for the list */
+        const char *edit_method;
+        const char *author_key;
+        bool has_bots; /* whose tokens may not ask who they are */
+    } comments;
 };
 
 extern const struct dialect gitea_dialect;

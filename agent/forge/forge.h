@@ -84,7 +84,8 @@ millis forge_write_delay(const struct forge *forge, bool urgent);
 const char *forge_description(struct arena *arena, const struct forge *forge, const char *text);
 
 enum forge_result forge_read_statuses(struct forge *forge, struct arena *arena, const char *commit,
-                                      struct commit_statuses *out, struct error *error);
+                                      const char *branch, struct commit_statuses *out,
+                                      struct error *error);
 
 /* The description must come from `forge_description`. */
 enum forge_result forge_post_status(struct forge *forge, const char *commit, const char *branch,

@@ -22,7 +22,7 @@ const struct dialect gitea_dialect = {
     .api_url = api_url,
     .project_path = project_path,
     .authorization = "Authorization: token ",
-    .needed_rights = "write:repository and write:issue",
+    .needed_rights = "write:repository, write:issue and read:user",
     .page_size_name = "limit",
     .page_size = 50,
     .pages_until_empty = true,
@@ -34,5 +34,25 @@ const struct dialect gitea_dialect = {
             .context_key = "context",
             .state_key = "status",
             .states = {NULL, "pending", "success", "failure", "warning"},
+        },
+    .pulls =
+        {
+            .path = "/pulls",
+            .open_query = "state=open&base_branch=",
+            .ref_prefix = "refs/pull",
+            .number_key = "number",
+            .head_key = "head.sha",
+            .head_branch_key = "head.ref",
+            .head_project_key = "head.repo.id",
+            .base_branch_key = "base.ref",
+            .base_project_key = "base.repo.id",
+        },
+    .comments =
+        {
+            .parent_path = "/issues",
+            .path = "/comments",
+            .edit_path = "/issues/comments",
+            .edit_method = "PATCH",
+            .author_key = "user",
         },
 };

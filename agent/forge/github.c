@@ -49,4 +49,25 @@ const struct dialect github_dialect = {
             .state_key = "state",
             .states = {NULL, "pending", "success", "failure", "error"},
         },
+    .pulls =
+        {
+            .path = "/pulls",
+            .open_query = "state=open&base=",
+            .ref_prefix = "refs/pull",
+            .number_key = "number",
+            .head_key = "head.sha",
+            .head_branch_key = "head.ref",
+            .head_project_key = "head.repo.id",
+            .base_branch_key = "base.ref",
+            .base_project_key = "base.repo.id",
+        },
+    .comments =
+        {
+            .parent_path = "/issues",
+            .path = "/comments",
+            .edit_path = "/issues/comments",
+            .edit_method = "PATCH",
+            .author_key = "user",
+            .has_bots = true,
+        },
 };

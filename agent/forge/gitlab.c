@@ -38,4 +38,23 @@ const struct dialect gitlab_dialect = {
             .other_pending_state = "pending",
             .needs_ref = true,
         },
+    .pulls =
+        {
+            .path = "/merge_requests",
+            .open_query = "state=opened&target_branch=",
+            .ref_prefix = "refs/merge-requests",
+            .number_key = "iid",
+            .head_key = "sha",
+            .head_branch_key = "source_branch",
+            .head_project_key = "source_project_id",
+            .base_branch_key = "target_branch",
+            .base_project_key = "target_project_id",
+        },
+    .comments =
+        {
+            .parent_path = "/merge_requests",
+            .path = "/notes",
+            .edit_method = "PUT",
+            .author_key = "author",
+        },
 };

@@ -27,13 +27,17 @@ static enum status_state state_named(const struct dialect *dialect, const char *
 }
 
 enum forge_result forge_read_statuses(struct forge *forge, struct arena *arena, const char *commit,
-                                      struct commit_statuses *out, struct error *error)
+                                      const char *branch, struct commit_statuses *out,
+                                      struct error *error)
 {
     const struct dialect *dialect = forge->dialect;
     struct forge_request request = {
         .path = forge_path(arena, forge, "%s%s%s", dialect->statuses.list_prefix, commit,
                            dialect->statuses.list_suffix),
     };
+    /* Without a ref, GitLab is documented to list the default branch's. */
+    if (dialect->statuses.needs_ref)
+        request.path = arena_printf(arena, "%s?ref=%s", request.path, http_escape(arena, branch));
     struct node *rows = NULL;
     enum forge_result result =
         forge_list(forge, arena, &request, dialect->statuses.list_key, &rows, error);

@@ -112,9 +112,12 @@ static bool parse_url(struct arena *arena, const char *text, struct git_address 
                          "ssh://, file:// or a path",
                          scheme);
     const char *path = text_or(url_part(arena, url, CURLUPART_PATH, 0), "/");
-    if (url_part(arena, url, CURLUPART_QUERY, 0) || url_part(arena, url, CURLUPART_FRAGMENT, 0))
-        return error_set(error, "the repository's URL cannot hold ? or #; name a branch with "
-                                "--branch, and percent-encode a password");
+    /* These are also what becomes of a password that holds such a character. */
+    if (url_part(arena, url, CURLUPART_QUERY, 0) || url_part(arena, url, CURLUPART_FRAGMENT, 0) ||
+        strchr(path, '@'))
+        return error_set(
+            error, "the repository's URL cannot hold ?, # or @ in its path; name a branch with "
+                   "--branch, and percent-encode a password");
     out->transport = is_http ? TRANSPORT_HTTP : TRANSPORT_SSH;
     set_remote_place(arena, out, url_part(arena, url, CURLUPART_HOST, 0), path);
     if (is_http) {

@@ -173,6 +173,9 @@ static bool choose_refs(struct fetch *fetch, struct fetch_result *out, struct er
         return explain_missing_branch(fetch, out->branch, error);
     out->commit = git_id_text(arena, &fetch->wanted[0].id);
 
+    out->merge = (struct merge){0};
+    if (request->merge_ref && want(fetch, request->merge_ref, "refs/fetched/merged"))
+        out->merge.commit = git_id_text(arena, &fetch->wanted[fetch->wanted_count - 1].id);
     out->ref_commits = ARENA_ARRAY(arena, const char *, request->ref_count + 1);
     for (size_t i = 0; i < request->ref_count; i++) {
         if (want(fetch, request->refs[i], arena_printf(arena, "refs/fetched/other-%zu", i)))
@@ -248,7 +251,9 @@ static bool try_fetch(struct fetch *fetch, bool afresh, struct fetch_result *out
     /* A server may ask for the same credentials once for each request. */
     fetch->offered = false;
     return choose_refs(fetch, out, error) && download(fetch, remote, &options, error) &&
-           remember_refs(fetch, cache, error);
+           remember_refs(fetch, cache, error) &&
+           (!out->merge.commit ||
+            git_try_merge(fetch->arena, cache, out->commit, &out->merge, error));
 }
 
 bool fetch_into_cache(struct arena *arena, const struct fetch_request *request,

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "agent/git/merge.h"
 #include "render/base/arena.h"
 #include "render/base/error.h"
 
@@ -15,8 +16,9 @@
 
 struct fetch_request {
     const char *url;
-    const char *cache;  /* a folder that is the fetch's to make and to remove */
-    const char *branch; /* NULL: the remote's default */
+    const char *cache;     /* a folder that is the fetch's to make and to remove */
+    const char *branch;    /* NULL: the remote's default */
+    const char *merge_ref; /* a ref to fetch too, and to merge into the branch on trial; or NULL */
     const char *user;
     const char *password; /* or token; NULL: none */
     const char *ssh_key_file;
@@ -30,6 +32,7 @@ struct fetch_result {
     const char *branch;
     const char *commit;
     const char **ref_commits; /* one for each of `refs`; NULL where the remote has none */
+    struct merge merge;       /* of `merge_ref` */
 };
 
 /* The error does not name the repository. */

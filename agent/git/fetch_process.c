@@ -37,6 +37,7 @@ static const char *encode_request(struct arena *arena, const struct fetch_reques
     struct node *map = node_map(arena);
     map_set(arena, map, "parent", node_integer(arena, getpid()));
     map_set_string(arena, map, "url", request->url);
+    map_set_string(arena, map, "mergeRef", request->merge_ref);
     map_set_string(arena, map, "cache", request->cache);
     map_set_string(arena, map, "branch", request->branch);
     map_set_string(arena, map, "user", request->user);
@@ -53,6 +54,7 @@ static struct fetch_request decode_request(struct arena *arena, const struct nod
     const struct node *refs = map_get(map, "refs");
     return (struct fetch_request){
         .url = node_as_string(map_get(map, "url")),
+        .merge_ref = node_as_string(map_get(map, "mergeRef")),
         .cache = node_as_string(map_get(map, "cache")),
         .branch = node_as_string(map_get(map, "branch")),
         .user = node_as_string(map_get(map, "user")),
@@ -92,6 +94,9 @@ int fetch_process_main(void)
     struct fetch_result result = {0};
     struct node *reply = node_map(&arena);
     if (fetch_into_cache(&arena, &request, &result, &error)) {
+        map_set_string(&arena, reply, "mergeCommit", result.merge.commit);
+        map_set_string(&arena, reply, "mergeTree", result.merge.tree);
+        map_set_string(&arena, reply, "mergeObstacle", result.merge.obstacle);
         map_set_string(&arena, reply, "branch", result.branch);
         map_set_string(&arena, reply, "commit", result.commit);
         map_set(&arena, reply, "refs", encode_texts(&arena, result.ref_commits, request.ref_count));
@@ -181,6 +186,9 @@ bool fetch_in_process(struct arena *arena, const struct fetch_request *request, 
         return error_set(error, "the fetch was ended by a signal: %s", strsignal(WTERMSIG(status)));
     if (!reply)
         return error_set(error, "the fetch ended with status %d", WEXITSTATUS(status));
+    out->merge.commit = node_as_string(map_get(reply, "mergeCommit"));
+    out->merge.tree = node_as_string(map_get(reply, "mergeTree"));
+    out->merge.obstacle = node_as_string(map_get(reply, "mergeObstacle"));
     out->branch = node_as_string(map_get(reply, "branch"));
     out->commit = node_as_string(map_get(reply, "commit"));
     out->ref_commits = decode_texts(arena, map_get(reply, "refs"), request->ref_count);

@@ -7,7 +7,7 @@
 #include "render/base/error.h"
 
 /* Declares a handle that is freed when it goes out of scope: `SCOPED_GIT(tree, root);`. */
-#define SCOPED_GIT(kind, name) CLEANUP(git_##kind##_drop) git_##kind *name = NULL
+#define SCOPED_GIT(kind, name) CLEANUP(git_##kind##_drop) git_##kind *(name) = NULL
 
 #define DEFINE_GIT_DROP(kind)                                                                      \
     static inline void git_##kind##_drop(git_##kind **handle)                                      \

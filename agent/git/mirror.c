@@ -23,6 +23,7 @@ bool mirror_fetch(struct mirror *mirror, struct arena *arena, const char *const 
         .url = mirror->address.url,
         .cache = mirror->cache,
         .branch = mirror->branch,
+        .merge_ref = mirror->merge_ref,
         .user = mirror->address.user,
         .password = mirror->address.password,
         .ssh_key_file = mirror->ssh_key_file,

@@ -9,8 +9,9 @@
 /* Fill it in and use it; it owns nothing. */
 struct mirror {
     struct git_address address;
-    const char *branch; /* NULL: the remote's default */
-    const char *path;   /* clean; "" for the whole repository */
+    const char *branch;    /* NULL: the remote's default */
+    const char *path;      /* clean; "" for the whole repository */
+    const char *merge_ref; /* a ref that each fetch merges into the branch on trial; or NULL */
     const char *default_namespace;
     const char *cache;         /* see `mirror_cache_folder` */
     struct token_source token; /* zeroed: none. A password in the URL comes first. */

@@ -147,6 +147,7 @@ static bool visit_entries(struct walk *walk, const git_tree *folder, int depth,
 static bool visit_folder(struct walk *walk, const git_oid *id, int depth, struct error *error)
 {
     if (depth > GIT_DEEPEST_FOLDER) {
+        walk->files.has_deep_folder = true;
         if (could_hold_specs(walk))
             add_file(walk)->unreadable =
                 arena_printf(walk->arena, "it lies more than %d folders deep", GIT_DEEPEST_FOLDER);

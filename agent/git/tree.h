@@ -13,7 +13,8 @@ enum {
 struct source_files {
     struct source_file *items;
     size_t count;
-    bool past_limit; /* after a failure: the tree is too large, as opposed to damaged */
+    bool has_deep_folder; /* which was not entered */
+    bool past_limit;      /* after a failure: the tree is too large, as opposed to damaged */
 };
 
 /* The tree of anything that `git rev-parse` takes. The caller frees it. */

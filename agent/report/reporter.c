@@ -88,15 +88,15 @@ static enum forge_result run_errand(struct reporter *reporter, const struct erra
 {
     SCOPED_ARENA(arena);
     struct forge *forge = reporter->options.forge;
+    const char *branch = arena_text(&arena, reporter->head->branch);
     enum forge_result result = FORGE_OK;
     if (errand->kind == ERRAND_READ) {
         struct commit_statuses statuses;
-        result = forge_read_statuses(forge, &arena, errand->commit, &statuses, error);
+        result = forge_read_statuses(forge, &arena, errand->commit, branch, &statuses, error);
         if (result == FORGE_OK)
             book_read(reporter->book, errand->commit, &statuses);
     } else {
         update_journal(reporter);
-        const char *branch = arena_text(&arena, reporter->head->branch);
         result = forge_post_status(forge, errand->commit, branch, &errand->status, error);
         if (result == FORGE_OK)
             book_posted(reporter->book, errand, clock_steady());

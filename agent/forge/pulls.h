@@ -1,0 +1,38 @@
+/* Pull requests (GitLab's merge requests) and their comments. */
+#pragma once
+
+#include "agent/forge/forge.h"
+
+struct pull_request {
+    int number;
+    const char *head;   /* its newest commit */
+    const char *ref;    /* under which the base repository has that commit */
+    const char *branch; /* for `forge_post_status` */
+    const char *base_branch;
+    bool is_fork; /* its author may have no rights in the repository */
+};
+
+struct pull_requests {
+    struct pull_request *items; /* newest first */
+    size_t count;
+};
+
+struct comment {
+    int64_t id; /* 0: there is none yet */
+    const char *body;
+};
+
+/* Those that are open against that branch. */
+enum forge_result forge_list_pulls(struct forge *forge, struct arena *arena, const char *branch,
+                                   struct pull_requests *out, struct error *error);
+
+enum forge_result forge_read_pull(struct forge *forge, struct arena *arena, int number,
+                                  struct pull_request *out, struct error *error);
+
+/* The oldest comment that starts with `marker` and is the token's own: anyone can copy a marker. */
+enum forge_result forge_find_comment(struct forge *forge, struct arena *arena, int number,
+                                     const char *marker, struct comment *out, struct error *error);
+
+/* Adds the comment, or edits it if it has an id. */
+enum forge_result forge_write_comment(struct forge *forge, int number,
+                                      const struct comment *comment, struct error *error);

@@ -1,0 +1,70 @@
+#include "agent/git/merge.h"
+
+#include "agent/git/tree.h"
+
+static git_commit *find_commit(git_repository *repository, const char *text)
+{
+    git_oid id;
+    git_commit *commit = NULL;
+    if (git_oid_fromstr(&id, text) == 0)
+        git_commit_lookup(&commit, repository, &id);
+    return commit;
+}
+
+/* Anyone can open a pull request, and a merge unfolds all of its tree in memory. */
+static bool check_size(struct arena *arena, git_repository *repository, struct merge *merge,
+                       struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_GIT(tree, tree);
+    struct source_files files = {0};
+    tree = git_tree_at(repository, merge->commit, error);
+    if (tree && git_read_files(&scratch, repository, tree, &files, error)) {
+        if (files.has_deep_folder)
+            merge->obstacle =
+                arena_printf(arena, "it has a folder more than %d levels deep", GIT_DEEPEST_FOLDER);
+        return true;
+    }
+    if (!files.past_limit)
+        return false;
+    merge->obstacle = arena_text(arena, error->message);
+    error_clear(error);
+    return true;
+}
+
+static const char *first_conflict(git_index *index)
+{
+    for (size_t i = 0; i < git_index_entrycount(index); i++) {
+        const git_index_entry *entry = git_index_get_byindex(index, i);
+        if (git_index_entry_is_conflict(entry))
+            return entry->path;
+    }
+    return NULL;
+}
+
+bool git_try_merge(struct arena *arena, git_repository *repository, const char *base,
+                   struct merge *merge, struct error *error)
+{
+    if (!check_size(arena, repository, merge, error))
+        return false;
+    if (merge->obstacle)
+        return true;
+
+    SCOPED_GIT(commit, ours);
+    SCOPED_GIT(commit, theirs);
+    SCOPED_GIT(index, index);
+    ours = find_commit(repository, base);
+    theirs = find_commit(repository, merge->commit);
+    if (!ours || !theirs || git_merge_commits(&index, repository, ours, theirs, NULL) < 0)
+        return git_failure(error, "cannot merge %s", merge->commit);
+    if (git_index_has_conflicts(index)) {
+        merge->obstacle = arena_printf(
+            arena, "it conflicts with its base in %s; resolve that first", first_conflict(index));
+        return true;
+    }
+    git_oid tree;
+    if (git_index_write_tree_to(&tree, index, repository) < 0)
+        return git_failure(error, "cannot write the merge of %s", merge->commit);
+    merge->tree = git_id_text(arena, &tree);
+    return true;
+}
