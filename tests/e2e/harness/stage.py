@@ -36,6 +36,7 @@ class Stage:
         self.source_flags = [
             *("--repo", self.repo.url),
             *("--name", self.name),
+            *("--lease-namespace", self.name),
             *("--forge", "gitea"),
             *("--forge-token-file", str(self.repo.token_file)),
         ]
