@@ -98,6 +98,8 @@ $(eval $(call flavour,build/sanitize,$$(SANITIZE)))
 
 # ---- Testing ----
 
+export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
+
 CHOSEN_UNIT_TESTS := $(if $(T),build/sanitize/tests/unit/test_$(T),$(UNIT_TESTS))
 unit: $(CHOSEN_UNIT_TESTS) ## run the unit tests; T=yaml runs only tests/unit/test_yaml.c
 	@status=0; for program in $^; do $$program || status=1; done; exit $$status

@@ -16,6 +16,10 @@ from harness.waiting import PATIENCE_S
 
 BINARY = Path(os.environ.get("E2E_BINARY", lab.ROOT / "build/sanitize/flinksync")).resolve()
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
+SANITIZER_OPTIONS = {
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+    "LSAN_OPTIONS": f"suppressions={lab.ROOT}/tests/leaks.supp:print_suppressions=0",
+}
 PR_SET_PDEATHSIG = 1
 
 
@@ -39,7 +43,7 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     }
     if not lab.is_inside():
         variables["KUBECONFIG"] = "/nonexistent/kubeconfig"
-    return variables | {"UBSAN_OPTIONS": "print_stacktrace=1"} | dict(extra or {})
+    return variables | SANITIZER_OPTIONS | dict(extra or {})
 
 
 def flinksync(
@@ -121,5 +125,5 @@ class Agent:
             process.kill()
         log = self.log()
         report = SANITIZER_REPORT.search(log)
-        assert not report, log[report.start() :][:6000]
+        assert not report, log[report.start() :][:3000]
         return status
