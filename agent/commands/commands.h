@@ -6,6 +6,7 @@
 /* clang-format off */
 /* One line for each command, in the order in which --help lists them. */
 #define EACH_COMMAND(COMMAND)                                                                      \
+    COMMAND(init)                                                                                  \
     COMMAND(validate)                                                                              \
     COMMAND(render)                                                                                \
     COMMAND(sync)                                                                                  \
@@ -20,6 +21,7 @@
     COMMAND(restore)                                                                               \
     COMMAND(prune)                                                                                 \
     COMMAND(install)                                                                               \
+    COMMAND(schema)                                                                                \
     /* the end of the table */
 /* clang-format on */
 

@@ -1,0 +1,52 @@
+# The frame around the field table. Numbers and booleans may be quoted, a key may have no value,
+# and any value may be a template's reference, so the types are as wide as that needs.
+$schema: http://json-schema.org/draft-07/schema#
+title: flinksync spec
+type: [object, "null"]
+required: [apiVersion, kind]
+additionalProperties: false
+patternProperties:
+  ^x-: {}
+properties:
+  apiVersion: {enum: [flinksync.dev/v1, flink.apache.org/v1beta1]}
+  kind: {enum: [FlinkCluster, FlinkDeployment, FlinkDefaults, FlinkTemplate]}
+  metadata:
+    type: [object, "null"]
+    properties:
+      name: {type: string}
+      namespace: {type: [string, integer, "null"]}
+  spec: ${{ spec }}
+  status: {description: An exported object's status is passed over.}
+  parameters:
+    description: A FlinkTemplate's parameters, by name.
+    type: [object, "null"]
+    additionalProperties:
+      type: [object, "null"]
+      additionalProperties: false
+      properties:
+        type: {enum: "${{ parameterTypes }}", default: string}
+        default: {}
+        required: {type: [boolean, string]}
+        enum: {type: array}
+        minimum: {type: [number, string]}
+        maximum: {type: [number, string]}
+        description: {type: string}
+  manifests:
+    description: A FlinkTemplate's further objects for each cluster.
+    type: [array, "null"]
+    items: {type: object}
+if:
+  properties:
+    kind: {enum: [FlinkCluster, FlinkDeployment]}
+then:
+  required: [metadata, spec]
+  properties:
+    metadata:
+      required: [name]
+      properties:
+        name: {pattern: "^[a-z]([-a-z0-9]*[a-z0-9])?$", maxLength: 45}
+definitions:
+  open:
+    anyOf:
+      - {type: "null"}
+      - {type: string, pattern: "\\$\\{\\{"}
