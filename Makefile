@@ -81,7 +81,8 @@ $1/libflinksync.a $1/libunit.a: build/files
 
 $1/flinksync: $1/obj/agent/main.o $1/libflinksync.a
 $1/sim: $(SIM_SOURCES:%.c=$1/obj/%.o) $1/libflinksync.a
-$1/flinksync $1/sim:
+$1/stand-in: $1/obj/tests/stand_in/main.o $1/libflinksync.a
+$1/flinksync $1/sim $1/stand-in:
 	@echo "  LINK  $$@"
 	@$$(CC) $2 $$(LDFLAGS) $$(filter %.o,$$^) $$(filter %.a,$$^) $$(LIBRARIES) -o $$@
 
@@ -106,7 +107,7 @@ unit: $(CHOSEN_UNIT_TESTS) ## run the unit tests; T=yaml runs only tests/unit/te
 
 sim: $(SIM) ## build the simulator: build/sim and build/sanitize/sim
 
-test-programs: all sanitize $(UNIT_TESTS) $(SIM)
+test-programs: all sanitize build/sanitize/stand-in $(UNIT_TESTS) $(SIM)
 
 test: ## run the unit tests, the simulator and the main end-to-end tests
 test-all: ## as test, with the whole matrix of Flink versions and HA stores
@@ -133,12 +134,12 @@ RUFF := PATH="$$PATH:$(TOOLS)/ruff/bin" ruff
 PYTHON ?= /usr/bin/python3
 export PYTHON
 
-lint: ## check format, clang-tidy, shellcheck, ruff, mypy and includes; F="FILES" for some C files
+lint: ## check format, clang-tidy, shellcheck, ruff, mypy, tsc and includes; F="FILES" for some C files
 	@$(MAKE) --no-print-directory -k -j$(JOBS) -Otarget lint-all
 
 LINTED_C := $(or $(F),$(C_FILES))
 lint-all: $(LINTED_C:%=build/lint/%.format) $(patsubst %,build/lint/%.tidy,$(filter %.c,$(LINTED_C)))
-lint-all: build/lint/includes $(if $(F),,build/lint/shell build/lint/python)
+lint-all: build/lint/includes $(if $(F),,build/lint/shell build/lint/python build/lint/page)
 
 build/lint/%.format: % .clang-format
 	@mkdir -p $(@D)
@@ -167,6 +168,11 @@ build/lint/python: $(PYTHON_FILES) pyproject.toml
 	@$(RUFF) format --quiet --diff
 	@$(RUFF) check --quiet
 	@$(if $(strip $(TYPED_PYTHON)),$(PYTHON) -m mypy --no-error-summary $(TYPED_PYTHON))
+	@touch $@
+
+build/lint/page: agent/web/tsconfig.json $(wildcard agent/web/templates/*.js)
+	@mkdir -p $(@D)
+	@tsc --project $<
 	@touch $@
 
 -include $(call find,build/lint,-name '*.d')

@@ -1,6 +1,7 @@
 #include "agent/session.h"
 
 #include "render/base/text.h"
+#include "sync/io/clock.h"
 #include "sync/io/log.h"
 
 #define ANCESTORS_KEPT 10
@@ -17,6 +18,8 @@ static void on_record_changed(void *context, struct member *member)
     struct session *session = context;
     if (is_reporting(session))
         reporter_record_changed(session->reporter, member);
+    if (session->site)
+        site_record_changed(session->site, member);
 }
 
 static void on_stepped(void *context, struct member *member)
@@ -65,10 +68,17 @@ static void follow_the_lead(struct session *session)
         .fleet = engine_fleet(session->engine),
         .agent = session->options.engine.fleet.agent,
         .journal_file = session->options.journal_file,
+        .external_url = session->options.external_url,
     });
 }
 
-bool session_connect(struct session *session, struct error *error)
+static bool remember_trouble(struct error *trouble, bool ok, const struct error *error)
+{
+    error_clear(trouble);
+    return ok || error_set(trouble, "%s", error->message);
+}
+
+static bool start_engine(struct session *session, struct error *error)
 {
     struct engine_options *options = &session->options.engine;
     const char *given_namespace = options->lease_namespace;
@@ -91,6 +101,11 @@ bool session_connect(struct session *session, struct error *error)
     kube_close(session->kube);
     session->kube = NULL;
     return false;
+}
+
+bool session_connect(struct session *session, struct error *error)
+{
+    return remember_trouble(&session->connect_trouble, start_engine(session, error), error);
 }
 
 static void log_head(const struct head *head)
@@ -199,12 +214,13 @@ static void offer(struct session *session)
                     &head->catalog);
 }
 
-bool session_poll(struct session *session, struct error *error)
+static bool fetch_and_offer(struct session *session, struct error *error)
 {
     SCOPED_ARENA(arena);
     follow_the_lead(session);
     if (!fetch(session, error))
         return false;
+    session->fetched_at = clock_now();
     if (session->engine && !session->wants_git)
         offer(session);
     const struct head *head = session->fetched ? session->fetched : session->head;
@@ -214,8 +230,48 @@ bool session_poll(struct session *session, struct error *error)
                      git_short_id(&arena, head->commit), head->problem);
 }
 
+bool session_poll(struct session *session, struct error *error)
+{
+    return remember_trouble(&session->git_trouble, fetch_and_offer(session, error), error);
+}
+
+static enum agent_role role_of(const struct session *session)
+{
+    if (!session->engine)
+        return ROLE_STARTING;
+    if (session->options.engine.role == ENGINE_OBSERVER)
+        return ROLE_OBSERVER;
+    return engine_leads(session->engine) ? ROLE_LEADER : ROLE_STANDBY;
+}
+
+struct agent_state session_state(const struct session *session, struct arena *arena)
+{
+    const struct mirror *mirror = &session->options.mirror;
+    const struct git_address *address = &mirror->address;
+    const struct engine *engine = session->engine;
+    bool has_page = session->options.forge && address->transport == TRANSPORT_HTTP;
+    return (struct agent_state){
+        .name = session->options.engine.fleet.agent,
+        .role = role_of(session),
+        .fleet = engine ? engine_fleet(engine) : NULL,
+        .repository = address->url,
+        .repository_page =
+            has_page ? arena_printf(arena, "%s/%s", address->origin, address->path) : NULL,
+        .path = mirror->path,
+        .git_cache = mirror->cache,
+        .head = session->fetched ? session->fetched : session->head,
+        .fetched_at = session->fetched_at,
+        .git_trouble = session->git_trouble.message,
+        .kubernetes_trouble = engine ? engine_trouble(engine) : session->connect_trouble.message,
+    };
+}
+
 void session_close(struct session *session)
 {
+    site_stop(session->site);
+    session->site = NULL;
+    error_clear(&session->git_trouble);
+    error_clear(&session->connect_trouble);
     struct reporter *reporter = session->reporter;
     session->reporter = NULL;
     reporter_stop(reporter);

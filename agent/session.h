@@ -6,6 +6,7 @@
 
 #include "agent/git/mirror.h"
 #include "agent/report/reporter.h"
+#include "agent/web/site.h"
 #include "sync/io/task.h"
 #include "sync/live/engine.h"
 
@@ -13,6 +14,7 @@ struct session_options {
     struct mirror mirror;
     struct forge *forge; /* may be NULL; the session closes it */
     const char *journal_file;
+    const char *external_url; /* of the status page, for commit statuses to link to; or NULL */
     struct kube_options kube;
     struct engine_options engine; /* without a `lease_namespace`, the kubeconfig's is used */
 };
@@ -23,11 +25,16 @@ struct session {
     struct kube *kube;
     struct engine *engine;     /* NULL until it is connected */
     struct reporter *reporter; /* NULL unless there is a forge and the engine leads */
+    struct site *site;         /* the owner may start one; the session stops it */
 
     const struct head *head; /* the last commit that was offered; NULL before the first */
     struct arena head_arena;
     const struct head *fetched; /* a newer one that has not been offered yet, or NULL */
     struct arena fetched_arena;
+
+    millis fetched_at;            /* when a fetch last succeeded */
+    struct error git_trouble;     /* of the last poll */
+    struct error connect_trouble; /* of the last try to connect */
 
     bool wants_git;               /* a fetch should start now */
     bool lease_lost;              /* since the reporter was started */
@@ -42,6 +49,9 @@ bool session_connect(struct session *session, struct error *error);
  * such as one without the --path, is an error too, and the fleet keeps the one before.
  */
 bool session_poll(struct session *session, struct error *error);
+
+/* How things stand, for the site. Borrowed until the caller next waits. */
+struct agent_state session_state(const struct session *session, struct arena *arena);
 
 /* Stops acting and gives up the Lease. Works in a cancelled task. */
 void session_close(struct session *session);

@@ -465,6 +465,11 @@ struct cluster_id driver_cluster(const struct driver *driver)
     return driver->id;
 }
 
+const struct resource *driver_resource(const struct driver *driver)
+{
+    return &driver->known.resource;
+}
+
 const struct record *driver_record(const struct driver *driver)
 {
     return driver->known.record;

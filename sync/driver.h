@@ -30,8 +30,10 @@ void driver_load(struct driver *driver);
 /* Returns when to step again, which is at once while there is more to do. Not re-entrant. */
 millis driver_step(struct driver *driver);
 
-/* All three are borrowed until the driver's next step. */
+/* These are borrowed until the driver's next step. */
 struct cluster_id driver_cluster(const struct driver *driver);
+/* Without its status text. */
+const struct resource *driver_resource(const struct driver *driver);
 /* NULL if there is none, or if it is not this agent's to act on. */
 const struct record *driver_record(const struct driver *driver);
 /* Why the cluster is left alone: its record is another agent's, or cannot be read. Or NULL. */

@@ -1,6 +1,7 @@
 #include "agent/cli/output.h"
 #include "agent/commands/commands.h"
 #include "agent/commands/session_flags.h"
+#include "agent/commands/site_flags.h"
 #include "agent/retry.h"
 #include "sync/io/clock.h"
 
@@ -69,6 +70,10 @@ static enum exit_status run_agent(const struct invocation *invocation)
     if (!session_options_from_flags(invocation, ENGINE_STANDBY, LOG_LEVEL_INFO, &session.options,
                                     &error))
         return output_failure(EXIT_TROUBLE, "%s", error.message);
+    if (!site_from_flags(invocation, &session, &error)) {
+        session_close(&session);
+        return output_failure(EXIT_TROUBLE, "%s", error.message);
+    }
 
     millis interval = flag_duration(invocation, &interval_flag);
     log_info("flinksync " FLINKSYNC_VERSION ", as agent %s → follow %s every %s",
@@ -96,6 +101,6 @@ const struct command run_command = {
         "on from the records in Kubernetes.",
     .examples = "flinksync run --repo https://git.example.com/data/flink.git --path prod \\\n"
                 "    --forge gitea --forge-token-file /etc/flinksync/token",
-    .flags = FLAGS(&repo_flag, &interval_flag, SESSION_FLAGS),
+    .flags = FLAGS(&repo_flag, &interval_flag, SESSION_FLAGS, SITE_FLAGS),
     .run = run,
 };

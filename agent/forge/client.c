@@ -8,6 +8,7 @@
 #include "sync/io/clock.h"
 #include "sync/io/file.h"
 #include "sync/io/task.h"
+#include "sync/io/traffic.h"
 
 #define MOST_PAGES 500
 #define LONGEST_QUOTE 200
@@ -162,7 +163,10 @@ static enum forge_result exchange(struct forge *forge, struct arena *arena,
         .timeout = request->timeout,
         .tls = {.authorities = authorities},
     };
-    if (!http_send(arena, &http, out, error))
+    bool is_answered = http_send(arena, &http, out, error);
+    traffic_count(PEER_FORGE, !is_answered || out->status == 401 || out->status == 403 ||
+                                  out->status == 429 || out->status >= 500);
+    if (!is_answered)
         return FORGE_FAILED;
     millis delay = pace_asked_delay(out, clock_now());
     if (delay > 0)

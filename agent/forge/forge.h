@@ -87,6 +87,7 @@ enum forge_result forge_read_statuses(struct forge *forge, struct arena *arena, 
                                       const char *branch, struct commit_statuses *out,
                                       struct error *error);
 
-/* The description must come from `forge_description`. */
+/* The description must come from `forge_description`. `link` may be NULL. */
 enum forge_result forge_post_status(struct forge *forge, const char *commit, const char *branch,
-                                    const struct commit_status *status, struct error *error);
+                                    const struct commit_status *status, const char *link,
+                                    struct error *error);

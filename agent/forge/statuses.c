@@ -65,7 +65,8 @@ enum forge_result forge_read_statuses(struct forge *forge, struct arena *arena, 
 }
 
 enum forge_result forge_post_status(struct forge *forge, const char *commit, const char *branch,
-                                    const struct commit_status *status, struct error *error)
+                                    const struct commit_status *status, const char *link,
+                                    struct error *error)
 {
     SCOPED_ARENA(arena);
     const struct dialect *dialect = forge->dialect;
@@ -73,6 +74,7 @@ enum forge_result forge_post_status(struct forge *forge, const char *commit, con
     map_set_string(&arena, body, dialect->statuses.context_key, status->context);
     map_set_string(&arena, body, "state", dialect->statuses.states[status->state]);
     map_set_string(&arena, body, "description", status->description);
+    map_set_string(&arena, body, "target_url", link);
     map_set_string(&arena, body, "ref", dialect->statuses.needs_ref ? branch : NULL);
     struct forge_request request = {
         .method = "POST",

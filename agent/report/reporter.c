@@ -6,6 +6,7 @@
 #include "agent/report/journal.h"
 #include "agent/report/wishes.h"
 #include "agent/retry.h"
+#include "agent/web/links.h"
 #include "render/base/buffer.h"
 #include "render/base/text.h"
 #include "sync/io/clock.h"
@@ -97,7 +98,9 @@ static enum forge_result run_errand(struct reporter *reporter, const struct erra
             book_read(reporter->book, errand->commit, &statuses);
     } else {
         update_journal(reporter);
-        result = forge_post_status(forge, errand->commit, branch, &errand->status, error);
+        const char *link =
+            status_link(&arena, reporter->options.external_url, errand->status.context);
+        result = forge_post_status(forge, errand->commit, branch, &errand->status, link, error);
         if (result == FORGE_OK)
             book_posted(reporter->book, errand, clock_steady());
     }

@@ -16,6 +16,7 @@ struct reporter_options {
     const struct fleet *fleet;
     const char *agent;
     const char *journal_file;
+    const char *external_url; /* of the status page, or NULL */
 };
 
 /* Start it before the fleet is offered a commit, while the records still tell of the last one. */

@@ -163,6 +163,8 @@ static void add_changes(struct arena *arena, struct node *map, const struct reco
         map_set_string(arena, operation, "step", step_name(record->operation.step));
         map_set_string(arena, operation, "summary", record->operation.summary);
         set_moment(arena, operation, "startedAt", record->operation.started_at);
+        set_moment(arena, operation, "stepStartedAt", record->operation.step_at);
+        set_moment(arena, operation, "stepDeadline", record->operation.deadline);
     }
 }
 

@@ -1,0 +1,32 @@
+/* Counts the actions that this process has ended, and how long they took, from their records. */
+#pragma once
+
+#include "render/base/table.h"
+#include "sync/decide/record.h"
+
+enum {
+    DURATION_BUCKET_COUNT = 11
+};
+
+/* The upper bound of each bucket, rising. */
+extern const millis DURATION_BUCKETS[DURATION_BUCKET_COUNT];
+
+struct action_count {
+    uint64_t count;
+    millis total_duration;
+    uint64_t within[DURATION_BUCKET_COUNT]; /* each includes those before it */
+};
+
+/* Set `since`, and leave the rest zeroed. */
+struct action_counts {
+    millis since; /* older entries of a history are an earlier process's */
+    struct action_count of[OPERATION_HEAL + 1][OUTCOME_SUPERSEDED + 1];
+    struct table seen_until; /* by cluster: the time of the newest entry that was looked at */
+    struct arena arena;
+};
+
+void action_counts_release(struct action_counts *counts);
+
+/* Call it for every version of a record. What is not `ours` is the leader's to count. */
+void action_counts_follow(struct action_counts *counts, const char *cluster,
+                          const struct record *record, bool ours);

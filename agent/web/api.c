@@ -1,0 +1,133 @@
+#include "agent/web/api.h"
+
+#include "agent/git/commit_note.h"
+#include "render/base/text.h"
+
+enum {
+    MOST_ERRORS_LISTED = 20
+};
+
+static void set_moment(struct arena *arena, struct node *map, const char *key, millis moment)
+{
+    if (moment > 0) {
+        map_set_string(arena, map, key, moment_text(arena, moment));
+    }
+}
+
+/* NULL if it cannot be read, as while it is being rebuilt. The ids are then shown alone. */
+static git_repository *open_cache(const struct agent_state *agent)
+{
+    git_repository *repository = NULL;
+    git_library_start();
+    return git_repository_open_bare(&repository, agent->git_cache) == 0 ? repository : NULL;
+}
+
+static struct node *note_json(struct arena *arena, git_repository *cache, const char *commit)
+{
+    struct commit_note note;
+    if (cache == NULL || !git_commit_note(arena, cache, commit, &note)) {
+        return NULL;
+    }
+    struct node *map = node_map(arena);
+    map_set_string(arena, map, "subject", note.subject);
+    map_set_string(arena, map, "author", note.author);
+    set_moment(arena, map, "at", note.at);
+    return map;
+}
+
+static struct node *errors_json(struct arena *arena, const struct diagnostics *diagnostics)
+{
+    struct node *list = node_list(arena);
+    for (size_t i = 0; i < diagnostics->count && list_count(list) < MOST_ERRORS_LISTED; i++) {
+        const struct diagnostic *item = &diagnostics->items[i];
+        if (item->severity == SEVERITY_ERROR) {
+            list_add(arena, list, node_string(arena, diagnostic_text(arena, item)));
+        }
+    }
+    return list;
+}
+
+static struct node *head_json(struct arena *arena, const struct agent_state *agent)
+{
+    SCOPED_GIT(repository, cache);
+    cache = open_cache(agent);
+    const struct head *head = agent->head;
+    const struct diagnostics *diagnostics = &head->catalog.diagnostics;
+    struct node *map = note_json(arena, cache, head->commit);
+    map = map != NULL ? map : node_map(arena);
+    map_set_string(arena, map, "commit", head->commit);
+    map_set_string(arena, map, "branch", head->branch);
+    map_set(arena, map, "errorCount", node_integer(arena, (int64_t)diagnostics->error_count));
+    map_set(arena, map, "errors", errors_json(arena, diagnostics));
+    return map;
+}
+
+struct node *api_agent(struct arena *arena, const struct agent_state *agent, millis now)
+{
+    struct node *map = node_map(arena);
+    map_set_string(arena, map, "name", agent->name);
+    map_set_string(arena, map, "version", FLINKSYNC_VERSION);
+    map_set_string(arena, map, "role", agent_role_name(agent->role));
+    map_set(arena, map, "ready", node_bool(arena, agent_unreadiness(agent) == NULL));
+    set_moment(arena, map, "now", now);
+    map_set_string(arena, map, "repository", agent->repository);
+    map_set_string(arena, map, "repositoryPage", agent->repository_page);
+    map_set_string(arena, map, "path", text_or(agent->path, NULL));
+    if (agent->head != NULL) {
+        map_set(arena, map, "head", head_json(arena, agent));
+    }
+    set_moment(arena, map, "fetchedAt", agent->fetched_at);
+    map_set_string(arena, map, "gitError", agent->git_trouble);
+    map_set_string(arena, map, "kubernetesError", agent->kubernetes_trouble);
+    return map;
+}
+
+struct node *api_cluster_status(struct arena *arena, const struct cluster_state *cluster)
+{
+    struct node *map = cluster_status_json(arena, &cluster->view);
+    struct node *live = map_ensure(arena, map, "live");
+    map_set_string(arena, live, "outcome", verdict_json_name(cluster->verdict.kind));
+    map_set_string(arena, live, "message", cluster->verdict.message);
+    set_moment(arena, live, "behindSince", cluster->behind_since);
+    set_moment(arena, live, "lastCheckpointAt", cluster->checkpoint_at);
+    map_set_string(arena, live, "error", cluster->error);
+    return map;
+}
+
+struct node *api_fleet_status(struct arena *arena, const struct agent_state *agent)
+{
+    struct cluster_states states = cluster_states_of(arena, agent);
+    struct node *clusters = node_list(arena);
+    for (size_t i = 0; i < states.count; i++) {
+        list_add(arena, clusters, api_cluster_status(arena, &states.items[i]));
+    }
+    struct node *map = node_map(arena);
+    map_set(arena, map, "clusters", clusters);
+    return map;
+}
+
+static void add_note(struct arena *arena, struct node *notes, git_repository *cache,
+                     const char *commit)
+{
+    if (commit != NULL && map_get(notes, commit) == NULL) {
+        map_set(arena, notes, commit, note_json(arena, cache, commit));
+    }
+}
+
+struct node *api_cluster_history(struct arena *arena, const struct agent_state *agent,
+                                 const struct cluster_state *cluster)
+{
+    static const struct record no_record = {0};
+    SCOPED_GIT(repository, cache);
+    cache = open_cache(agent);
+    struct cluster_view view = cluster->view;
+    view.record = view.record != NULL ? view.record : &no_record;
+    struct node *map = cluster_history_json(arena, &view);
+    struct node *notes = map_ensure(arena, map, "commits");
+    add_note(arena, notes, cache, view.record->applied_commit);
+    add_note(arena, notes, cache, view.record->attempt.commit);
+    for (size_t i = 0; i < view.record->history_count; i++) {
+        add_note(arena, notes, cache, view.record->history[i].commit);
+    }
+    return map;
+}

@@ -1,0 +1,253 @@
+#include "agent/web/metrics.h"
+
+#include <math.h>
+
+#include "sync/io/traffic.h"
+
+/* A gauge with this value has no sample, since an unknown age must not read as a fresh one. */
+#define UNKNOWN NAN
+
+struct writer {
+    struct buffer *out;
+    struct arena *arena;
+    const char *family; /* the name of the metric that is being written */
+    millis now;
+};
+
+static void begin_family(struct writer *writer, const char *name, const char *type,
+                         const char *help)
+{
+    writer->family = name;
+    buffer_printf(writer->out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+}
+
+static void add_suffixed_sample(struct writer *writer, const char *suffix, const char *labels,
+                                double value)
+{
+    if (!isnan(value)) {
+        buffer_printf(writer->out, "%s%s{%s} %.15g\n", writer->family, suffix, labels, value);
+    }
+}
+
+static void add_sample(struct writer *writer, const char *labels, double value)
+{
+    add_suffixed_sample(writer, "", labels, value);
+}
+
+/* An invalid spec's name can hold anything, and one bad byte would void the whole scrape. */
+static const char *label(struct writer *writer, const char *name, const char *value)
+{
+    char *plain = arena_text(writer->arena, value);
+    for (unsigned char *at = (unsigned char *)plain; *at != '\0'; at++) {
+        if (*at < ' ' || *at > '~' || *at == '"' || *at == '\\') {
+            *at = '?';
+        }
+    }
+    return arena_printf(writer->arena, "%s=\"%s\"", name, plain);
+}
+
+static const char *both(struct writer *writer, const char *labels, const char *more)
+{
+    return arena_printf(writer->arena, "%s,%s", labels, more);
+}
+
+static double seconds(millis duration)
+{
+    return (double)duration / SECOND;
+}
+
+/* Flink's clock, or another agent's, may be ahead of ours. */
+static double age(millis moment, millis now)
+{
+    if (moment == 0) {
+        return UNKNOWN;
+    }
+    return moment < now ? seconds(now - moment) : 0;
+}
+
+static void write_agent(struct writer *writer, const struct agent_state *agent)
+{
+    const char *name = label(writer, "agent", agent->name);
+    begin_family(writer, "flinksync_info", "gauge", "The agent's name and version.");
+    add_sample(writer, both(writer, name, label(writer, "version", FLINKSYNC_VERSION)), 1);
+    begin_family(writer, "flinksync_leader", "gauge", "Whether this process holds the Lease.");
+    add_sample(writer, name, agent->role == ROLE_OBSERVER ? UNKNOWN : agent->role == ROLE_LEADER);
+    begin_family(writer, "flinksync_ready", "gauge", "Whether /readyz answers 200.");
+    add_sample(writer, name, agent_unreadiness(agent) == NULL);
+    begin_family(writer, "flinksync_git_up", "gauge", "Whether the last fetch gave a usable head.");
+    add_sample(writer, name, agent->head != NULL && agent->git_trouble == NULL);
+    begin_family(writer, "flinksync_git_fetch_age_seconds", "gauge",
+                 "Time since the last fetch that succeeded.");
+    add_sample(writer, name, age(agent->fetched_at, writer->now));
+    begin_family(writer, "flinksync_spec_errors", "gauge", "Errors in the files at the head.");
+    if (agent->head != NULL) {
+        add_sample(writer, name, (double)agent->head->catalog.diagnostics.error_count);
+    }
+}
+
+static void write_traffic(struct writer *writer)
+{
+    begin_family(writer, "flinksync_requests_total", "counter", "Requests to other systems.");
+    for (enum peer peer = 0; peer < PEER_COUNT; peer++) {
+        add_sample(writer, label(writer, "target", peer_name(peer)),
+                   (double)traffic_with(peer).requests);
+    }
+    begin_family(writer, "flinksync_request_errors_total", "counter",
+                 "Requests that got no answer, a refusal or a server error.");
+    for (enum peer peer = 0; peer < PEER_COUNT; peer++) {
+        add_sample(writer, label(writer, "target", peer_name(peer)),
+                   (double)traffic_with(peer).errors);
+    }
+}
+
+/* Zeros are written too: Prometheus sees no increase in a series that begins at 1. */
+static void write_action_totals(struct writer *writer, const struct action_counts *actions)
+{
+    begin_family(writer, "flinksync_actions_total", "counter", "Actions that have ended.");
+    for (enum operation_kind kind = OPERATION_CREATE; kind <= OPERATION_HEAL; kind++) {
+        const char *action = label(writer, "action", operation_name(kind));
+        for (enum outcome outcome = OUTCOME_SUCCEEDED; outcome <= OUTCOME_SUPERSEDED; outcome++) {
+            add_sample(writer,
+                       both(writer, action, label(writer, "outcome", outcome_name(outcome))),
+                       (double)actions->of[kind][outcome].count);
+        }
+    }
+}
+
+static void write_action_durations(struct writer *writer, const struct action_counts *actions)
+{
+    begin_family(writer, "flinksync_action_duration_seconds", "histogram",
+                 "How long the actions took that succeeded.");
+    for (enum operation_kind kind = OPERATION_CREATE; kind <= OPERATION_HEAL; kind++) {
+        const struct action_count *count = &actions->of[kind][OUTCOME_SUCCEEDED];
+        const char *action = label(writer, "action", operation_name(kind));
+        for (size_t i = 0; i < DURATION_BUCKET_COUNT; i++) {
+            const char *bound =
+                arena_printf(writer->arena, "le=\"%g\"", seconds(DURATION_BUCKETS[i]));
+            add_suffixed_sample(writer, "_bucket", both(writer, action, bound),
+                                (double)count->within[i]);
+        }
+        add_suffixed_sample(writer, "_bucket", both(writer, action, "le=\"+Inf\""),
+                            (double)count->count);
+        add_suffixed_sample(writer, "_sum", action, seconds(count->total_duration));
+        add_suffixed_sample(writer, "_count", action, (double)count->count);
+    }
+}
+
+/* The spec of the job that should be running now, or NULL. */
+static const struct cluster_spec *running_spec(const struct cluster_state *cluster)
+{
+    const struct record *record = cluster->view.record;
+    const struct cluster_spec *spec =
+        record != NULL && record_has_pods(record) ? record_shown_spec(record) : NULL;
+    return spec != NULL && spec->job.present ? spec : NULL;
+}
+
+static double is_held(const struct cluster_state *cluster, millis now)
+{
+    (void)now;
+    return cluster->view.resource.wishes.hold.on;
+}
+
+static double replicas(const struct cluster_state *cluster, millis now)
+{
+    (void)now;
+    const struct record *record = cluster->view.record;
+    return record != NULL && record_has_pods(record) ? record->current.replicas : 0;
+}
+
+static double commit_failed(const struct cluster_state *cluster, millis now)
+{
+    (void)now;
+    return cluster->commit_failed;
+}
+
+static double commit_lag(const struct cluster_state *cluster, millis now)
+{
+    return cluster->behind_since == 0 ? 0 : age(cluster->behind_since, now);
+}
+
+static double checkpoint_age(const struct cluster_state *cluster, millis now)
+{
+    return running_spec(cluster) != NULL ? age(cluster->checkpoint_at, now) : UNKNOWN;
+}
+
+static double checkpoint_interval(const struct cluster_state *cluster, millis now)
+{
+    (void)now;
+    millis interval =
+        running_spec(cluster) != NULL ? cluster->view.record->current.checkpoint_interval : 0;
+    return interval > 0 ? seconds(interval) : UNKNOWN;
+}
+
+static double savepoint_age(const struct cluster_state *cluster, millis now)
+{
+    const struct record *record = cluster->view.record;
+    if (record == NULL || record->savepoint_count == 0) {
+        return UNKNOWN;
+    }
+    return age(record->savepoints[record->savepoint_count - 1].at, now);
+}
+
+static double savepoint_interval(const struct cluster_state *cluster, millis now)
+{
+    (void)now;
+    const struct cluster_spec *spec = running_spec(cluster);
+    return spec != NULL && spec->savepoints.every > 0 ? seconds(spec->savepoints.every) : UNKNOWN;
+}
+
+static const struct {
+    const char *name;
+    const char *help;
+    double (*value)(const struct cluster_state *cluster, millis now);
+} CLUSTER_GAUGES[] = {
+    {"flinksync_cluster_held", "Whether the cluster is on hold.", is_held},
+    {"flinksync_cluster_replicas", "The TaskManagers that the cluster should have.", replicas},
+    {"flinksync_cluster_commit_failed",
+     "Whether the spec in Git is invalid, was refused or held back, or failed.", commit_failed},
+    {"flinksync_cluster_commit_lag_seconds",
+     "How long Git has asked for something that the cluster does not run.", commit_lag},
+    {"flinksync_cluster_checkpoint_age_seconds", "Time since the last completed checkpoint.",
+     checkpoint_age},
+    {"flinksync_cluster_checkpoint_interval_seconds", "How often the job takes a checkpoint.",
+     checkpoint_interval},
+    {"flinksync_cluster_savepoint_age_seconds", "Time since the last savepoint.", savepoint_age},
+    {"flinksync_cluster_savepoint_interval_seconds", "How often a periodic savepoint is due.",
+     savepoint_interval},
+};
+
+static void write_clusters(struct writer *writer, const struct cluster_states *clusters)
+{
+    const char **labels = ARENA_ARRAY(writer->arena, const char *, clusters->count + 1);
+    begin_family(writer, "flinksync_cluster_phase", "gauge", "1 for the phase that it is in.");
+    for (size_t i = 0; i < clusters->count; i++) {
+        const struct cluster_view *view = &clusters->items[i].view;
+        const char *phase = view->record != NULL ? phase_name(view->record->phase) : "Unknown";
+        labels[i] = both(writer, label(writer, "namespace", view->id.namespace),
+                         label(writer, "name", view->id.name));
+        add_sample(writer, both(writer, labels[i], label(writer, "phase", phase)), 1);
+    }
+    for (size_t gauge = 0; gauge < ARRAY_LENGTH(CLUSTER_GAUGES); gauge++) {
+        begin_family(writer, CLUSTER_GAUGES[gauge].name, "gauge", CLUSTER_GAUGES[gauge].help);
+        for (size_t i = 0; i < clusters->count; i++) {
+            add_sample(writer, labels[i],
+                       CLUSTER_GAUGES[gauge].value(&clusters->items[i], writer->now));
+        }
+    }
+}
+
+void metrics_write(struct buffer *out, const struct agent_state *agent,
+                   const struct action_counts *actions, millis now)
+{
+    SCOPED_ARENA(arena);
+    struct writer writer = {.out = out, .arena = &arena, .now = now};
+    write_agent(&writer, agent);
+    write_traffic(&writer);
+    write_action_totals(&writer, actions);
+    write_action_durations(&writer, actions);
+    /* A standby's copy would fire every alert twice. */
+    if (agent->role != ROLE_STANDBY) {
+        struct cluster_states clusters = cluster_states_of(&arena, agent);
+        write_clusters(&writer, &clusters);
+    }
+}

@@ -1,0 +1,118 @@
+// The agent's JSON API, and the shape of its documents. Times are RFC 3339.
+
+/**
+ * @typedef {object} CommitNote
+ * @property {string} [subject]
+ * @property {string} [author]
+ * @property {string} [at]
+ *
+ * @typedef {{commit: string, branch: string, errorCount: number, errors: string[]}} Reading
+ * @typedef {CommitNote & Reading} Head
+ *
+ * @typedef {object} Agent
+ * @property {string} name
+ * @property {string} version
+ * @property {"starting" | "leader" | "standby" | "observer"} role
+ * @property {string} now
+ * @property {string} repository
+ * @property {string} [repositoryPage]
+ * @property {string} [path]
+ * @property {Head} [head]
+ * @property {string} [fetchedAt]
+ * @property {string} [gitError]
+ * @property {string} [kubernetesError]
+ *
+ * @typedef {object} Savepoint
+ * @property {string} path
+ * @property {string} [at]
+ * @property {number} [tookMillis]
+ * @property {boolean} periodic
+ * @property {string} [problem]
+ *
+ * @typedef {object} Operation
+ * @property {string} action
+ * @property {string} cause
+ * @property {string} step
+ * @property {string} [summary]
+ * @property {string} [startedAt]
+ * @property {string} [stepStartedAt]
+ * @property {string} [stepDeadline]
+ *
+ * @typedef {object} Live
+ * @property {"pending" | "succeeded" | "failed"} outcome
+ * @property {string} message
+ * @property {string} [behindSince]
+ * @property {string} [lastCheckpointAt]
+ * @property {string} [error]
+ *
+ * @typedef {object} Cluster
+ * @property {string} namespace
+ * @property {string} name
+ * @property {string} phase
+ * @property {boolean} held
+ * @property {string} [message]
+ * @property {string} [waitingRequest]
+ * @property {string} [appliedCommit]
+ * @property {{commit: string, outcome: string, message: string}} [attempt]
+ * @property {Operation} [operation]
+ * @property {string} [image]
+ * @property {number} [release]
+ * @property {number} [replicas]
+ * @property {number} [parallelism]
+ * @property {string} [jobId]
+ * @property {string} [restorePoint]
+ * @property {Savepoint} [lastSavepoint]
+ * @property {Live} live
+ *
+ * @typedef {object} HistoryEntry
+ * @property {string} at when it ended
+ * @property {string} action
+ * @property {string} cause
+ * @property {string} outcome
+ * @property {number} tookMillis
+ * @property {string} [commit]
+ * @property {number} [fromReplicas]
+ * @property {number} [replicas]
+ * @property {string} [message]
+ *
+ * @typedef {object} History
+ * @property {HistoryEntry[]} history oldest first
+ * @property {Savepoint[]} savepoints oldest first
+ * @property {Record<string, CommitNote | undefined>} commits
+ */
+
+const PATIENCE_MILLIS = 10_000;
+
+/** The agent answered, and the answer is no. Any other error means that it was not reached. */
+export class Refusal extends Error {}
+
+/** @param {string} path */
+async function read(path) {
+  const patience = new AbortController();
+  setTimeout(() => patience.abort(), PATIENCE_MILLIS);
+  const response = await fetch(`api/${path}`, { signal: patience.signal });
+  const body = await response.json();
+  if (!response.ok) {
+    throw new Refusal(body.error);
+  }
+  return body;
+}
+
+/** @returns {Promise<Agent>} */
+export function readAgent() {
+  return read("agent");
+}
+
+/** @returns {Promise<Cluster[]>} */
+export async function readFleet() {
+  return (await read("status")).clusters;
+}
+
+/**
+ * @param {string} label namespace/name
+ * @returns {Promise<[Cluster, History]>}
+ */
+export function readCluster(label) {
+  const path = label.split("/").map(encodeURIComponent).join("/");
+  return Promise.all([read(`status/${path}`), read(`history/${path}`)]);
+}

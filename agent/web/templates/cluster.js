@@ -1,0 +1,128 @@
+// One cluster in full.
+
+import { notice } from "./agent.js";
+import { html } from "./dom.js";
+import { BAD_PHASES, badges, inWords } from "./parts.js";
+import { plotLegend, replicaPlot } from "./plot.js";
+import { stepper } from "./steps.js";
+import { ago, duration, now, since } from "./time.js";
+import { causeInWords, commitLine, timeline } from "./timeline.js";
+
+/**
+ * @typedef {import("./api.js").Agent} Agent
+ * @typedef {import("./api.js").Cluster} Cluster
+ * @typedef {import("./api.js").History} History
+ * @typedef {import("./dom.js").Child} Child
+ */
+
+export function backLink() {
+  return html("a", { class: "back", href: "./" }, "← All clusters");
+}
+
+/**
+ * What keeps the cluster from being as Git wants it, where neither its phase nor its step says so.
+ * @param {Cluster} cluster
+ */
+function obstacles({ live, message, operation, waitingRequest }) {
+  const notices = [];
+  if (live.error) {
+    notices.push(notice("trouble", "The agent cannot look at this cluster", live.error));
+  }
+  const isNews = live.behindSince && !(message && live.message.endsWith(`: ${message}`));
+  if (isNews && live.message !== message && (live.outcome === "failed" || !operation)) {
+    const tone = live.outcome === "failed" ? "trouble" : "changing";
+    notices.push(notice(tone, `Behind Git for ${since(live.behindSince ?? "")}`, live.message));
+  }
+  if (waitingRequest) {
+    notices.push(notice("changing", `A request waits: ${waitingRequest}`));
+  }
+  return notices;
+}
+
+/** @param {Cluster} cluster */
+export function clusterSummary(cluster) {
+  const isBad = BAD_PHASES.includes(cluster.phase);
+  const title = html("h1", {}, html("small", {}, `${cluster.namespace}/`), cluster.name);
+  return [
+    backLink(),
+    html("div", { class: "title" }, title, badges(cluster)),
+    html("p", { class: isBad ? "message notice trouble" : "message" }, cluster.message),
+    ...obstacles(cluster),
+  ];
+}
+
+/**
+ * @param {string} id
+ * @param {Child[]} heading
+ * @param {Child[]} children
+ */
+function card(id, [title, ...beside], ...children) {
+  const header = html("header", {}, html("h2", {}, title), beside);
+  return html("section", { id, class: "card" }, header, children);
+}
+
+/**
+ * @param {Agent} agent
+ * @param {Cluster} cluster
+ * @param {History} history
+ */
+function operationCard(agent, { operation, attempt }, history) {
+  if (!operation) {
+    return undefined;
+  }
+  const { action, cause, step, summary, startedAt, stepStartedAt, stepDeadline } = operation;
+  const timing = [
+    stepStartedAt && ` for ${since(stepStartedAt)}`,
+    stepDeadline && ` · its deadline is in ${duration(Date.parse(stepDeadline) - now())}`,
+  ];
+  const started = html("p", {}, `${causeInWords(cause)} · began `, ago(startedAt));
+  return card(
+    "operation",
+    [`${inWords(action)} under way`, started],
+    cause === "commit" && attempt && commitLine(agent, history, attempt.commit),
+    summary && html("p", { class: "detail" }, summary),
+    stepper(operation, "large"),
+    html("p", { class: "detail" }, html("b", {}, inWords(step)), timing),
+  );
+}
+
+/**
+ * @param {Agent} agent
+ * @param {Cluster} cluster
+ * @param {History} history
+ */
+function factsCard(agent, cluster, history) {
+  /** @type {(text: string | undefined) => Child} */
+  const code = (text) => text && html("code", {}, text);
+  /** @type {[string, Child][]} */
+  const facts = [
+    ["Applied", cluster.appliedCommit && commitLine(agent, history, cluster.appliedCommit)],
+    ["Image", code(cluster.image)],
+    ["TaskManagers", cluster.replicas?.toString()],
+    ["Parallelism", cluster.parallelism?.toString()],
+    ["Checkpoint", ago(cluster.live.lastCheckpointAt)],
+    ["Savepoint", ago(cluster.lastSavepoint?.at)],
+    ["Release", cluster.release?.toString()],
+    ["Job", code(cluster.jobId)],
+    ["Restore point", code(cluster.restorePoint)],
+  ];
+  const known = facts.flatMap(([name, value]) =>
+    value ? [html("dt", {}, name), html("dd", {}, value)] : [],
+  );
+  return known.length > 0 && card("facts", ["Now"], html("dl", {}, known));
+}
+
+/**
+ * @param {Agent} agent
+ * @param {Cluster} cluster
+ * @param {History} history
+ */
+export function clusterCards(agent, cluster, history) {
+  const wide = [
+    operationCard(agent, cluster, history),
+    card("replicas", ["TaskManagers", plotLegend()], replicaPlot(cluster, history)),
+    factsCard(agent, cluster, history),
+  ];
+  const narrow = card("timeline", ["Timeline"], timeline(agent, history));
+  return [html("div", { class: "columns" }, html("div", {}, wide), html("div", {}, narrow))];
+}

@@ -1,0 +1,178 @@
+// The fleet at a glance, trouble first.
+
+import { headLine } from "./agent.js";
+import { html } from "./dom.js";
+import { BAD_PHASES, GROUPS, badges, commitLink, counted } from "./parts.js";
+import { groupOf, headlineOf, inWords, labelOf } from "./parts.js";
+import { addressOf } from "./place.js";
+import { stepper } from "./steps.js";
+import { ago } from "./time.js";
+
+/**
+ * @typedef {import("./api.js").Agent} Agent
+ * @typedef {import("./api.js").Cluster} Cluster
+ * @typedef {import("./place.js").Place} Place
+ */
+
+// Laying out rows is what takes time. The worst come first, and the filter searches them all.
+const ROWS_AT_ONCE = 100;
+const MOST_LARGE_TILES = 120;
+
+/** @param {Cluster} cluster */
+function rankOf(cluster) {
+  const badness = BAD_PHASES.indexOf(cluster.phase);
+  const group = groupOf(cluster);
+  return badness >= 0 ? badness : BAD_PHASES.length + GROUPS.findIndex(({ id }) => id === group);
+}
+
+/**
+ * Among equals the agent's order is kept, which is by name.
+ * @param {Cluster[]} clusters
+ */
+export function troubleFirst(clusters) {
+  return [...clusters].sort((one, other) => rankOf(one) - rankOf(other));
+}
+
+/**
+ * @param {Cluster[]} clusters
+ * @param {string | undefined} group
+ */
+function inGroup(clusters, group) {
+  return group ? clusters.filter((cluster) => groupOf(cluster) === group) : clusters;
+}
+
+/**
+ * Those in whose row, image or commits every word of the filter stands.
+ * @param {Cluster[]} clusters
+ * @param {string | undefined} filter
+ */
+function matching(clusters, filter = "") {
+  const words = filter.toLowerCase().split(/\s+/);
+  return clusters.filter((cluster) => {
+    const { phase, held, image, appliedCommit, attempt } = cluster;
+    const state = [phase, inWords(phase), held ? "on hold" : "", headlineOf(cluster)];
+    const facts = [labelOf(cluster), ...state, image, appliedCommit, attempt?.commit];
+    const text = facts.join(" ").toLowerCase();
+    return words.every((word) => text.includes(word));
+  });
+}
+
+/** @param {Cluster[]} clusters */
+function verdictOn(clusters) {
+  const all = counted(clusters.length, "cluster");
+  const troubled = inGroup(clusters, "trouble").length;
+  const changing = inGroup(clusters, "changing").length;
+  if (troubled > 0) {
+    return `${troubled} of ${all} ${troubled === 1 ? "needs" : "need"} attention`;
+  }
+  if (changing > 0) {
+    return `${changing} of ${all} ${changing === 1 ? "is" : "are"} changing`;
+  }
+  return clusters.length > 0 ? `${all}, none in trouble` : "No clusters";
+}
+
+/**
+ * The table says the same, so a keyboard and a screen reader pass the tiles by.
+ * @param {Cluster[]} clusters
+ */
+function mosaic(clusters) {
+  const tiles = clusters.map((cluster) =>
+    html("a", {
+      class: groupOf(cluster),
+      href: addressOf({ cluster: labelOf(cluster) }),
+      title: `${labelOf(cluster)}: ${inWords(cluster.phase)}`,
+      tabindex: -1,
+    }),
+  );
+  const size = clusters.length > MOST_LARGE_TILES ? "small" : "large";
+  return html("div", { class: `mosaic ${size}`, "aria-hidden": "true" }, tiles);
+}
+
+/**
+ * @param {Agent} agent
+ * @param {Cluster[]} clusters
+ */
+export function fleetSummary(agent, clusters) {
+  return [html("h1", {}, verdictOn(clusters)), headLine(agent), mosaic(clusters)];
+}
+
+/**
+ * @param {Cluster[]} clusters
+ * @param {Place} place
+ */
+export function groupLinks(clusters, place) {
+  const found = matching(clusters, place.filter);
+  return [{ id: undefined, title: "All" }, ...GROUPS].map(({ id, title }) =>
+    html(
+      "a",
+      {
+        class: id,
+        href: addressOf({ filter: place.filter, group: id }),
+        "aria-current": id === place.group && "true",
+      },
+      title,
+      html("b", {}, inGroup(found, id).length.toLocaleString("en")),
+    ),
+  );
+}
+
+/**
+ * @param {Agent} agent
+ * @param {Cluster} cluster
+ */
+function row(agent, cluster) {
+  const href = addressOf({ cluster: labelOf(cluster) });
+  const headline = headlineOf(cluster);
+  const link = html("a", { href }, html("small", {}, `${cluster.namespace}/`), cluster.name);
+  const commit = cluster.appliedCommit && commitLink(agent, cluster.appliedCommit);
+  const steps = cluster.operation && stepper(cluster.operation, "small");
+  return html(
+    "tr",
+    { class: groupOf(cluster) },
+    html("th", { scope: "row" }, link),
+    html("td", {}, badges(cluster)),
+    html("td", { class: "now" }, html("div", {}, steps, html("p", { title: headline }, headline))),
+    html("td", { class: "number extra" }, cluster.replicas ? String(cluster.replicas) : ""),
+    html("td", { class: "number extra" }, commit),
+    html("td", { class: "number extra" }, ago(cluster.live.lastCheckpointAt)),
+    html("td", { class: "number extra" }, ago(cluster.lastSavepoint?.at)),
+  );
+}
+
+function headings() {
+  return html(
+    "tr",
+    {},
+    html("th", { class: "cluster" }, "Cluster"),
+    html("th", { class: "state" }, "Phase"),
+    html("th", {}, "Now"),
+    html("th", { class: "narrow number extra", title: "TaskManagers" }, "Replicas"),
+    html("th", { class: "narrow number extra" }, "Commit"),
+    html("th", { class: "age number extra" }, "Checkpoint"),
+    html("th", { class: "age number extra" }, "Savepoint"),
+  );
+}
+
+/**
+ * @param {Agent} agent
+ * @param {Cluster[]} clusters
+ * @param {Place} place
+ */
+export function fleetTable(agent, clusters, place) {
+  const found = inGroup(matching(clusters, place.filter), place.group);
+  if (found.length === 0) {
+    const why = clusters.length > 0 ? "No cluster matches." : "Push a FlinkCluster to start one.";
+    return [html("p", { class: "card empty" }, why)];
+  }
+  const shown = found.slice(0, Math.max(Number(place.rows) || 0, ROWS_AT_ONCE));
+  const rows = shown.map((cluster) => row(agent, cluster));
+  const table = html("table", {}, html("thead", {}, headings()), html("tbody", {}, rows));
+  const href = addressOf({ ...place, rows: String(shown.length + ROWS_AT_ONCE) });
+  const more = html(
+    "p",
+    { class: "more" },
+    `${shown.length} of ${counted(found.length, "cluster")} shown. `,
+    html("a", { href }, "Show more"),
+  );
+  return [html("div", { class: "card fleet" }, table, shown.length < found.length && more)];
+}
