@@ -7,8 +7,10 @@ set -euo pipefail
 declare -A PACKAGES=(
     [build]="gcc libc6-dev make pkg-config libgit2-dev libyaml-dev libcurl4-openssl-dev
         libjson-c-dev libevent-dev libssl-dev libzookeeper-mt-dev"
-    [test]="libcmocka-dev python3 python3-pytest python3-yaml python3-kazoo git curl openssl"
-    [lint]="clang-format clang-tidy shellcheck python3-mypy python3-typeshed"
+    [test]="libcmocka-dev python3 python3-pytest python3-yaml python3-kazoo python3-selenium
+        git curl openssl"
+    [lint]="clang-format clang-tidy shellcheck python3-mypy python3-typeshed node-typescript
+        python3-selenium"
     [lab]="iproute2 iptables conntrack openssl busybox-static zookeeper openjdk-17-jdk-headless
         python3 curl git procps util-linux"
 )
@@ -44,6 +46,30 @@ install_ruff() {
     conda_create "$LAB_CACHE/ruff" ruff
 }
 
+# Ubuntu has Chromium only as a snap. Without a browser, the status page's tests are skipped.
+install_browser() {
+    if grep -qsx ID=debian /etc/os-release; then
+        install_packages chromium chromium-driver fonts-inter
+    fi
+}
+
+# promtool is unpacked, because installing its package would start a Prometheus server.
+install_promtool() {
+    local folder=$LAB_CACHE/promtool package=prometheus
+    if command -v promtool >/dev/null || [ -x "$folder/usr/bin/promtool" ] ||
+        ! command -v apt-get >/dev/null; then
+        return
+    fi
+    if apt-cache show promtool 2>/dev/null | grep '^Package:' >/dev/null; then
+        package=promtool
+    fi
+    echo "Unpacking promtool"
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get download -qq "$package")
+    dpkg-deb --fsys-tarfile "$folder/$package"_*.deb | tar -xC "$folder" ./usr/bin/promtool
+    rm "$folder/$package"_*.deb
+}
+
 wanted=()
 for group; do
     read -r -d '' -a packages <<<"${PACKAGES[$group]}" || true
@@ -52,4 +78,8 @@ done
 install_packages "${wanted[@]}"
 if [[ " $* " == *" lint "* ]]; then
     install_ruff
+fi
+if [[ " $* " == *" test "* ]]; then
+    install_browser
+    install_promtool
 fi

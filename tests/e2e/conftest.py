@@ -12,6 +12,7 @@ from harness import lab  # noqa: E402
 from harness.kube import install_crd  # noqa: E402
 from harness.ledger import Ledger, Setup  # noqa: E402
 from harness.relay import Relay  # noqa: E402
+from harness.scene import Scene  # noqa: E402
 from harness.stage import Stage  # noqa: E402
 
 STAGE = pytest.StashKey[Stage]()
@@ -90,3 +91,11 @@ def handover(request: pytest.FixtureRequest, relay: Relay) -> Iterator[Relay]:
 def ledger(handover: Relay, setup: Setup) -> Ledger:
     """A green Ledger job with its agent running. Leave it so: the next test may inherit it."""
     return handover.take(setup)
+
+
+@pytest.fixture
+def scene(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Scene]:
+    """The agent's site over made-up records. It needs no lab."""
+    scene = Scene(tmp_path_factory.mktemp("scene"))
+    yield scene
+    scene.close()

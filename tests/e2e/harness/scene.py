@@ -1,0 +1,172 @@
+"""Made-up records, and the program of tests/stand_in that serves the real site over them."""
+
+import json
+import os
+import subprocess
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from harness import lab
+from harness.program import environment
+from harness.site import Site
+
+PROGRAM = lab.ROOT / "build/sanitize/stand-in"
+SECRET = "correct-horse-battery-staple"
+MINUTE = 60
+HOUR = 60 * MINUTE
+
+
+def ago(seconds: float) -> str:
+    moment = datetime.fromtimestamp(time.time() - seconds, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class MadeCluster:
+    """A running cluster. Its methods, or changes to `record`, make it something else."""
+
+    def __init__(self, label: str, commit: str, replicas: int = 2, version: str = "1.0.0") -> None:
+        self.namespace, self.name = label.split("/")
+        self.version = version
+        self.wishes: dict[str, Any] = {}
+        self.checkpoint_at: str | None = None
+        self.record: dict[str, Any] = {
+            "formatVersion": 1,
+            "agent": "prod",
+            "attempt": {"commit": commit, "spec": 0, "outcome": "succeeded", "seenAt": ago(HOUR)},
+            "appliedCommit": commit,
+            "appliedSpec": 0,
+            "firstRelease": 1,
+            "lastRelease": 4,
+            "current": {
+                "number": 4,
+                "spec": 0,
+                "jobId": "8f2c41d07b9e4a6c93d15e7a20c4b6f1",
+                "haId": "made-up",
+                "stage": "opened",
+                "proven": True,
+                "replicas": replicas,
+                "parallelism": 2 * replicas,
+                "checkpointIntervalMillis": 30_000,
+            },
+            "savepoints": [],
+            "history": [],
+        }
+        running = f"running at parallelism {2 * replicas} on {replicas} TaskManagers"
+        self.enter("Running", running)
+
+    def enter(self, phase: str, message: str) -> "MadeCluster":
+        self.record |= {"phase": phase, "message": message, "ready": phase == "Running"}
+        if phase in ("Blocked", "Failed", "Suspended"):
+            self.record.pop("current", None)
+        return self
+
+    def attempt(self, commit: str, outcome: str, message: str, age: float) -> "MadeCluster":
+        news = {"commit": commit, "outcome": outcome, "message": message, "seenAt": ago(age)}
+        self.record["attempt"] |= news
+        return self
+
+    def operate(self, kind: str, step: str, summary: str, cause: str = "commit") -> "MadeCluster":
+        times = {"startedAt": ago(41), "stepAt": ago(12), "deadline": ago(12 - 10 * MINUTE)}
+        what = {"kind": kind, "step": step, "summary": summary, "cause": cause, "spec": 0}
+        self.record["operation"] = what | times | {"replicas": 1}
+        return self
+
+    def did(self, age: float, kind: str, counts: tuple[int, int], **more: Any) -> "MadeCluster":
+        cause = "commit" if "commit" in more else "autoscaler"
+        entry = {"at": ago(age), "kind": kind, "cause": cause, "outcome": "succeeded"}
+        sizes = {"fromReplicas": counts[0], "replicas": counts[1], "tookMillis": 4200}
+        self.record["history"].append(entry | sizes | more)
+        return self
+
+    def saved(self, age: float, periodic: bool = True) -> "MadeCluster":
+        folder = f"s3://flink/{self.namespace}/{self.name}"
+        path = f"{folder}/savepoint-8f2c41-{int(age) * 2654435761 % 16**12:012x}"
+        times = {"at": ago(age), "tookMillis": 7300}
+        self.record["savepoints"].append({"path": path, "periodic": periodic} | times)
+        return self
+
+    def checkpointed(self, age: float) -> "MadeCluster":
+        self.checkpoint_at = ago(age)
+        return self
+
+    def stored_spec(self) -> str:
+        resource = {"resource": {"cpu": 1, "memory": "2Gi"}}
+        spec = {
+            "image": f"registry.example.com/{self.name}:{self.version}",
+            "flinkVersion": "2.1",
+            "storage": "s3://flink",
+            "jobManager": resource,
+            "taskManager": resource,
+            "job": {"jarURI": "local:///opt/flink/usrlib/job.jar"},
+            "savepoints": {"every": "6h"},
+            "flinkConfiguration": {"s3.secret-key": SECRET},
+        }
+        metadata = {"namespace": self.namespace, "name": self.name}
+        kind = {"apiVersion": "flinksync.dev/v1", "kind": "FlinkCluster"}
+        return json.dumps(kind | {"metadata": metadata, "spec": spec})
+
+    def resource(self, serial: int) -> dict[str, Any]:
+        names = {"namespace": self.namespace, "name": self.name, "uid": self.name}
+        return {
+            "metadata": names | {"resourceVersion": str(serial)},
+            "spec": self.wishes,
+            "status": self.record | {"serial": serial, "specs": [self.stored_spec()]},
+        } | ({"checkpointAt": self.checkpoint_at} if self.checkpoint_at else {})
+
+
+class Scene:
+    """Make commits and clusters, then `show()` them; again after each change."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.clusters: list[MadeCluster] = []
+        self.agent: dict[str, Any] = {}
+        self._serial = 0
+        self._process: subprocess.Popen[str] | None = None
+        self._git("init", "--bare", "--initial-branch=main")
+
+    def _git(self, *arguments: str, feed: bytes = b"") -> str:
+        command = ["git", "--git-dir", str(self.folder / "git"), *arguments]
+        variables = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull}
+        return subprocess.check_output(command, input=feed, env=variables).decode().strip()
+
+    def commit(self, message: str | bytes, author: str = "platform-team", age: float = MINUTE) -> str:
+        """Makes the new head. It is written raw, since `git commit` would tidy bad text up."""
+        who = f"{author} <team@example.com> {int(time.time() - age)} +0000"
+        header = f"tree {self._git('mktree')}\nauthor {who}\ncommitter {who}\n\n".encode()
+        text = header + (message.encode() if isinstance(message, str) else message)
+        head = self._git("hash-object", "-w", "-t", "commit", "--literally", "--stdin", feed=text)
+        self.agent["head"] = head
+        return head
+
+    def cluster(self, label: str, replicas: int = 2, version: str = "1.0.0") -> MadeCluster:
+        commit = self.agent.get("head") or self.commit("Add the first jobs")
+        self.clusters.append(MadeCluster(label, commit, replicas, version))
+        return self.clusters[-1]
+
+    def show(self) -> Site:
+        self._serial += 1
+        file = self.folder / "scene.json"
+        resources = [cluster.resource(self._serial) for cluster in self.clusters]
+        file.write_text(json.dumps(self.agent | {"resources": resources}))
+        if self._process is None:
+            self._process = subprocess.Popen(
+                [PROGRAM, file, self.folder / "git"],
+                env=environment(),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+        else:
+            print(file=self._process.stdin, flush=True)
+        address = self._process.stdout.readline().strip() if self._process.stdout else ""
+        assert address, "the stand-in has ended"
+        return Site(address)
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.communicate(timeout=60)
+            assert process.returncode == 0
