@@ -15,7 +15,8 @@
 #define LOOK_AT_OBSTACLE_EVERY MINUTE
 
 enum {
-    MOST_RECEIPTS = 12
+    MOST_RECEIPTS = 12,
+    OWN_VERSIONS_KEPT = 16,
 };
 
 /* The resource as the driver last read or wrote it. */
@@ -38,6 +39,9 @@ struct driver {
     bool must_reread;     /* the cache is known or feared to be behind */
     int64_t serial_sent;  /* of a write whose reply was lost */
     char *wave_claimed;   /* by a record that is being written */
+
+    char *own_versions[OWN_VERSIONS_KEPT]; /* the last that it wrote, which the cache will echo */
+    size_t writes;
 
     struct receipt receipts[MOST_RECEIPTS]; /* their messages are owned */
     size_t receipt_count;
@@ -81,6 +85,9 @@ static void drop_receipts(struct driver *driver)
 void driver_free(struct driver *driver)
 {
     drop_receipts(driver);
+    for (size_t i = 0; i < OWN_VERSIONS_KEPT; i++) {
+        free(driver->own_versions[i]);
+    }
     free(driver->cached_version);
     free(driver->wave_claimed);
     error_clear(&driver->error);
@@ -221,6 +228,14 @@ static bool read_fresh(struct driver *driver, struct arena *scratch, struct erro
     return true;
 }
 
+/* The watch brings back each of the driver's own writes, and none is worth parsing. */
+static bool is_echo(const struct driver *driver, const struct resource *resource)
+{
+    return resource->exists && text_equal(resource->uid, driver->known.resource.uid) &&
+           text_index(resource->version, (const char *const *)driver->own_versions,
+                      OWN_VERSIONS_KEPT) >= 0;
+}
+
 static bool refresh(struct driver *driver, struct arena *scratch, struct error *error)
 {
     const struct port *port = driver->port;
@@ -230,7 +245,7 @@ static bool refresh(struct driver *driver, struct arena *scratch, struct error *
     }
     if (!text_equal(resource.version, driver->cached_version)) {
         replace_text(&driver->cached_version, resource.version);
-        if (!take_resource(driver, scratch, &resource, false)) {
+        if (!is_echo(driver, &resource) && !take_resource(driver, scratch, &resource, false)) {
             driver->must_reread = true;
         }
     }
@@ -339,6 +354,7 @@ static enum result store(struct driver *driver, struct arena *scratch, struct re
         return result;
     }
     resource.version = version;
+    replace_text(&driver->own_versions[driver->writes++ % OWN_VERSIONS_KEPT], version);
     struct snapshot snapshot = {0};
     snapshot.resource = copy_resource(&snapshot.arena, resource);
     decode_into(driver, scratch, status, record, &snapshot);

@@ -42,7 +42,9 @@ void buffer_add(struct buffer *buffer, const char *text)
 
 void buffer_add_char(struct buffer *buffer, char character)
 {
-    buffer_add_sized(buffer, &character, 1);
+    reserve(buffer, 1);
+    buffer->bytes[buffer->length++] = character;
+    buffer->bytes[buffer->length] = '\0';
 }
 
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
