@@ -78,6 +78,13 @@ static void add_harmless(struct buffer *out, const char *text)
     }
 }
 
+const char *output_harmless(struct arena *arena, const char *text)
+{
+    SCOPED_BUFFER(harmless);
+    add_harmless(&harmless, text);
+    return buffer_copy_to(&harmless, arena);
+}
+
 const char *output_one_line(struct arena *arena, const char *text)
 {
     static const char white_space[] = " \t\r\n";

@@ -36,5 +36,8 @@ enum exit_status output_failure(enum exit_status status, const char *format, ...
 /* Whether the stream is a terminal that can move its cursor. */
 bool output_is_terminal(FILE *stream);
 
+/* The text with controls spelled out, but for line breaks and tabs. */
+const char *output_harmless(struct arena *arena, const char *text);
+
 /* The text on one line, with each run of white space as one space and controls spelled out. */
 const char *output_one_line(struct arena *arena, const char *text);

@@ -9,6 +9,7 @@
     COMMAND(init)                                                                                  \
     COMMAND(validate)                                                                              \
     COMMAND(render)                                                                                \
+    COMMAND(plan)                                                                                  \
     COMMAND(sync)                                                                                  \
     COMMAND(run)                                                                                   \
     COMMAND(status)                                                                                \

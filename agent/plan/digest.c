@@ -1,0 +1,207 @@
+#include "agent/plan/digest.h"
+
+#include <stdlib.h>
+
+#include "render/base/table.h"
+#include "render/base/text.h"
+
+#define MEBIBYTE (1024.0 * 1024.0)
+#define GIBIBYTE (1024.0 * MEBIBYTE)
+
+enum {
+    COLUMN_COUNT = 5,
+    LONGEST_VALUE = 300,
+};
+
+static const char *const headings[COLUMN_COUNT] = {"Cluster", "Action", "Change", "State",
+                                                   "Capacity"};
+
+bool loses_state(const struct planned_cluster *cluster)
+{
+    return cluster->state_effect == STATE_EFFECT_LOST ||
+           cluster->state_effect == STATE_EFFECT_REWOUND;
+}
+
+static int urgency(const struct planned_cluster *cluster)
+{
+    static const int by_kind[] = {
+        [ACTION_UPDATE] = 1,  [ACTION_SCALE] = 2,   [ACTION_CREATE] = 3, [ACTION_RESUME] = 4,
+        [ACTION_UPGRADE] = 5, [ACTION_SUSPEND] = 6, [ACTION_DELETE] = 7, [ACTION_REFUSED] = 8,
+    };
+    if (loses_state(cluster)) {
+        return by_kind[ACTION_REFUSED] + 1;
+    }
+    return by_kind[cluster->action.kind];
+}
+
+/* The clusters lie in one array, in the order of their names. */
+static int compare_urgency(const void *left, const void *right)
+{
+    const struct planned_cluster *one = *(const struct planned_cluster *const *)left;
+    const struct planned_cluster *other = *(const struct planned_cluster *const *)right;
+    int order = urgency(other) - urgency(one);
+    return order != 0 ? order : (one > other) - (one < other);
+}
+
+const char *action_words(struct arena *arena, const struct planned_cluster *cluster)
+{
+    const char *name = action_name(cluster->action.kind);
+    if (cluster->is_invalid) {
+        return "invalid";
+    }
+    if (cluster->held != NULL) {
+        return arena_printf(arena, "%s, held back", name);
+    }
+    return cluster->action.kind == ACTION_SCALE ? "scale, in place" : name;
+}
+
+const char *basis_words(const struct plan *plan)
+{
+    return plan->is_live
+               ? "Planned against the running clusters."
+               : "Planned from Git alone, as if each cluster ran well at the base's spec.";
+}
+
+const char *change_words(struct arena *arena, const struct spec_change *change)
+{
+    return arena_printf(arena, "%s: %s → %s", change->field,
+                        text_shorten(arena, text_or(change->from, "(none)"), LONGEST_VALUE),
+                        text_shorten(arena, text_or(change->to, "(none)"), LONGEST_VALUE));
+}
+
+static const char *amount_words(struct arena *arena, struct capacity amount)
+{
+    struct lines parts = {0};
+    double bytes = (double)amount.memory_bytes;
+    if (amount.cpu_millis != 0) {
+        lines_add(arena, &parts, "%+g CPU", (double)amount.cpu_millis / 1000);
+    }
+    if (bytes >= GIBIBYTE || bytes <= -GIBIBYTE) {
+        double tenths = (double)(int64_t)(bytes * 10 / GIBIBYTE + (bytes > 0 ? 0.5 : -0.5));
+        lines_add(arena, &parts, "%+g GiB", tenths / 10);
+    } else if (amount.memory_bytes != 0) {
+        lines_add(arena, &parts, "%+.0f MiB", bytes / MEBIBYTE);
+    }
+    return lines_joined(arena, &parts, ", ");
+}
+
+static const char *capacity_words(struct arena *arena, const struct planned_cluster *cluster)
+{
+    const char *lasting = amount_words(arena, cluster->capacity);
+    const char *surge = amount_words(arena, cluster->surge);
+    if (text_is_empty(surge)) {
+        return lasting;
+    }
+    if (text_is_empty(lasting)) {
+        return arena_printf(arena, "%s while both run", surge);
+    }
+    return arena_printf(arena, "%s; %s while both run", lasting, surge);
+}
+
+static enum style action_style(const struct planned_cluster *cluster)
+{
+    enum action_kind kind = cluster->action.kind;
+    if (kind == ACTION_REFUSED || kind == ACTION_DELETE) {
+        return STYLE_BAD;
+    }
+    bool stops_job = kind == ACTION_UPGRADE || kind == ACTION_SUSPEND;
+    return stops_job || cluster->held != NULL ? STYLE_BUSY : STYLE_GOOD;
+}
+
+struct row {
+    struct grid_cell cells[COLUMN_COUNT];
+    struct lines clusters;
+};
+
+static struct row *row_of(struct arena *arena, const struct planned_cluster *cluster)
+{
+    struct row *row = ARENA_NEW(arena, struct row);
+    row->cells[1].text = action_words(arena, cluster);
+    row->cells[1].style = action_style(cluster);
+    row->cells[2].text = cluster->change;
+    row->cells[3].text = text_or(cluster->state, "");
+    row->cells[3].style = loses_state(cluster) ? STYLE_BAD : STYLE_PLAIN;
+    row->cells[4].text = capacity_words(arena, cluster);
+    return row;
+}
+
+static void fill_table(struct arena *arena, struct digest *digest, bool folds_rows)
+{
+    SCOPED_TABLE(by_text);
+    struct row **rows = NULL;
+    size_t row_count = 0;
+    for (size_t i = 0; i < digest->changed_count; i++) {
+        struct row *row = row_of(arena, digest->changed[i]);
+        const struct grid_cell *cells = row->cells;
+        const char *key = arena_printf(arena, "%s\n%s\n%s\n%s", cells[1].text, cells[2].text,
+                                       cells[3].text, cells[4].text);
+        struct row *same = folds_rows ? table_get(&by_text, key) : NULL;
+        if (same == NULL) {
+            table_put(&by_text, key, row);
+            *ARENA_PUSH(arena, rows, row_count) = row;
+        }
+        lines_add(arena, same != NULL ? &same->clusters : &row->clusters, "%s",
+                  digest->changed[i]->label);
+    }
+    digest->table = (struct grid){.headings = headings, .column_count = COLUMN_COUNT};
+    for (size_t i = 0; i < row_count; i++) {
+        struct grid_cell *cells = rows[i]->cells;
+        cells[0].text = lines_sample(arena, &rows[i]->clusters, 2);
+        if (rows[i]->clusters.count > 1 && !text_is_empty(cells[4].text)) {
+            cells[4].text = arena_printf(arena, "each %s", cells[4].text);
+        }
+        grid_add_row(arena, &digest->table, cells);
+    }
+}
+
+static void add_remark(struct arena *arena, struct remarks *remarks, const char *text,
+                       const struct planned_cluster *cluster, bool is_grave)
+{
+    size_t index = 0;
+    while (index < remarks->count && !text_equal(remarks->items[index].text, text)) {
+        index++;
+    }
+    if (index == remarks->count) {
+        *ARENA_PUSH(arena, remarks->items, remarks->count) =
+            (struct remark){.text = text, .is_grave = is_grave};
+    }
+    lines_add(arena, &remarks->items[index].clusters, "%s", cluster->label);
+}
+
+static void collect_remarks(struct arena *arena, struct digest *digest,
+                            const struct planned_cluster *cluster)
+{
+    if (cluster->action.kind == ACTION_REFUSED && !cluster->is_invalid) {
+        add_remark(arena, &digest->warnings, action_summary(arena, &cluster->action), cluster,
+                   true);
+    }
+    if (cluster->held != NULL) {
+        add_remark(arena, &digest->warnings, cluster->held, cluster, false);
+    }
+    /* The warning about the state is the first. */
+    for (size_t i = 0; i < cluster->warnings.count; i++) {
+        add_remark(arena, &digest->warnings, cluster->warnings.items[i], cluster,
+                   i == 0 && loses_state(cluster));
+    }
+    for (size_t i = 0; i < cluster->assumptions.count; i++) {
+        add_remark(arena, &digest->assumptions, cluster->assumptions.items[i], cluster, false);
+    }
+}
+
+struct digest digest_of(struct arena *arena, const struct plan *plan, bool folds_rows)
+{
+    struct digest digest = {0};
+    for (size_t i = 0; i < plan->cluster_count; i++) {
+        if (plan->clusters[i].action.kind != ACTION_NONE) {
+            *ARENA_PUSH(arena, digest.changed, digest.changed_count) = &plan->clusters[i];
+        }
+    }
+    if (digest.changed_count > 1) {
+        qsort(digest.changed, digest.changed_count, sizeof(*digest.changed), compare_urgency);
+    }
+    fill_table(arena, &digest, folds_rows);
+    for (size_t i = 0; i < digest.changed_count; i++) {
+        collect_remarks(arena, &digest, digest.changed[i]);
+    }
+    return digest;
+}

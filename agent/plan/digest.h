@@ -1,0 +1,39 @@
+/* A plan in the order and the words in which people read it. Private to this folder. */
+#pragma once
+
+#include "agent/plan/plan.h"
+#include "agent/view/grid.h"
+
+/* One sentence, and the clusters that it is true of. */
+struct remark {
+    const char *text;
+    struct lines clusters;
+    bool is_grave; /* a refusal, or a loss of state */
+};
+
+struct remarks {
+    struct remark *items;
+    size_t count;
+};
+
+struct digest {
+    const struct planned_cluster **changed; /* the one that most needs a look first */
+    size_t changed_count;
+    struct grid table;
+    struct remarks warnings;
+    struct remarks assumptions;
+};
+
+/* With `folds_rows`, clusters that would have the same row share one. */
+struct digest digest_of(struct arena *arena, const struct plan *plan, bool folds_rows);
+
+/* As the table has it: "scale, in place", "delete, held back". */
+const char *action_words(struct arena *arena, const struct planned_cluster *cluster);
+
+/* What the plan was made from, and what that leaves open. */
+const char *basis_words(const struct plan *plan);
+
+/* "field: from → to". */
+const char *change_words(struct arena *arena, const struct spec_change *change);
+
+bool loses_state(const struct planned_cluster *cluster);

@@ -1,0 +1,92 @@
+#include "agent/plan/formats.h"
+#include "agent/plan/manifest_diff.h"
+
+static const char *const state_effect_names[] = {
+    [STATE_EFFECT_NONE] = "none",   [STATE_EFFECT_KEPT] = "kept",
+    [STATE_EFFECT_SAVED] = "saved", [STATE_EFFECT_REWOUND] = "rewound",
+    [STATE_EFFECT_LOST] = "lost",   [STATE_EFFECT_AT_STAKE] = "atStake",
+};
+
+static const char *const impact_names[] = {
+    [IMPACT_UPDATE] = "update",
+    [IMPACT_SCALE] = "scale",
+    [IMPACT_RESTART] = "restart",
+};
+
+static struct node *list_of(struct arena *arena, const struct lines *lines)
+{
+    struct node *list = node_list(arena);
+    for (size_t i = 0; i < lines->count; i++) {
+        list_add(arena, list, node_string(arena, lines->items[i]));
+    }
+    return list;
+}
+
+static struct node *text_or_null(struct arena *arena, const char *text)
+{
+    return text != NULL ? node_string(arena, text) : node_null(arena);
+}
+
+static struct node *capacity_json(struct arena *arena, struct capacity capacity)
+{
+    struct node *map = node_map(arena);
+    map_set(arena, map, "cpuMillis", node_integer(arena, capacity.cpu_millis));
+    map_set(arena, map, "memoryBytes", node_integer(arena, capacity.memory_bytes));
+    return map;
+}
+
+static struct node *changes_json(struct arena *arena, const struct spec_changes *changes)
+{
+    struct node *list = node_list(arena);
+    for (size_t i = 0; i < changes->count; i++) {
+        const struct spec_change *change = &changes->items[i];
+        struct node *map = node_map(arena);
+        map_set_string(arena, map, "field", change->field);
+        map_set(arena, map, "from", text_or_null(arena, change->from));
+        map_set(arena, map, "to", text_or_null(arena, change->to));
+        map_set_string(arena, map, "impact", impact_names[change->impact]);
+        list_add(arena, list, map);
+    }
+    return list;
+}
+
+static struct node *cluster_json(struct arena *arena, const struct planned_cluster *cluster)
+{
+    const struct action *action = &cluster->action;
+    struct lines reasons = {action->reasons, action->reason_count};
+    struct node *map = node_map(arena);
+    map_set_string(arena, map, "namespace", cluster->namespace);
+    map_set_string(arena, map, "name", cluster->name);
+    map_set_string(arena, map, "action", action_name(action->kind));
+    map_set(arena, map, "reasons", list_of(arena, &reasons));
+    map_set(arena, map, "file", text_or_null(arena, cluster->at.file));
+    map_set(arena, map, "invalid", node_bool(arena, cluster->is_invalid));
+    map_set(arena, map, "heldBack", text_or_null(arena, cluster->held));
+    map_set_string(arena, map, "state", state_effect_names[cluster->state_effect]);
+    map_set(arena, map, "savepoint", node_bool(arena, cluster->takes_savepoint));
+    map_set(arena, map, "capacity", capacity_json(arena, cluster->capacity));
+    map_set(arena, map, "surge", capacity_json(arena, cluster->surge));
+    map_set(arena, map, "changes", changes_json(arena, &action->changes));
+    map_set(arena, map, "steps", list_of(arena, &cluster->steps));
+    map_set(arena, map, "warnings", list_of(arena, &cluster->warnings));
+    map_set(arena, map, "assumptions", list_of(arena, &cluster->assumptions));
+    map_set_string(arena, map, "diff", manifest_diff(arena, cluster));
+    return map;
+}
+
+struct node *plan_json(struct arena *arena, const struct plan *plan)
+{
+    struct node *clusters = node_list(arena);
+    for (size_t i = 0; i < plan->cluster_count; i++) {
+        list_add(arena, clusters, cluster_json(arena, &plan->clusters[i]));
+    }
+    struct node *map = node_map(arena);
+    map_set_string(arena, map, "summary", plan_summary(arena, plan));
+    map_set(arena, map, "acceptable", node_bool(arena, plan_is_acceptable(plan)));
+    map_set(arena, map, "live", node_bool(arena, plan->is_live));
+    map_set(arena, map, "clusters", clusters);
+    map_set(arena, map, "errors", list_of(arena, &plan->errors));
+    map_set(arena, map, "warnings", list_of(arena, &plan->warnings));
+    map_set(arena, map, "notes", list_of(arena, &plan->notes));
+    return map;
+}

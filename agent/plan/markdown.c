@@ -1,0 +1,282 @@
+/*
+ * A plan as a comment. Each section takes at most a share of the room that is left, so that what
+ * matters most comes first and nothing crowds out all the rest.
+ */
+#include "agent/view/markdown.h"
+
+#include <string.h>
+
+#include "agent/plan/digest.h"
+#include "agent/plan/formats.h"
+#include "agent/plan/manifest_diff.h"
+#include "render/base/text.h"
+
+enum {
+    MOST_UNFOLDED_ROWS = 12,
+    MOST_ROWS = 40,
+    MOST_ITEMS = 20, /* in one list */
+    MOST_DETAILS = 50,
+    MOST_FIELDS = 40, /* of one cluster */
+    MOST_CLUSTERS_NAMED = 3,
+    LONGEST_ITEM = 700,
+    ROOM_FOR_FOOTER = 500,
+    ROOM_FOR_FOLD = 200,
+};
+
+struct comment {
+    struct arena *arena;
+    const struct plan *plan;
+    struct digest digest;
+    struct buffer *text;
+    size_t limit; /* without the footer */
+    struct lines left_out;
+};
+
+static size_t room_left(const struct comment *comment)
+{
+    return comment->limit > comment->text->length ? comment->limit - comment->text->length : 0;
+}
+
+static bool add_if_it_fits(struct comment *comment, const char *text, size_t room)
+{
+    if (strlen(text) > room) {
+        return false;
+    }
+    buffer_add(comment->text, text);
+    return true;
+}
+
+static void leave_out(struct comment *comment, size_t count, const char *noun)
+{
+    if (count > 0) {
+        lines_add(comment->arena, &comment->left_out, "%s",
+                  count_text(comment->arena, count, noun));
+    }
+}
+
+static const char *safe(const struct comment *comment, const char *text)
+{
+    return markdown_text(comment->arena, text_shorten(comment->arena, text, LONGEST_ITEM));
+}
+
+static void add_heading(struct comment *comment)
+{
+    const struct remarks *warnings = &comment->digest.warnings;
+    const char *sign = warnings->count > 0 ? "⚠️" : "✅";
+    buffer_printf(comment->text, "### %s Flink plan: %s\n\n",
+                  plan_is_acceptable(comment->plan) ? sign : "❌",
+                  plan_summary(comment->arena, comment->plan));
+}
+
+static void add_table(struct comment *comment)
+{
+    struct grid table = comment->digest.table;
+    size_t rows = grid_row_count(&table);
+    size_t shown = 0;
+    table.cell_count = (rows < MOST_ROWS ? rows : MOST_ROWS) * table.column_count;
+    buffer_printf(comment->text, "%s\n",
+                  grid_markdown(comment->arena, &table, room_left(comment) / 2, &shown));
+    leave_out(comment, rows - shown, "table row");
+}
+
+/* `items` are Markdown already. */
+static void add_list(struct comment *comment, const struct lines *items, const char *noun)
+{
+    size_t end = comment->text->length + room_left(comment) / 2;
+    size_t shown = 0;
+    while (shown < items->count && shown < MOST_ITEMS &&
+           add_if_it_fits(comment, arena_printf(comment->arena, "- %s\n", items->items[shown]),
+                          end - comment->text->length)) {
+        shown++;
+    }
+    buffer_add(comment->text, shown > 0 ? "\n" : "");
+    leave_out(comment, items->count - shown, noun);
+}
+
+static void add_remarks(struct comment *comment, struct lines *items, const struct remarks *remarks,
+                        const char *lead, const char *grave_lead)
+{
+    for (size_t i = 0; i < remarks->count; i++) {
+        const struct remark *remark = &remarks->items[i];
+        const char *names = lines_sample(comment->arena, &remark->clusters, MOST_CLUSTERS_NAMED);
+        lines_add(comment->arena, items, "%s **%s**: %s.", remark->is_grave ? grave_lead : lead,
+                  safe(comment, names), safe(comment, remark->text));
+    }
+}
+
+static void add_sentences(struct comment *comment, struct lines *items, const struct lines *lines,
+                          const char *lead)
+{
+    for (size_t i = 0; i < lines->count; i++) {
+        lines_add(comment->arena, items, "%s %s", lead, safe(comment, lines->items[i]));
+    }
+}
+
+static void add_lists(struct comment *comment)
+{
+    struct lines errors = {0};
+    add_sentences(comment, &errors, &comment->plan->errors, "❌");
+    add_list(comment, &errors, "error");
+
+    struct lines warnings = {0};
+    add_remarks(comment, &warnings, &comment->digest.warnings, "⚠️", "⛔");
+    add_sentences(comment, &warnings, &comment->plan->warnings, "⚠️");
+    add_list(comment, &warnings, "warning");
+
+    struct lines notes = {0};
+    add_sentences(comment, &notes, &comment->plan->notes, "ℹ️");
+    add_remarks(comment, &notes, &comment->digest.assumptions, "Assumed of", "Assumed of");
+    add_list(comment, &notes, "note");
+}
+
+/* When the table does not name every cluster, this does. */
+static void add_roll_call(struct comment *comment)
+{
+    const struct digest *digest = &comment->digest;
+    size_t room = room_left(comment) - room_left(comment) / 8;
+    SCOPED_BUFFER(body);
+    const char *last_action = NULL;
+    size_t named = 0;
+    for (; named < digest->changed_count; named++) {
+        const struct planned_cluster *cluster = digest->changed[named];
+        const char *action = action_words(comment->arena, cluster);
+        const char *lead = text_equal(action, last_action)
+                               ? ","
+                               : arena_printf(comment->arena, "\n- **%s**:", action);
+        const char *item =
+            arena_printf(comment->arena, "%s %s", lead, safe(comment, cluster->label));
+        if (body.length + strlen(item) + ROOM_FOR_FOLD > room) {
+            break;
+        }
+        buffer_add(&body, item);
+        last_action = action;
+    }
+    if (named > 0) {
+        const char *title = arena_printf(comment->arena, "The %zu clusters that this reaches",
+                                         digest->changed_count);
+        buffer_add_char(&body, '\n');
+        buffer_add(comment->text, markdown_fold(comment->arena, title, buffer_text(&body)));
+    }
+    leave_out(comment, digest->changed_count - named, "cluster name");
+}
+
+static const char *fields_table(struct arena *arena, const struct spec_changes *changes)
+{
+    static const char *const headings[] = {"Field", "From", "To"};
+    struct grid grid = {.headings = headings, .column_count = ARRAY_LENGTH(headings)};
+    for (size_t i = 0; i < changes->count && i < MOST_FIELDS; i++) {
+        const struct spec_change *change = &changes->items[i];
+        const char *texts[] = {change->field, change->from, change->to};
+        struct grid_cell cells[ARRAY_LENGTH(texts)];
+        for (size_t column = 0; column < ARRAY_LENGTH(texts); column++) {
+            const char *text = text_shorten(arena, text_or(texts[column], ""), LONGEST_ITEM);
+            cells[column] = (struct grid_cell){.text = text, .is_code = true};
+        }
+        grid_add_row(arena, &grid, cells);
+    }
+    size_t shown = 0;
+    const char *table = grid_markdown(arena, &grid, SIZE_MAX, &shown);
+    if (shown == changes->count) {
+        return table;
+    }
+    return arena_printf(arena, "%s\nAnd %zu more.\n", table, changes->count - shown);
+}
+
+/* Only names that passed their checks get this far, so the title needs no escaping. */
+static const char *details_of(struct arena *arena, const struct planned_cluster *cluster,
+                              const char *diff)
+{
+    SCOPED_BUFFER(body);
+    for (size_t i = 0; i < cluster->steps.count; i++) {
+        buffer_printf(&body, "%zu. %s.\n", i + 1, markdown_text(arena, cluster->steps.items[i]));
+    }
+    buffer_printf(&body, "\n%s\n", fields_table(arena, &cluster->action.changes));
+    if (!text_is_empty(diff)) {
+        buffer_add(&body, markdown_fold(arena, "Manifests", markdown_block(arena, "diff", diff)));
+    }
+    const char *title = arena_printf(arena, "<code>%s</code>: %s", cluster->label,
+                                     cluster->steps.count > 0 ? "steps and changes" : "changes");
+    return markdown_fold(arena, title, buffer_text(&body));
+}
+
+static bool has_details(const struct planned_cluster *cluster)
+{
+    return cluster->steps.count > 0 || cluster->action.changes.count > 0;
+}
+
+static void add_details(struct comment *comment)
+{
+    const struct digest *digest = &comment->digest;
+    size_t shown = 0;
+    size_t without_details = 0;
+    size_t without_diff = 0;
+    for (size_t i = 0; i < digest->changed_count; i++) {
+        SCOPED_ARENA(scratch);
+        const struct planned_cluster *cluster = digest->changed[i];
+        if (!has_details(cluster)) {
+            continue;
+        }
+        const char *brief = details_of(&scratch, cluster, "");
+        if (shown == MOST_DETAILS || strlen(brief) > room_left(comment)) {
+            without_details++;
+            continue;
+        }
+        /* One long diff must leave room for the steps of the clusters after it. */
+        size_t share = room_left(comment) / (i + 1 < digest->changed_count ? 3 : 1);
+        const char *diff = manifest_diff(&scratch, cluster);
+        if (!add_if_it_fits(comment, details_of(&scratch, cluster, diff), share)) {
+            buffer_add(comment->text, brief);
+            without_diff += !text_is_empty(diff);
+        }
+        shown++;
+    }
+    leave_out(comment, without_diff, "manifest diff");
+    if (without_details > 0) {
+        lines_add(comment->arena, &comment->left_out, "the steps and changes of %s",
+                  count_text(comment->arena, without_details, "cluster"));
+    }
+}
+
+static void add_footer(struct comment *comment)
+{
+    const struct plan *plan = comment->plan;
+    size_t unchanged = plan->cluster_count - comment->digest.changed_count;
+    if (comment->left_out.count > 0) {
+        buffer_printf(comment->text,
+                      "Left out to fit: %s. `flinksync plan --diff` shows it all.\n\n",
+                      lines_joined(comment->arena, &comment->left_out, ", "));
+    }
+    buffer_printf(comment->text, "<sub>%s", basis_words(plan));
+    if (unchanged > 0) {
+        buffer_printf(comment->text, " %s unchanged.",
+                      count_text(comment->arena, unchanged, "cluster"));
+    }
+    buffer_add(comment->text, "</sub>\n");
+}
+
+const char *plan_markdown(struct arena *arena, const struct plan *plan, size_t limit)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_BUFFER(text);
+    struct comment comment = {
+        .arena = &scratch,
+        .plan = plan,
+        .digest = digest_of(&scratch, plan, false),
+        .text = &text,
+        .limit = limit - ROOM_FOR_FOOTER,
+    };
+    bool is_crowded = comment.digest.changed_count > MOST_UNFOLDED_ROWS;
+    if (is_crowded) {
+        comment.digest = digest_of(&scratch, plan, true);
+    }
+    add_heading(&comment);
+    add_table(&comment);
+    bool lacks_rows = comment.left_out.count > 0;
+    add_lists(&comment);
+    if (is_crowded || lacks_rows) {
+        add_roll_call(&comment);
+    }
+    add_details(&comment);
+    add_footer(&comment);
+    return buffer_copy_to(&text, arena);
+}

@@ -1,0 +1,89 @@
+/*
+ * What the agent would do about a catalog of specs, cluster by cluster. Making a plan does no I/O.
+ * A plan borrows the catalogs' specs and texts, and nothing from the records.
+ */
+#pragma once
+
+#include "agent/view/lines.h"
+#include "render/catalog.h"
+#include "sync/decide/action.h"
+#include "sync/decide/decide.h"
+
+/* A cluster that has a resource in Kubernetes. */
+struct live_cluster {
+    struct cluster_id id;
+    const struct record *record; /* NULL if it has none, or there is an obstacle */
+    const char *obstacle;        /* as `driver_obstacle` gives it */
+};
+
+/*
+ * With `base` alone the plan is made from Git, and with `is_live` alone from the records. With
+ * both, it covers the clusters that differ between the catalogs, each as its record has it.
+ */
+struct plan_request {
+    const struct catalog *head;
+    const struct catalog *base;
+    bool is_live;
+    const struct live_cluster *live; /* one that is not in `head` counts as deleted */
+    size_t live_count;
+    int max_deletes;
+    int max_concurrent_upgrades;
+};
+
+/* What becomes of the job's state. */
+enum state_effect {
+    STATE_EFFECT_NONE,    /* there is none, or nothing happens */
+    STATE_EFFECT_KEPT,    /* the job goes on with it */
+    STATE_EFFECT_SAVED,   /* the job stops, and it is kept for later */
+    STATE_EFFECT_REWOUND, /* the job goes back to older state */
+    STATE_EFFECT_LOST,
+    STATE_EFFECT_AT_STAKE, /* the change is refused or held back to protect it */
+};
+
+/* What pods request. */
+struct capacity {
+    int64_t cpu_millis;
+    int64_t memory_bytes;
+};
+
+struct planned_cluster {
+    const char *namespace;
+    const char *name;
+    const char *label;  /* "namespace/name" */
+    struct position at; /* of its spec; for a deletion, of the base's if there is one */
+    const struct cluster_spec *from;
+    const struct cluster_spec *to;
+    bool is_invalid;      /* its spec has errors; the action is then a refusal */
+    struct action action; /* its reasons are those of the commit's status */
+    const char *held;     /* why the agent would wait for a person, with the way out; or NULL */
+
+    /* The rest is zero for a cluster that does not change. */
+    const char *change; /* a few words, for the table */
+    enum state_effect state_effect;
+    const char *state; /* in a few words; may be NULL */
+    int from_replicas;
+    int release; /* the number of the one that runs; 1 if that is not known */
+    bool takes_savepoint;
+    struct capacity capacity; /* afterwards, less before */
+    struct capacity surge;    /* what is needed on top while the old pods still run */
+    struct lines steps;
+    struct lines warnings;
+    struct lines assumptions;
+};
+
+struct plan {
+    struct planned_cluster *clusters; /* all of them, by namespace and then name */
+    size_t cluster_count;
+    bool is_live;
+    struct lines errors;   /* in the head's files */
+    struct lines warnings; /* about the files, if the base did not have them */
+    struct lines notes;    /* about the change as a whole */
+};
+
+struct plan plan_make(struct arena *arena, const struct plan_request *request);
+
+/* False if anything is invalid or refused. */
+bool plan_is_acceptable(const struct plan *plan);
+
+/* True if no cluster changes and there is nothing to tell. */
+bool plan_is_empty(const struct plan *plan);

@@ -1,0 +1,242 @@
+#include "agent/plan/sources.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/commands/spec_files.h"
+#include "agent/git/tree.h"
+#include "agent/view/cluster.h"
+#include "render/base/text.h"
+
+/* Cuts the path back to what exists, and gives what was cut off. */
+static const char *cut_to_existing(struct arena *arena, const char **path)
+{
+    const char *whole = *path;
+    char *existing = arena_text(arena, whole);
+    while (access(existing, F_OK) != 0) {
+        char *slash = strrchr(existing, '/');
+        if (slash == NULL || slash == existing) {
+            *path = slash == NULL ? "." : "/";
+            return whole;
+        }
+        *slash = '\0';
+    }
+    *path = existing;
+    return whole + strlen(existing);
+}
+
+static bool read_work_tree(struct arena *arena, struct plan_sources *sources,
+                           struct spec_files *files, struct error *error)
+{
+    size_t count = sources->operand_count > 0 ? sources->operand_count : 1;
+    const char **existing = ARENA_ARRAY(arena, const char *, count);
+    const char **rests = ARENA_ARRAY(arena, const char *, count);
+    for (size_t i = 0; i < count; i++) {
+        existing[i] = sources->operand_count > 0 ? sources->operands[i] : ".";
+        rests[i] = cut_to_existing(arena, &existing[i]);
+    }
+    if (!spec_files_read(arena, existing, count, files, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const char *path = arena_printf(arena, "%s/%s", files->paths[i], rests[i]);
+        files->paths[i] = git_clean_path(arena, path);
+        if (files->paths[i] == NULL) {
+            return error_set(error, "%s lies outside the repository", sources->operands[i]);
+        }
+    }
+    sources->paths = files->paths;
+    sources->path_count = count;
+    return true;
+}
+
+static bool read_revision(struct arena *arena, const char *root, const char *revision,
+                          struct source_files *out, struct error *error)
+{
+    SCOPED_GIT(repository, repository);
+    SCOPED_GIT(tree, tree);
+    git_library_start();
+    if (git_repository_open(&repository, root) < 0) {
+        return git_failure(error, "--base and --head need a Git work tree");
+    }
+    tree = git_tree_at(repository, revision, error);
+    return tree != NULL && git_read_files(arena, repository, tree, out, error);
+}
+
+static bool lies_under(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+    return length == 0 ||
+           (strncmp(path, folder, length) == 0 && (path[length] == '\0' || path[length] == '/'));
+}
+
+/* A path may also lead into something unreadable, which the catalog then reports. */
+static bool has_path(const struct source_files *files, const char *path)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        if (lies_under(files->items[i].path, path) || lies_under(path, files->items[i].path)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const struct catalog *load(struct arena *arena, const struct plan_sources *sources,
+                                  const struct source_files *files)
+{
+    struct lines paths = {0};
+    for (size_t i = 0; i < sources->path_count; i++) {
+        if (has_path(files, sources->paths[i])) {
+            lines_add(arena, &paths, "%s", sources->paths[i]);
+        }
+    }
+    struct catalog *catalog = ARENA_NEW(arena, struct catalog);
+    struct catalog_options options = {paths.items, paths.count, sources->default_namespace};
+    *catalog = paths.count == 0 ? (struct catalog){.complete = true}
+                                : catalog_load(arena, files->items, files->count, &options);
+    return catalog;
+}
+
+bool plan_read_catalogs(struct arena *arena, struct plan_sources *sources,
+                        struct plan_request *request, struct error *error)
+{
+    struct spec_files work_tree = {0};
+    if (!read_work_tree(arena, sources, &work_tree, error)) {
+        return false;
+    }
+    struct source_files head = {.items = work_tree.items, .count = work_tree.count};
+    struct source_files base = {0};
+    const char *root = work_tree.root;
+    if ((sources->head != NULL && !read_revision(arena, root, sources->head, &head, error)) ||
+        (sources->base != NULL && !read_revision(arena, root, sources->base, &base, error))) {
+        return false;
+    }
+    for (size_t i = 0; i < sources->path_count; i++) {
+        if (!has_path(&head, sources->paths[i]) && !has_path(&base, sources->paths[i])) {
+            return error_set(error, "there is no YAML file at %s",
+                             sources->operand_count > 0 ? sources->operands[i] : root);
+        }
+    }
+    request->head = load(arena, sources, &head);
+    request->base = sources->base != NULL ? load(arena, sources, &base) : NULL;
+    return true;
+}
+
+static bool lists(const struct catalog *catalog, struct cluster_id id)
+{
+    for (size_t i = 0; catalog != NULL && i < catalog->cluster_count; i++) {
+        if (text_equal(catalog->clusters[i].name, id.name) &&
+            text_equal(catalog->clusters[i].namespace, id.namespace)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Only if the plan covers all that the agent reads does a missing spec mean a deletion. */
+static bool covers_scope(const struct plan_sources *sources, const char *scope)
+{
+    const char *path = NULL;
+    for (const char *at = text_or(scope, ""); (at = strstr(at, ":/")) != NULL; at += 2) {
+        path = at + 2;
+    }
+    for (size_t i = 0; path != NULL && i < sources->path_count; i++) {
+        if (lies_under(path, sources->paths[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_namespaces(struct arena *arena, struct lines *namespaces,
+                           const struct catalog *catalog)
+{
+    for (size_t i = 0; catalog != NULL && i < catalog->cluster_count; i++) {
+        const char *namespace = catalog->clusters[i].namespace;
+        if (text_index(namespace, namespaces->items, namespaces->count) < 0) {
+            lines_add(arena, namespaces, "%s", namespace);
+        }
+    }
+}
+
+/* For a user whose rights end at the namespaces that the specs name. */
+static bool list_by_namespace(struct arena *arena, struct kube *kube,
+                              const struct plan_request *request, struct cluster_resources *out,
+                              struct error *error)
+{
+    struct lines namespaces = {0};
+    add_namespaces(arena, &namespaces, request->head);
+    add_namespaces(arena, &namespaces, request->base);
+    *out = (struct cluster_resources){0};
+    for (size_t i = 0; i < namespaces.count; i++) {
+        struct cluster_resources some = {0};
+        if (!resources_list(kube, arena, namespaces.items[i], &some, error)) {
+            return false;
+        }
+        for (size_t each = 0; each < some.count; each++) {
+            *ARENA_PUSH(arena, out->items, out->count) = some.items[each];
+        }
+    }
+    return namespaces.count > 0;
+}
+
+static struct live_cluster live_cluster_of(struct arena *arena, const char *agent,
+                                           const struct cluster_resource *resource)
+{
+    struct cluster_view view = cluster_view_of(arena, resource);
+    struct live_cluster cluster = {.id = view.id};
+    if (view.record == NULL) {
+        cluster.obstacle = resource->status != NULL ? view.problem : NULL;
+    } else if (agent != NULL && !text_equal(view.record->agent, agent)) {
+        cluster.obstacle =
+            arena_printf(arena, "it belongs to the agent \"%s\"; take it out of one agent's --path",
+                         view.record->agent);
+    } else {
+        cluster.record = view.record;
+    }
+    return cluster;
+}
+
+/* Without a name, the agents that the plan is for are those that own its clusters. */
+static struct lines agents_of(struct arena *arena, const struct plan_request *request,
+                              const struct live_cluster *all, size_t count)
+{
+    struct lines agents = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct record *record = all[i].record;
+        if (record != NULL && text_index(record->agent, agents.items, agents.count) < 0 &&
+            lists(request->head, all[i].id)) {
+            lines_add(arena, &agents, "%s", record->agent);
+        }
+    }
+    return agents;
+}
+
+bool plan_read_records(struct arena *arena, struct kube *kube, const char *agent,
+                       const struct plan_sources *sources, struct plan_request *request,
+                       struct error *error)
+{
+    struct cluster_resources resources = {0};
+    if (!resources_list(kube, arena, NULL, &resources, error) &&
+        !(text_contains(error->message, "forbidden") &&
+          list_by_namespace(arena, kube, request, &resources, error))) {
+        return false;
+    }
+    struct live_cluster *live = ARENA_ARRAY(arena, struct live_cluster, resources.count);
+    for (size_t i = 0; i < resources.count; i++) {
+        live[i] = live_cluster_of(arena, agent, &resources.items[i]);
+    }
+    struct lines agents = agents_of(arena, request, live, resources.count);
+    lines_add(arena, &agents, "%s", text_or(agent, agents.count > 0 ? agents.items[0] : "default"));
+    request->is_live = true;
+    request->live = live;
+    for (size_t i = 0; i < resources.count; i++) {
+        const struct record *record = live[i].record;
+        bool is_in_scope = record != NULL && covers_scope(sources, record->scope) &&
+                           text_index(record->agent, agents.items, agents.count) >= 0;
+        if (is_in_scope || lists(request->head, live[i].id) || lists(request->base, live[i].id)) {
+            live[request->live_count++] = live[i];
+        }
+    }
+    return true;
+}

@@ -1,0 +1,99 @@
+#include <string.h>
+
+#include "agent/plan/digest.h"
+#include "agent/plan/formats.h"
+#include "agent/plan/manifest_diff.h"
+#include "render/base/text.h"
+
+enum {
+    MOST_CLUSTERS_NAMED = 5
+};
+
+static void print_line(enum style style, const char *lead, const char *text)
+{
+    SCOPED_ARENA(scratch);
+    output_text(stdout, style, lead);
+    output_printf(stdout, STYLE_PLAIN, "%s\n", output_one_line(&scratch, text));
+}
+
+static void print_lines(enum style style, const char *lead, const struct lines *lines)
+{
+    for (size_t i = 0; i < lines->count; i++) {
+        print_line(style, lead, lines->items[i]);
+    }
+}
+
+static void print_remarks(enum style style, const char *lead, const struct remarks *remarks)
+{
+    SCOPED_ARENA(scratch);
+    for (size_t i = 0; i < remarks->count; i++) {
+        const struct remark *remark = &remarks->items[i];
+        const char *clusters = lines_sample(&scratch, &remark->clusters, MOST_CLUSTERS_NAMED);
+        print_line(remark->is_grave ? STYLE_BAD : style, lead,
+                   arena_printf(&scratch, "%s: %s", clusters, remark->text));
+    }
+}
+
+static enum style diff_style(const char *line)
+{
+    if (text_starts_with(line, "--- ") || text_starts_with(line, "+++ ")) {
+        return STYLE_STRONG;
+    }
+    if (line[0] == '+' || line[0] == '-') {
+        return line[0] == '+' ? STYLE_GOOD : STYLE_BAD;
+    }
+    return line[0] == '@' ? STYLE_FAINT : STYLE_PLAIN;
+}
+
+static void print_diff(const char *diff)
+{
+    while (*diff != '\0') {
+        size_t length = strcspn(diff, "\n");
+        output_printf(stdout, diff_style(diff), "  %.*s", (int)length, diff);
+        output_text(stdout, STYLE_PLAIN, "\n");
+        diff += length + (diff[length] == '\n');
+    }
+}
+
+static void print_details(const struct planned_cluster *cluster, bool with_diff)
+{
+    SCOPED_ARENA(scratch);
+    const struct spec_changes *changes = &cluster->action.changes;
+    if (cluster->steps.count == 0 && changes->count == 0) {
+        return;
+    }
+    output_printf(stdout, STYLE_STRONG, "%s: %s", cluster->label, action_words(&scratch, cluster));
+    output_text(stdout, STYLE_PLAIN, "\n");
+    for (size_t i = 0; i < changes->count; i++) {
+        print_line(STYLE_BUSY, "  ~ ", change_words(&scratch, &changes->items[i]));
+    }
+    for (size_t i = 0; i < cluster->steps.count; i++) {
+        print_line(STYLE_FAINT, arena_printf(&scratch, "  %zu. ", i + 1), cluster->steps.items[i]);
+    }
+    if (with_diff) {
+        print_diff(manifest_diff(&scratch, cluster));
+    }
+    output_text(stdout, STYLE_PLAIN, "\n");
+}
+
+void plan_print(const struct plan *plan, bool with_diff)
+{
+    SCOPED_ARENA(scratch);
+    struct digest digest = digest_of(&scratch, plan, false);
+    if (digest.changed_count > 0) {
+        grid_print(&digest.table);
+        output_text(stdout, STYLE_PLAIN, "\n");
+    }
+    for (size_t i = 0; i < digest.changed_count; i++) {
+        print_details(digest.changed[i], with_diff);
+    }
+    print_lines(STYLE_BAD, "error: ", &plan->errors);
+    print_remarks(STYLE_BUSY, "warning: ", &digest.warnings);
+    print_lines(STYLE_BUSY, "warning: ", &plan->warnings);
+    print_remarks(STYLE_FAINT, "assumed: ", &digest.assumptions);
+    print_lines(STYLE_FAINT, "note: ", &plan->notes);
+    output_printf(stdout, plan_is_acceptable(plan) ? STYLE_STRONG : STYLE_BAD, "Plan: %s.",
+                  plan_summary(&scratch, plan));
+    output_printf(stdout, STYLE_FAINT, " %s", basis_words(plan));
+    output_text(stdout, STYLE_PLAIN, "\n");
+}

@@ -1,0 +1,283 @@
+"""`plan` from Git alone: what it says of each change, and how it says it."""
+
+import os
+import pty
+import re
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import pytest
+import yaml
+
+from harness.program import BINARY, Result, environment, flinksync
+
+
+def cluster(name: str, **changes: Any) -> dict[str, Any]:
+    job = {"jarURI": f"local:///opt/flink/usrlib/{name}.jar"} | changes.pop("job", {})
+    spec = {
+        "image": "registry.example.com/jobs:1.4",
+        "flinkVersion": "2.1",
+        "storage": "s3://bucket/flink",
+        "jobManager": {"resource": {"cpu": 1, "memory": "2Gi"}},
+        "taskManager": task_managers(3),
+        "job": job,
+    }
+    return {
+        "apiVersion": "flinksync.dev/v1",
+        "kind": "FlinkCluster",
+        "metadata": {"name": name, "namespace": "streaming"},
+        "spec": spec | changes,
+    }
+
+
+def task_managers(count: int) -> dict[str, Any]:
+    return {"replicas": count, "slots": 2, "resource": {"cpu": 2, "memory": "4Gi"}}
+
+
+def defaults(**spec: Any) -> dict[str, Any]:
+    return {"apiVersion": "flinksync.dev/v1", "kind": "FlinkDefaults", "spec": spec}
+
+
+class WorkTree:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.git("init", "--initial-branch=main")
+
+    def git(self, *arguments: str) -> None:
+        who = ["-c", "user.name=test", "-c", "user.email=test@test.invalid"]
+        variables = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull}
+        command = ["git", *who, *arguments]
+        subprocess.run(command, cwd=self.folder, env=variables, check=True, capture_output=True)
+
+    def write(self, **documents: Any) -> None:
+        """Each goes to prod/NAME.yaml; None deletes the file."""
+        (self.folder / "prod").mkdir(exist_ok=True)
+        for name, document in documents.items():
+            file = self.folder / "prod" / f"{name}.yaml"
+            if document is None:
+                file.unlink()
+            else:
+                file.write_text(document if isinstance(document, str) else yaml.dump(document))
+
+    def commit(self, **documents: Any) -> None:
+        self.write(**documents)
+        self.git("add", "--all")
+        self.git("commit", "--allow-empty", "--message", "Change the specs")
+
+    def plan(self, *flags: str, status: int = 0) -> Result:
+        return flinksync("plan", "--base", "HEAD", *flags, cwd=self.folder, status=status)
+
+    def clusters(self, *flags: str, status: int = 0) -> dict[str, Any]:
+        listed = self.plan("-o", "json", *flags, status=status).json()["clusters"]
+        return {entry["name"]: entry for entry in listed}
+
+    def markdown(self, *flags: str, status: int = 0) -> str:
+        return self.plan("-o", "markdown", *flags, status=status).stdout
+
+
+@pytest.fixture
+def tree(tmp_path):
+    tree = WorkTree(tmp_path)
+    tree.commit(orders=cluster("orders"), fraud=cluster("fraud"))
+    return tree
+
+
+def test_the_table_leads_with_what_most_needs_a_look(tree):
+    tree.commit(clicks=cluster("clicks", job={"maxParallelism": 120}), idle=cluster("idle"))
+    tree.write(
+        orders=cluster("orders", taskManager=task_managers(6)),
+        fraud=cluster("fraud", image="registry.example.com/jobs:1.5"),
+        clicks=cluster("clicks", job={"maxParallelism": 240}),
+    )
+    assert tree.markdown(status=1).splitlines()[:7] == [
+        "### ❌ Flink plan: 1 refused, 1 to upgrade, 1 to scale",
+        "",
+        "| Cluster | Action | Change | State | Capacity |",
+        "|---|---|---|---|---|",
+        "| streaming/clicks | **refused** | maxParallelism 120 → 240 | cannot be restored |  |",
+        "| streaming/fraud | upgrade | image 1.4 → 1.5 | savepoint "
+        "| +7 CPU, +14 GiB while both run |",
+        "| streaming/orders | scale, in place | 3 → 6 TaskManagers, parallelism 6 → 12 | kept "
+        "| +6 CPU, +12 GiB |",
+    ]
+    clusters = tree.clusters(status=1)
+    actions = {name: entry["action"] for name, entry in clusters.items()}
+    assert actions == {"clicks": "refused", "fraud": "upgrade", "idle": "none", "orders": "scale"}
+    assert "Keep 120" in clusters["clicks"]["reasons"][0]
+    assert re.search(r"^\+ +image: .*jobs:1\.5", clusters["fraud"]["diff"], re.MULTILINE)
+    assert re.findall(r"^[-+] .*", clusters["orders"]["diff"], re.MULTILINE) == [
+        "-  replicas: 3",
+        "+  replicas: 6",
+    ]
+
+
+def test_another_spelling_or_file_changes_nothing(tree):
+    respelled = cluster("orders", jobManager={"resource": {"cpu": "1000m", "memory": "2048m"}})
+    tree.write(orders=None, moved=respelled)
+    assert tree.plan().stdout.startswith("Plan: no cluster changes.")
+
+
+def test_a_loss_of_state_heads_the_plan(tree):
+    tree.write(
+        fraud=cluster("fraud", taskManager=task_managers(4)),
+        orders=cluster("orders", image="jobs:2", job={"upgradeMode": "stateless"}),
+    )
+    lines = tree.markdown().splitlines()
+    assert "1 cluster loses state" in lines[0]
+    assert lines[4].startswith("| streaming/orders |") and "**lost**" in lines[4]
+    assert tree.clusters()["orders"]["state"] == "lost"
+
+
+def test_a_scale_that_restarts_the_job_names_the_line_that_would_avoid_it(tree):
+    scheduler = {"jobmanager.scheduler": "default"}
+    tree.commit(orders=cluster("orders", flinkConfiguration=scheduler))
+    tree.write(orders=cluster("orders", flinkConfiguration=scheduler, taskManager=task_managers(4)))
+    orders = tree.clusters()["orders"]
+    assert orders["action"] == "upgrade"
+    assert "jobmanager.scheduler: adaptive" in orders["warnings"][0]
+
+
+def test_what_git_cannot_know_is_listed_as_assumed(tree):
+    scaling = {"minReplicas": 2, "maxReplicas": 9, "targetCPUUtilization": 70}
+    tree.commit(orders=cluster("orders", autoscaling=scaling))
+    tree.write(orders=cluster("orders", autoscaling=scaling, image="jobs:2"))
+    assert "assumed: streaming/orders: its autoscaler has it at 3" in tree.plan().stdout
+
+
+def test_an_invalid_spec_is_exit_1_and_a_broken_file_is_no_deletion(tree):
+    tree.write(orders=cluster("orders", imag="x"), fraud="a: [")
+    assert "prod/orders.yaml:" in tree.plan(status=1).stdout
+    clusters = tree.clusters(status=1)
+    assert (clusters["orders"]["action"], clusters["orders"]["invalid"]) == ("refused", True)
+    assert clusters["fraud"]["action"] == "none"
+
+
+def test_deletions_say_what_holds_them_back(tree):
+    tree.commit(clicks=cluster("clicks"))
+    tree.write(orders=None, fraud=None)
+    assert tree.clusters()["orders"]["heldBack"] is None
+    assert "--max-deletes is 1" in tree.clusters("--max-deletes", "1")["orders"]["heldBack"]
+    tree.write(clicks=None)
+    assert "no cluster at all" in tree.clusters()["orders"]["heldBack"]
+
+
+def test_two_commits_can_be_compared_under_a_path_from_any_folder(tree):
+    tree.commit(orders=cluster("orders", image="jobs:2"), new=cluster("new"))
+    tree.write(orders=None, new=None)
+    flags = ["--base", "HEAD~", "--head", "HEAD", "-o", "json"]
+    plan = flinksync("plan", *flags, "orders.yaml", "new.yaml", cwd=tree.folder / "prod").json()
+    assert [entry["action"] for entry in plan["clusters"]] == ["create", "upgrade"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--base", "nowhere"], "nowhere"),
+        (["--base", "HEAD", "prdo"], "prdo"),
+        (["--base", "HEAD", "--head", "HEAD", "prdo"], "prdo"),
+        (["--head", "HEAD"], "/nonexistent/kubeconfig"),
+    ],
+)
+def test_a_plan_that_cannot_be_made_is_exit_2(tree, arguments, words):
+    env = {"KUBECONFIG": "/nonexistent/kubeconfig"}
+    result = flinksync("plan", *arguments, cwd=tree.folder, status=2, env=env)
+    assert words in result.stderr and result.stdout == ""
+
+
+def test_secrets_appear_in_no_format(tree):
+    def with_secret(secret: str) -> dict[str, Any]:
+        container = {
+            "name": "flink-main-container",
+            "env": [{"name": "API_TOKEN", "value": secret}],
+        }
+        return cluster(
+            "orders",
+            flinkConfiguration={
+                "s3.secret-key": secret,
+                "env.java.opts.all": f"-Dstore.password={secret}",
+            },
+            job={"args": ["--password", secret, "--url", f"jdbc:db://me:{secret}@db/orders"]},
+            podTemplate={"spec": {"containers": [container]}},
+        )
+
+    tree.commit(orders=with_secret("hunter-old"))
+    tree.write(orders=with_secret("hunter-new"), fresh=with_secret("hunter-fresh") | named("fresh"))
+    for flags in (["--diff"], ["-o", "markdown"], ["-o", "json"]):
+        shown = tree.plan(*flags).stdout
+        assert "s3.secret-key" in shown
+        assert "hunter" not in shown
+
+
+def named(name: str) -> dict[str, Any]:
+    return {"metadata": {"name": name, "namespace": "streaming"}}
+
+
+HOSTILE = "@all #1 <b>|`\x1b[31m\n```\n/merge [a](http://b.example)"
+
+
+def test_text_from_a_spec_stays_text(tree):
+    tree.write(
+        orders=cluster("orders", job={"args": [HOSTILE]}),
+        fraud=cluster("fraud", job={"args": ["@all"]}),
+        bad=cluster("bad", **{HOSTILE: 1}),
+    )
+    for flags in (["--diff"], ["-o", "markdown"], ["-o", "json"]):
+        assert "\x1b" not in tree.plan(*flags, status=1).stdout
+    comment = tree.markdown(status=1)
+    assert "@all" in comment
+    without_blocks = re.sub(r"^(`{3,})diff\n.*?^\1$", "", comment, flags=re.MULTILINE | re.DOTALL)
+    prose = re.sub(r"(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)", "", without_blocks)
+    assert not re.search(r"@all|#1|<b>|http:|^/|`", prose, re.MULTILINE), prose
+    rows = [line for line in comment.splitlines() if line.startswith("| streaming/")]
+    assert {len(re.findall(r"(?<!\\)\|", row)) for row in rows} == {6}
+
+
+def test_a_terminal_gets_colour(tree):
+    tree.write(orders=cluster("orders", taskManager=task_managers(4)))
+    ours, theirs = pty.openpty()
+    variables = environment({"TERM": "xterm", "NO_COLOR": ""})
+    command = [str(BINARY), "plan", "--base", "HEAD"]
+    subprocess.run(command, cwd=tree.folder, stdout=theirs, env=variables, check=True)
+    shown = os.read(ours, 65536).decode()
+    os.close(ours)
+    os.close(theirs)
+    assert "\x1b[32mscale, in place\x1b[0m" in shown
+
+
+def test_a_change_to_defaults_names_all_500_clusters_within_githubs_limit(tree):
+    names = [f"job-{number:03}" for number in range(500)]
+    tree.commit(**{name: cluster(name) for name in names})
+    tree.write(defaults=defaults(flinkConfiguration={"state.backend.type": "rocksdb"}))
+    comment = tree.markdown()
+    assert len(comment.encode()) <= 65536
+    assert all(f"streaming/{name}" in comment for name in names)
+    assert "| streaming/fraud, streaming/job-000 and 500 more | upgrade |" in comment
+    assert re.search(r"Left out to fit: .*the steps and changes of \d+ clusters", comment)
+
+
+def test_500_different_changes_fit_too_and_the_refusal_is_not_left_out(tree):
+    names = [f"a-rather-long-name-for-job-{number:03}" for number in range(500)]
+    tree.commit(zebra=cluster("zebra", job={"maxParallelism": 120}))
+    tree.commit(**{name: cluster(name) for name in names})
+    tree.write(zebra=cluster("zebra", job={"maxParallelism": 240}))
+    tree.write(**{name: cluster(name, image=f"jobs:{i}") for i, name in enumerate(names)})
+    comment = tree.markdown(status=1)
+    assert len(comment.encode()) <= 65536
+    assert comment.splitlines()[4].startswith("| streaming/zebra | **refused** |")
+    assert all(name in comment for name in names)
+    assert "Left out to fit: 461 table rows" in comment
+
+
+def test_a_change_to_a_template_shows_only_the_clusters_that_use_it(tree):
+    def template(image: str) -> dict[str, Any]:
+        header = {"apiVersion": "flinksync.dev/v1", "kind": "FlinkTemplate"}
+        return header | {"metadata": {"name": "job"}, "spec": {"image": image}}
+
+    users = {name: cluster(name, template="job") for name in ("one", "two")}
+    for user in users.values():
+        del user["spec"]["image"]
+    tree.commit(template=template("jobs:1"), **users)
+    tree.write(template=template("jobs:2"))
+    changed = [name for name, entry in tree.clusters().items() if entry["action"] != "none"]
+    assert changed == ["one", "two"]
