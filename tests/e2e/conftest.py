@@ -1,6 +1,7 @@
 """The fixtures of the end-to-end tests. A test that asks for none of them needs no lab."""
 
 import os
+import signal
 from collections.abc import Generator, Iterator
 from typing import Any
 
@@ -18,6 +19,11 @@ from harness.stage import Stage  # noqa: E402
 STAGE = pytest.StashKey[Stage]()
 RELAY = pytest.StashKey[Relay]()
 FAILED = pytest.StashKey[bool]()
+
+
+def pytest_configure() -> None:
+    # As on Ctrl-C, the fixtures then remove their clusters instead of leaving them to run.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:

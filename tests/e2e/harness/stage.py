@@ -40,7 +40,7 @@ class Stage:
             *("--forge", "gitea"),
             *("--forge-token-file", str(self.repo.token_file)),
         ]
-        flags = [*self.source_flags, "--interval", "1s"]
+        flags = [*self.source_flags, "--interval", "2s"]
         self.agent = Agent(flags, self.env, scratch / "agent.log")
 
     def add_namespace(self) -> Namespace:

@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 # Long enough for a loaded machine. Only a failing test ever waits this long.
 PATIENCE_S = 180.0
-POLL_S = 0.25
+POLL_S = 0.5
 
 
 def wait_for(what: str, probe: Callable[[], T | None], timeout: float = PATIENCE_S) -> T:
