@@ -172,5 +172,5 @@ def test_one_process_acts_at_a_time_and_a_standby_takes_over(parked, tmp_path):
     finally:
         standby.stop()
 
-    lease = kubectl("get", "lease", f"flinksync-{stage.name}", "-o", "json")
+    lease = stage.kube.kubectl("get", "lease", f"flinksync-{stage.name}", "-o", "json")
     assert "holderIdentity" not in json.loads(lease)["spec"]
