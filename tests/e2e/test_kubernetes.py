@@ -43,10 +43,13 @@ def test_a_client_certificate_logs_in(stage, tmp_path):
 
     refusal = flinksync("status", "-n", stage.name, "--kubeconfig", config, status=2).stderr
     assert 'User "someone" cannot list' in refusal
-    stage.kube.kubectl("create", "rolebinding", "b", "--clusterrole=cluster-admin", "--user=someone")
+    stage.kube.kubectl(
+        "create", "rolebinding", "b", "--clusterrole=cluster-admin", "--user=someone"
+    )
     flinksync("status", "-n", stage.name, "--kubeconfig", config)
 
 
+@pytest.mark.slow
 def test_a_service_accounts_token_is_read_again_when_it_is_replaced(parked, tmp_path):
     stage = parked.stage
     token = tmp_path / "token"
@@ -54,7 +57,10 @@ def test_a_service_accounts_token_is_read_again_when_it_is_replaced(parked, tmp_
         stage.kube.kubectl("create", "serviceaccount", account)
     binding = ("clusterrolebinding", stage.name)
     kubectl(
-        "create", *binding, "--clusterrole=cluster-admin", f"--group=system:serviceaccounts:{stage.name}"
+        "create",
+        *binding,
+        "--clusterrole=cluster-admin",
+        f"--group=system:serviceaccounts:{stage.name}",
     )
     try:
         token.write_text(stage.kube.kubectl("create", "token", "first"))
@@ -76,6 +82,7 @@ def test_a_service_accounts_token_is_read_again_when_it_is_replaced(parked, tmp_
         kubectl("delete", *binding)
 
 
+@pytest.mark.slow
 def test_the_servers_certificate_is_checked_against_the_given_name_and_authority(stage, tmp_path):
     def status(expected, **cluster):
         config = kubeconfig_with(tmp_path, None, **cluster)
@@ -86,6 +93,7 @@ def test_the_servers_certificate_is_checked_against_the_given_name_and_authority
     assert "certificate" in status(2, **{"certificate-authority-data": None})
 
 
+@pytest.mark.slow
 def test_a_list_of_several_pages_is_read_whole(stage):
     names = [f"c{number:03}" for number in range(120)]
     items = [
@@ -148,12 +156,14 @@ def test_scaling_to_zero_is_refused_with_the_way_to_suspend(parked):
         parked.kube.kubectl("scale", "flinkcluster/ledger", "--replicas=0")
 
 
+@pytest.mark.slow
 def test_each_step_is_an_event_on_the_resource(parked):
     parked.push()
     parked.stage.sync("--no-wait")
     assert "flinksync" in parked.kube.kubectl("describe", "flinkcluster/ledger").split("Events:")[1]
 
 
+@pytest.mark.slow
 def test_one_process_acts_at_a_time_and_a_standby_takes_over(parked, tmp_path):
     stage = parked.stage
     parked.push()
