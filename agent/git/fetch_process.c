@@ -102,7 +102,8 @@ int fetch_process_main(void)
         map_set(&arena, reply, "refs", encode_texts(&arena, result.ref_commits, request.ref_count));
     }
     map_set_string(&arena, reply, "error", error.message);
-    return fputs(json_text(&arena, reply), stdout) < 0 || fflush(stdout) != 0;
+    /* Taking libgit2 down again would only keep the parent waiting. */
+    _exit(fputs(json_text(&arena, reply), stdout) < 0 || fflush(stdout) != 0);
 }
 
 /* Gives the child's id, or -1 with `errno` set. */
