@@ -5,11 +5,15 @@
 #include "sync/decide/sight.h"
 #include "sync/decide/track.h"
 
+/* A pod that outlasts Kubernetes' grace period is on a node that may be cut off. */
+#define GRACE_PERIOD (35 * SECOND)
+
 bool begin_eviction(struct context *context, const char *why)
 {
     struct release *release = &context->record->current;
     release->stage = RELEASE_EVICTING;
     release->failure = why;
+    release->evicting_since = context->now;
     return decided(context, why,
                    words(context, release->lost ? "give release %d up" : "take down release %d",
                          release->number));
@@ -23,6 +27,17 @@ static bool remove_parts(struct context *context, unsigned parts, const char *ac
     return emit(context, &removal, words(context, "release %d still has pods", number), action);
 }
 
+/* A JobManager that is on its way out is never asked, yet it may submit the job and run it. */
+static void note_lingering_job_manager(struct context *context, const struct release_view *view)
+{
+    struct release *release = &context->record->current;
+    const struct pod_view *pod = pod_with_uid(view, release->pod_uid);
+    if (pod != NULL && view->gate.pod_uid != NULL &&
+        (pod->ready || context->now > release->evicting_since + GRACE_PERIOD)) {
+        release->may_have_job = true;
+    }
+}
+
 bool continue_eviction(struct context *context)
 {
     struct release *release = &context->record->current;
@@ -30,6 +45,7 @@ bool continue_eviction(struct context *context)
         return true;
     }
     const struct release_view *view = view_of(context, release->number);
+    note_lingering_job_manager(context, view);
     if (view->has[PART_GATE] && view->gate.state != GATE_CLOSED) {
         return close_gate(context);
     }

@@ -112,6 +112,7 @@ struct release {
     const char *stop_savepoint; /* the savepoint that it wrote */
     millis missing_since;       /* Flink has not known the job since then */
     bool lost;                  /* its JobManager has forgotten the job, and cannot recover it */
+    millis evicting_since;
     millis end_seen_at;
     enum ending ending;
     const char *failure;           /* why the job failed or was lost */
