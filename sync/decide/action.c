@@ -61,6 +61,7 @@ struct action_facts action_facts_from_record(const struct record *record)
                                record->applied->flink_version == point->flink_version;
     return (struct action_facts){
         .replicas = current->number != 0 ? current->replicas : record->applied_replicas,
+        .parallelism = runs ? current->parallelism : 0,
         .max_parallelism = record->max_parallelism,
         .takes_checkpoints = current->checkpoint_interval > 0,
         .job_finished = finished,
@@ -284,6 +285,12 @@ static bool describe_scaling(const struct question *question)
     int replicas = question->action->replicas;
     int max_parallelism = question->facts->max_parallelism;
     int from_parallelism = usable_parallelism(question->from, from_replicas, max_parallelism);
+    /* A record that was rebuilt takes the job as it finds it, which need not be as its spec says.
+     */
+    if (question->facts->parallelism > 0 &&
+        question->facts->parallelism < parallelism_cap(question->from, max_parallelism)) {
+        from_parallelism = question->facts->parallelism;
+    }
     int parallelism = usable_parallelism(question->to, replicas, max_parallelism);
     bool rescales = question->to->job.present && from_parallelism != parallelism;
     if (from_replicas != replicas) {

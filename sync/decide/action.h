@@ -19,6 +19,7 @@ enum action_kind {
 /* What is known of the cluster beyond its spec. */
 struct action_facts {
     int replicas;        /* TaskManagers now */
+    int parallelism;     /* as the job runs; 0 if not known */
     int max_parallelism; /* fixed by the state; 0 if not known */
     bool takes_checkpoints;
     bool job_finished;      /* it ran to its end */
