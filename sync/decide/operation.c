@@ -272,7 +272,6 @@ bool end_operation(struct context *context, enum outcome outcome, const char *me
     record->epoch++;
     if (record->next.number != 0) {
         retire(context, &record->next);
-        record->objects_stale = true;
     }
     if (ended.kind == OPERATION_ROLLBACK) {
         record->owes_start = outcome == OUTCOME_PENDING || outcome == OUTCOME_SUPERSEDED;

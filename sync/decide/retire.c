@@ -21,6 +21,8 @@ void retire(struct context *context, struct release *release)
     }
     add_retired(context, retired);
     *release = (struct release){0};
+    /* The stable objects may have been its own, or may lead to it. */
+    context->record->objects_stale = true;
 }
 
 static struct retired_release *edit_retired(struct context *context, size_t index)
