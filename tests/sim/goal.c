@@ -126,6 +126,16 @@ static const char *gap_while_running(struct cluster *cluster, const struct clust
     return gap != NULL ? gap : leftovers(cluster, live);
 }
 
+static bool has_run_out(const struct cluster *cluster, const struct cluster_spec *spec)
+{
+    const struct workload *last = cluster->workloads;
+    while (last != NULL && !workload_exists(last)) {
+        last = last->next;
+    }
+    return last != NULL && last->evidence.ran_out && program_is_same(last->spec, spec) &&
+           cluster_live_workload(cluster) == NULL;
+}
+
 const char *goal_gap(struct cluster *cluster)
 {
     const struct cluster_spec *spec = repository_spec(cluster);
@@ -137,6 +147,8 @@ const char *goal_gap(struct cluster *cluster)
         gap = has_objects ? "its stable objects are left behind" : leftovers(cluster, NULL);
     } else if (spec->job.suspended) {
         gap = leftovers(cluster, NULL);
+    } else if (has_run_out(cluster, spec)) {
+        gap = cluster_record(cluster)->phase == PHASE_FINISHED ? NULL : "it is not Finished";
     } else {
         gap = gap_while_running(cluster, spec);
     }

@@ -6,6 +6,9 @@
 
 #include "tests/sim/world.h"
 
+/* A pod that outlasts this may be on a node that no longer reports what runs there. */
+#define GRACE_PERIOD (30 * SECOND)
+
 static void raise_doubt(struct workload *workload, const char *doubt)
 {
     if (workload->evidence.doubt == NULL && !workload->evidence.ended_on_record) {
@@ -51,6 +54,7 @@ void doubt_job_manager_lost(struct workload *workload, const struct pod *pod)
 {
     struct evidence *evidence = &workload->evidence;
     bool is_gone = pod->gone_at != 0;
+    bool lingers = pod->gone_at > workload->cluster->world->now + GRACE_PERIOD;
     bool tells_that_nothing_ran = pod->never_started && !is_gone;
     bool may_have_run = pod == pod_named_by_gate(workload) || pod == workload->flink.leader;
     if (!may_have_run || tells_that_nothing_ran) {
@@ -60,7 +64,7 @@ void doubt_job_manager_lost(struct workload *workload, const struct pod *pod)
         raise_doubt(workload, "a JobManager without HA has lost what only it knew");
     } else if (workload->ha->has_result) {
         raise_doubt(workload, "the JobManager has gone, and the HA data went with the job's end");
-    } else if (!workload->ha->has_job && pod->process == PROCESS_UP) {
+    } else if (!workload->ha->has_job && (pod->process == PROCESS_UP || lingers)) {
         raise_doubt(workload, "a job that was never submitted looks like one that has ended");
     } else if (!workload->ha->has_job) {
         evidence->lost_before_submitting = true;

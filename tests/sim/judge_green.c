@@ -14,7 +14,8 @@ static int well_at_parallelism(const struct workload *workload)
 {
     const struct job *job = &workload->flink.job;
     if (!workload->spec->job.present) {
-        return flink_task_managers(workload);
+        int registered = flink_task_managers(workload);
+        return registered < workload->task_managers ? registered : workload->task_managers;
     }
     bool has_checkpointed =
         workload->spec->checkpoints.interval == 0 || workload->evidence.checkpointed;
@@ -80,7 +81,8 @@ static const char *objection(struct cluster *cluster, const struct record *recor
     }
     const struct workload *workload = workload_find(cluster, record->current.number);
     if (record->current.ending == ENDING_FINISHED) {
-        return cluster->truth.newest != NULL ? "its job did not run to its end" : NULL;
+        return workload == NULL || !workload->evidence.ran_out ? "its job did not run to its end"
+                                                               : NULL;
     }
     if (workload == NULL || !program_is_same(workload->spec, spec)) {
         return "no release runs that spec";
@@ -132,7 +134,9 @@ void judge_record(struct cluster *cluster, const struct record *record, millis l
           text_or(operation_name(record->operation.kind), "-"),
           text_or(step_name(record->operation.step), "-"), outcome_name(record->attempt.outcome),
           text_or(record->message, ""));
-    if (record->ready && !truth->ready && record->phase == PHASE_RUNNING) {
+    /* Until Git has been read, a rebuilt record can only take the job as it finds it. */
+    bool knows_its_goal = record->attempt.commit != NULL;
+    if (record->ready && !truth->ready && record->phase == PHASE_RUNNING && knows_its_goal) {
         const char *reason =
             objection(cluster, record, record->current.spec, record->current.replicas, looked_at);
         if (reason != NULL) {

@@ -126,6 +126,7 @@ void judge_snapshot(struct workload *workload, struct snapshot *snapshot)
 
 void judge_input_ended(struct workload *workload)
 {
+    workload->evidence.ran_out = true;
     workload->cluster->truth.newest = NULL;
     workload->cluster->truth.has_origin = false;
 }

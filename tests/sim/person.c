@@ -127,10 +127,33 @@ static const struct snapshot *sought_state(struct arena *arena, const struct clu
     return newest;
 }
 
+static void remove_releases_by_hand(struct cluster *cluster)
+{
+    struct workload *live = cluster_live_workload(cluster);
+    TRACE(cluster->world, "person", "stops the job of %s, and deletes its objects",
+          cluster->id.name);
+    if (live != NULL) {
+        savepoint_trigger(live, "by hand", "s3://elsewhere", true);
+        run_for(cluster->world, MINUTE);
+    }
+    for (struct workload *each = cluster->workloads; each != NULL; each = each->next) {
+        for (int part = 0; part < PART_COUNT; part++) {
+            workload_delete_part(each, (enum release_part)part);
+        }
+        each->stored = NULL;
+    }
+    run_for(cluster->world, MINUTE);
+}
+
 void person_follow_advice(struct cluster *cluster)
 {
     SCOPED_ARENA(arena);
     const char *message = cluster_record(cluster)->message;
+    if (text_contains(message, "kubectl delete deployments")) {
+        remove_releases_by_hand(cluster);
+        person_restore(cluster, cluster->truth.newest == NULL ? NULL : cluster->truth.newest->path);
+        return;
+    }
     const struct snapshot *newest = sought_state(&arena, cluster, message);
     const char *command =
         arena_printf(&arena, "flinksync restore %s -n %s", cluster->id.name, cluster->id.namespace);

@@ -68,6 +68,9 @@ static void add_storage(struct buffer *text, const struct blueprint *blueprint)
     buffer_add(text, blueprint->no_checkpoints ? "    state.savepoints.dir: " SIM_STORAGE
                                                  "/savepoints\n"
                                                : "    execution.checkpointing.interval: 30s\n");
+    if (blueprint->slow_reports) {
+        buffer_add(text, "    web.refresh-interval: 3000\n");
+    }
     if (text_equal(blueprint->scheduler, "reactive")) {
         buffer_add(text, "    scheduler-mode: reactive\n");
     } else if (blueprint->scheduler != NULL) {

@@ -16,6 +16,7 @@ struct blueprint {
     bool image_missing;
     bool local_storage; /* file:///, which Flink spells otherwise */
     bool no_checkpoints;
+    bool slow_reports; /* Flink caches its answers for three seconds */
     enum ha_type ha;
     int standbys;
     int replicas; /* default 2 */

@@ -44,6 +44,8 @@ static struct blueprint draw_blueprint(struct world *world)
     blueprint.standbys = blueprint.ha != HA_NONE && one_in(world, 4) ? 1 : 0;
     blueprint.slots = one_in(world, 5) ? 2 : 1;
     blueprint.max_replicas = one_in(world, 4) ? 4 : 0;
+    blueprint.slow_reports = one_in(world, 4);
+    blueprint.session = blueprint.scheduler == NULL && one_in(world, 10);
     return blueprint;
 }
 
@@ -143,6 +145,37 @@ static void meddle(struct plot *plot)
     }
 }
 
+/* What someone with kubectl or Flink's dashboard can do, and what a job does by itself. */
+static void tamper(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    struct workload *live = cluster_live_workload(cluster);
+    if (live == NULL || live->flink.job.stage != STAGE_PROCESSING) {
+        return;
+    }
+    world->job_was_harmed = true;
+    int kind = draw(world, 5);
+    int part = draw(world, PART_COUNT);
+    if (kind == 0) {
+        TRACE(world, "person", "cancels the job of %s", live->name);
+        job_cancel(live);
+    } else if (kind == 1 && live->spec->scheduler == SCHEDULER_ADAPTIVE &&
+               live->evidence.proven_on_record) {
+        /* Any sooner, and it cannot be told from a parallelism that the code sets. */
+        TRACE(world, "person", "rescales the job of %s", live->name);
+        job_require(live, (int[VERTEX_COUNT]){1, 1});
+    } else if (kind == 2) {
+        TRACE(world, "person", "deletes %s",
+              release_part_name(&world->arena, cluster->id.name, live->identity.number,
+                                (enum release_part)part));
+        workload_delete_part(live, (enum release_part)part);
+    } else if (kind == 3 && cluster->in_git) {
+        person_delete_resource(cluster);
+    } else if (kind == 4 && !live->evidence.astray) {
+        job_run_out(live);
+    }
+}
+
 static void change_weather(struct cluster *cluster)
 {
     struct world *world = cluster->world;
@@ -188,15 +221,17 @@ static void on_alarm(struct world *world)
         world->alarm_at = world->now + draw_gap(world);
     }
     age_job(plot->cluster);
-    int kind = draw(world, 10);
+    int kind = draw(world, 11);
     if (kind < 4) {
         commit_something(plot);
     } else if (kind == 4) {
         meddle(plot);
     } else if (kind == 5) {
         change_weather(plot->cluster);
+    } else if (kind == 6) {
+        tamper(plot->cluster);
     }
-    if (kind > 5 || one_in(world, 2)) {
+    if (kind > 6 || one_in(world, 2)) {
         cause_fault(plot->cluster);
     }
     cluster_advance(plot->cluster);
@@ -222,6 +257,8 @@ static void calm_down(struct cluster *cluster)
     if (cluster->resource.wishes.hold.on) {
         person_hold(cluster, false, 0);
     }
+    /* A cluster that has lost both its record and its spec is nobody's to delete. */
+    cluster->in_git = cluster->in_git || cluster->truth.record_was_lost;
     mend(&cluster->blueprint);
     push(world);
 }

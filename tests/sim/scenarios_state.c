@@ -178,6 +178,16 @@ static void a_lost_record_is_rebuilt_and_the_job_runs_on(struct cluster *cluster
     push_to_green(cluster);
 }
 
+static void a_rebuilt_record_is_green_only_at_the_specs_parallelism(struct cluster *cluster)
+{
+    struct workload *first = deploy(cluster);
+    agent_kill(cluster->world->leader, 2 * MINUTE);
+    job_require(first, (int[VERTEX_COUNT]){1, 1});
+    person_delete_resource(cluster);
+    expect_green(cluster);
+    EXPECT(cluster, running(cluster) == first);
+}
+
 static void a_record_lost_with_its_job_manager_blocks(struct cluster *cluster)
 {
     deploy(cluster);
@@ -185,6 +195,21 @@ static void a_record_lost_with_its_job_manager_blocks(struct cluster *cluster)
     person_delete_resource(cluster);
     fault_strike(cluster, FAULT_JOB_MANAGER_POD_LOST);
     expect_blocked_with_a_way_out(cluster);
+}
+
+static void nothing_starts_beside_a_job_manager_that_no_record_lists(struct cluster *cluster)
+{
+    struct workload *first = deploy(cluster);
+    agent_kill(cluster->world->leader, MINUTE);
+    workload_delete_part(first, PART_GATE);
+    person_delete_resource(cluster);
+    settle(cluster->world);
+    person_restore(cluster, person_bring_savepoint(cluster->world, "s3://elsewhere/savepoint-1"));
+    settle(cluster->world);
+    EXPECT(cluster, cluster->truth.blocked && cluster->workloads == first);
+    EXPECT(cluster, cluster_record(cluster)->answer.outcome == OUTCOME_REFUSED);
+    person_follow_advice(cluster);
+    expect_green(cluster);
 }
 
 static void the_checkpoint_of_a_job_that_started_empty_is_never_used(struct cluster *cluster)
@@ -239,7 +264,9 @@ const struct scenario STATE_SCENARIOS[] = {
     SCENARIO(a_job_that_becomes_stateful_is_no_longer_rerun_empty, WITHOUT_HA),
     SCENARIO(a_reverted_redeploy_nonce_does_not_rewind_the_state, ANY_HA),
     SCENARIO(a_lost_record_is_rebuilt_and_the_job_runs_on, ANY_HA),
+    SCENARIO(a_rebuilt_record_is_green_only_at_the_specs_parallelism, WITHOUT_HA),
     SCENARIO(a_record_lost_with_its_job_manager_blocks, WITHOUT_HA),
+    SCENARIO(nothing_starts_beside_a_job_manager_that_no_record_lists, ANY_HA),
     SCENARIO(the_checkpoint_of_a_job_that_started_empty_is_never_used, ANY_HA),
     SCENARIO(a_job_that_is_seen_to_start_empty_is_never_green, ANY_HA),
     SCENARIO(a_restore_is_verified_however_flink_spells_the_path, ANY_HA),
