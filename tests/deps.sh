@@ -7,7 +7,8 @@ set -euo pipefail
 declare -A PACKAGES=(
     [build]="gcc libc6-dev make pkg-config libgit2-dev libyaml-dev libcurl4-openssl-dev
         libjson-c-dev libevent-dev libssl-dev libzookeeper-mt-dev"
-    [test]="libcmocka-dev python3 python3-pytest python3-yaml python3-kazoo python3-selenium
+    [test]="python3-jsonschema
+        libcmocka-dev python3 python3-pytest python3-yaml python3-kazoo python3-selenium
         git curl openssl"
     [lint]="clang-format clang-tidy shellcheck python3-mypy python3-typeshed node-typescript
         python3-selenium"

@@ -1,0 +1,37 @@
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.lang.reflect.Method;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.runtime.clusterframework.TaskExecutorProcessUtils;
+import org.apache.flink.runtime.jobmanager.JobManagerProcessSpec;
+import org.apache.flink.runtime.jobmanager.JobManagerProcessUtils;
+
+/**
+ * Reads lines of "key=value ..." for one role each, and prints "ok" or why Flink refuses that memory.
+ * These are the calls that Flink's start scripts make through bash-java-utils.jar.
+ */
+public class JudgeMemory {
+    public static void main(String[] args) throws Exception {
+        new BufferedReader(new InputStreamReader(System.in)).lines().map(JudgeMemory::judge).forEach(System.out::println);
+    }
+
+    static String judge(String line) {
+        Configuration config = new Configuration();
+        for (String pair : line.split(" ")) {
+            config.setString(pair.split("=")[0], pair.split("=")[1]);
+        }
+        try {
+            if (line.startsWith("taskmanager")) {
+                TaskExecutorProcessUtils.processSpecFromConfig(config);
+                return "ok";
+            }
+            // Not public before Flink 2.0.
+            Method divide = JobManagerProcessUtils.class.getDeclaredMethod("processSpecFromConfig", Configuration.class);
+            divide.setAccessible(true);
+            long heap = ((JobManagerProcessSpec) divide.invoke(null, config)).getJvmHeapMemorySize().getBytes();
+            return heap > 0 ? "ok" : "Java refuses -Xmx0";
+        } catch (RuntimeException | ReflectiveOperationException refusal) {
+            return String.valueOf(refusal.getCause() != null ? refusal.getCause() : refusal).replace('\n', ' ');
+        }
+    }
+}

@@ -1,0 +1,190 @@
+"""The scripts that run in the pods, against a stand-in for Flink's entry point."""
+
+import re
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+import yaml
+
+from harness import lab
+from harness.waiting import wait_for
+
+TEMPLATES = lab.ROOT / "render/templates"
+HEADER = (lab.ROOT / "render/manifests.h").read_text()
+IMPOSSIBLE_PATH = re.findall(r'GATE_IMPOSSIBLE_PATH "(.*)"', HEADER)[0]
+NEVER_STARTED = int(re.findall(r"GATE_EXIT_NEVER_STARTED (\d+)", HEADER)[0])
+JOB = ["--job-classname", "Job", "--", "two words"]
+LISTEN = """
+import socket, sys
+socket.create_server(("127.0.0.1", int(sys.argv[1]))).accept()
+"""
+
+
+class Pod:
+    """Runs the gate script as the container would, again and again."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.process: subprocess.Popen[bytes] | None = None
+        self.snapshots = 0
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        (folder / "gate").mkdir()
+        (folder / "run").mkdir()
+        self.set_gate()
+        self.flink_does("echo 'Rest endpoint listening at here'")
+
+    def flink_does(self, commands: str) -> None:
+        script = self.folder / "entry"
+        script.write_text(f"#!/bin/bash\nprintf '%s\\0' \"$@\" >{self.folder}/words\n{commands}\n")
+        script.chmod(0o755)
+
+    def set_gate(self, **data: str) -> None:
+        """As the kubelet does it."""
+        self.snapshots += 1
+        snapshot = self.folder / f"gate/..{self.snapshots}"
+        snapshot.mkdir()
+        for key, value in data.items():
+            (snapshot / key).write_text(value)
+        (self.folder / "gate/..new").symlink_to(snapshot.name)
+        (self.folder / "gate/..new").replace(self.folder / "gate/..data")
+
+    def start(self, subcommand: str = "standalone-job") -> None:
+        (self.folder / "words").unlink(missing_ok=True)
+        places = [self.folder / "gate", self.folder / "run", "me", str(self.port)]
+        command = ["bash", TEMPLATES / "gate.sh", *places, self.folder / "entry", subcommand, *JOB]
+        with (self.folder / "log").open("wb") as log:
+            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+        wait_for("the script to start", self.log)
+
+    def log(self) -> str:
+        return (self.folder / "log").read_text()
+
+    def end(self) -> int:
+        assert self.process
+        return self.process.wait(timeout=20)
+
+    def words(self) -> list[str]:
+        return (self.folder / "words").read_text().split("\0")[:-1]
+
+    def expect_waiting(self) -> None:
+        time.sleep(0.4)
+        assert self.process
+        assert self.process.poll() is None
+        assert not (self.folder / "words").exists()
+
+
+@pytest.fixture
+def pod(tmp_path: Path) -> Iterator[Pod]:
+    pod = Pod(tmp_path)
+    yield pod
+    if pod.process:
+        pod.process.terminate()
+        pod.end()
+
+
+def test_the_chosen_pod_restores_once_and_then_resumes(pod: Pod) -> None:
+    gate = {"pod": "me", "restore": "s3://a b", "allowNonRestoredState": "true", "later": "resume"}
+    pod.start()
+    pod.expect_waiting()
+    pod.set_gate(state="open", **gate)
+    assert pod.end() == 0
+    restore = ["--fromSavepoint", "s3://a b", "--allowNonRestoredState"]
+    assert pod.words() == ["standalone-job", *restore, *JOB]
+
+    pod.start()
+    pod.expect_waiting()
+    pod.set_gate(state="started", **gate)
+    assert pod.end() == 0
+    assert pod.words() == ["standalone-job", "--fromSavepoint", IMPOSSIBLE_PATH, *JOB]
+
+
+@pytest.mark.parametrize(
+    "gate",
+    [
+        {"state": "open", "pod": "other", "later": "start"},
+        {"state": "closed", "pod": "me", "later": "start"},
+        {"state": "started", "pod": "other", "later": "wait"},
+        {"state": "started", "pod": "other"},
+    ],
+)
+def test_any_other_pod_waits_and_ends_when_told_to(pod: Pod, gate: dict[str, str]) -> None:
+    pod.set_gate(**gate)
+    pod.start()
+    pod.expect_waiting()
+    assert pod.process
+    pod.process.terminate()
+    assert pod.end() == 143
+
+
+@pytest.mark.parametrize(
+    ("subcommand", "later"), [("standalone-job", "start"), ("jobmanager", "resume")]
+)
+def test_without_state_a_later_start_restores_nothing(
+    pod: Pod, subcommand: str, later: str
+) -> None:
+    pod.set_gate(state="started", pod="other", restore="s3://old", later=later)
+    pod.start(subcommand)
+    assert pod.end() == 0
+    assert pod.words() == [subcommand, *JOB]
+
+
+def test_a_start_that_never_served_ends_with_its_cause_and_is_not_tried_again(pod: Pod) -> None:
+    cause = "Caused by: java.lang.ClassNotFoundException: Job"
+    pod.flink_does(f"echo 'Caused by: other'; echo '{cause}' >&2; seq 2000; exit 1")
+    pod.set_gate(state="started", pod="me", later="start")
+    pod.start()
+    assert pod.end() == NEVER_STARTED
+    assert pod.log().splitlines()[-2:] == ["2000", cause]
+    pod.start()
+    pod.expect_waiting()
+
+
+@pytest.mark.parametrize(("status", "passed_on"), [(7, 7), (NEVER_STARTED, 1)])
+def test_once_the_port_has_opened_flinks_status_is_passed_on(
+    pod: Pod, status: int, passed_on: int
+) -> None:
+    pod.flink_does(f"{sys.executable} -c '{LISTEN}' {pod.port}; exit {status}")
+    pod.set_gate(state="open", pod="me")
+    pod.start()
+    assert pod.end() == passed_on
+
+
+def test_flink_is_told_to_stop_and_awaited(pod: Pod) -> None:
+    pod.flink_does("trap 'sleep 0.2; echo bye; exit 5' TERM; echo up; while sleep 0.1; do :; done")
+    pod.set_gate(state="open", pod="me")
+    pod.start()
+    wait_for("Flink to start", lambda: "up" in pod.log())
+    assert pod.process
+    pod.process.terminate()
+    assert pod.end() == 5
+    assert pod.log().endswith("bye\n")
+
+
+def configure(folder: Path, file: str, value: str) -> subprocess.CompletedProcess[bytes]:
+    for name in ("from", "to"):
+        (folder / name).mkdir()
+    (folder / "from" / file).write_text("a.b: c\n")
+    command = ["bash", TEMPLATES / "configure.sh", folder / "from", folder / "to", file, "s3.key"]
+    return subprocess.run(command, env={"VALUE_1": value}, capture_output=True)
+
+
+def test_a_secret_value_joins_the_configuration_unchanged(tmp_path: Path) -> None:
+    value = ' \\x41 "a" & é #\t\r\n\x7f$(id)\n'
+    assert configure(tmp_path, "config.yaml", value).returncode == 0
+    assert yaml.safe_load((tmp_path / "to/config.yaml").read_text()) == {
+        "a.b": "c",
+        "s3.key": value,
+    }
+
+
+def test_a_secret_value_that_the_old_parser_would_cut_is_refused_unseen(tmp_path: Path) -> None:
+    done = configure(tmp_path, "flink-conf.yaml", "pass#word")
+    assert done.returncode == 1
+    assert b"s3.key" in done.stderr
+    assert b"pass#" not in done.stderr
