@@ -184,6 +184,9 @@ static void remove_release(struct workload *workload, unsigned parts, int writes
     static const enum release_part ORDER[] = {
         PART_JOB_MANAGER, PART_TASK_MANAGER, PART_SERVICE, PART_GATE, PART_CONFIG,
     };
+    if ((parts & BIT(PART_JOB_MANAGER)) != 0) {
+        judge_job_manager_removal(workload);
+    }
     for (size_t i = 0; i < ARRAY_LENGTH(ORDER); i++) {
         if ((parts & BIT(ORDER[i])) != 0 && writes-- > 0) {
             workload_delete_part(workload, ORDER[i]);
@@ -203,6 +206,7 @@ static enum result set_gate(struct workload *workload, const struct effect *effe
         return refuse(RESULT_CONFLICT, error, "the gate has been modified");
     }
     struct world *world = workload->cluster->world;
+    judge_gate_opening(workload);
     workload->gate = effect->gate;
     workload->gate.pod_uid = arena_text(&world->arena, effect->gate.pod_uid);
     workload->gate.restore = arena_text(&world->arena, effect->gate.restore);

@@ -59,6 +59,7 @@ struct evidence {
     bool lost_before_submitting; /* with HA */
     const char *doubt;           /* why its newest state cannot be known, or NULL */
     bool doubt_is_avoidable;     /* the agent itself threw the knowledge away */
+    bool let_go_on_record;       /* it has ended, or is being evicted */
     bool evicting_on_record;
     bool verified_on_record;
     bool proven_on_record;
@@ -74,6 +75,9 @@ void judge_input_ended(struct workload *workload);
 void judge_disposal(struct cluster *cluster, const struct snapshot *snapshot);
 void judge_ha_deletion(struct cluster *cluster, const struct ha_data *data);
 void judge_number_reuse(struct workload *workload);
+/* These two check that the record was stored first. */
+void judge_gate_opening(struct workload *workload);
+void judge_job_manager_removal(struct workload *workload);
 
 /* judge_green.c: green means running. `looked_at` is when the step began. */
 void judge_watch(struct workload *workload);

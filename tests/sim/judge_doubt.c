@@ -131,8 +131,11 @@ static void note_progress(struct workload *workload, const struct record *record
 {
     struct evidence *evidence = &workload->evidence;
     const struct release *release = &record->current;
+    bool was_hidden =
+        evidence->hidden || evidence->hidden_until >= looked_at - workload->spec->report_lag;
     evidence->verified_on_record = release->verified;
     evidence->opened_at = release->opened_at;
+    evidence->let_go_on_record = release->stage != RELEASE_OPENED;
     if (release->stage == RELEASE_ENDED && record->state.kind != STATE_UNKNOWN) {
         evidence->ended_on_record = true;
         evidence->doubt = NULL;
@@ -142,13 +145,16 @@ static void note_progress(struct workload *workload, const struct record *record
             storage_find(workload->cluster->world, release->stop_savepoint);
         savepoint->writer_was_evicted = true;
     }
+    /* The HA store never lists a stop's savepoint, and a lost JobManager may have written one. */
+    if (release->stage == RELEASE_EVICTING && release->stop_folder != NULL &&
+        workload->ha != NULL && was_hidden) {
+        raise_doubt(workload, "a stop may have been under way when Flink fell silent");
+    }
     if (release->ha_unread && record->operation.start_from != START_FROM_NEWEST) {
         raise_doubt(workload, "someone asked for another state while the HA store was silent");
     }
     /* To take away a JobManager that could have been asked throws away what it knew. */
     if (release->stage == RELEASE_EVICTING && !evidence->evicting_on_record) {
-        bool was_hidden =
-            evidence->hidden || evidence->hidden_until >= looked_at - workload->spec->report_lag;
         evidence->evicting_on_record = true;
         if (workload->ha == NULL && !was_hidden && evidence->doubt == NULL) {
             evidence->doubt_is_avoidable = true;

@@ -148,6 +148,24 @@ void judge_ha_deletion(struct cluster *cluster, const struct ha_data *data)
     }
 }
 
+void judge_gate_opening(struct workload *workload)
+{
+    if (workload->evidence.opened_at == 0 && !workload->cluster->truth.record_was_lost) {
+        world_fail(workload->cluster->world, "the gate of %s is opened before the record says so",
+                   workload->name);
+    }
+}
+
+void judge_job_manager_removal(struct workload *workload)
+{
+    const struct evidence *evidence = &workload->evidence;
+    if (evidence->has_processed && !evidence->let_go_on_record &&
+        !workload->cluster->truth.record_was_lost) {
+        world_fail(workload->cluster->world,
+                   "the JobManager of %s is removed before its end is on record", workload->name);
+    }
+}
+
 void judge_number_reuse(struct workload *workload)
 {
     if (workload_exists(workload) || !workload->cluster->truth.record_was_lost) {

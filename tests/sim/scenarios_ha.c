@@ -103,6 +103,36 @@ static void a_store_that_does_not_answer_is_not_taken_for_empty(struct cluster *
     expect_goal(cluster, true);
 }
 
+static void a_store_that_falls_silent_during_an_eviction_is_waited_for(struct cluster *cluster)
+{
+    cluster->blueprint.mode = UPGRADE_MODE_LAST_STATE;
+    deploy(cluster);
+    cluster->weather.flink_unreachable_until = NEVER;
+    cluster->blueprint.build++;
+    push(cluster->world);
+    run_until_step(cluster, STEP_EVICT);
+    cluster->weather.flink_unreachable_until = 0;
+    cluster->weather.ha_unreachable_until = NEVER;
+    run_for(cluster->world, HOUR);
+    EXPECT(cluster, cluster->truth.blocked && is_red_with(cluster, "does not answer"));
+    cluster->weather.ha_unreachable_until = cluster->world->now;
+    expect_green(cluster);
+}
+
+static void no_job_starts_while_old_task_managers_run_on_alone(struct cluster *cluster)
+{
+    cluster->blueprint.mode = UPGRADE_MODE_LAST_STATE;
+    deploy(cluster);
+    cluster->weather.pods_linger = 25 * SECOND;
+    cluster->weather.flink_unreachable_until = NEVER;
+    cluster->blueprint.build++;
+    push(cluster->world);
+    run_until_step(cluster, STEP_EVICT);
+    run_for(cluster->world, 5 * SECOND);
+    cluster->weather.flink_unreachable_until = 0;
+    expect_green(cluster);
+}
+
 static void a_savepoint_upgrade_needs_no_store_and_cleans_up_later(struct cluster *cluster)
 {
     const struct workload *first = deploy(cluster);
@@ -181,6 +211,8 @@ const struct scenario HA_SCENARIOS[] = {
     SCENARIO(an_unhealthy_job_is_restarted_from_its_newest_state, ANY_HA),
     SCENARIO(a_job_that_lost_its_task_managers_is_replaced_from_ha_data, WITH_HA),
     SCENARIO(a_store_that_does_not_answer_is_not_taken_for_empty, WITH_HA),
+    SCENARIO(a_store_that_falls_silent_during_an_eviction_is_waited_for, WITH_HA),
+    SCENARIO(no_job_starts_while_old_task_managers_run_on_alone, WITH_HA),
     SCENARIO(a_savepoint_upgrade_needs_no_store_and_cleans_up_later, WITH_HA),
     SCENARIO(with_its_ha_data_deleted_a_restarted_job_manager_blocks, WITH_HA),
     SCENARIO(with_its_ha_data_deleted_a_standby_starts_nothing, WITH_HA),
