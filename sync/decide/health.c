@@ -133,7 +133,10 @@ static const char *checkpoint_problem(struct context *context)
     if (interval == 0) {
         return NULL;
     }
-    if (release->checkpoint_id == 0 && !release->proven) {
+    /* A rebuilt record calls a release proven without having seen its first checkpoint. */
+    bool is_at_origin = job->restored.id == 0 ||
+                        same_restore_path(context, job->restored.path, release->origin.path);
+    if (release->checkpoint_id == 0 && (!release->proven || is_at_origin)) {
         return with_cause(context, "no checkpoint has completed", job->checkpoint_failure);
     }
     /* A checkpoint may take its whole timeout, unless the last one is known to have failed. */
