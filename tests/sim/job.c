@@ -205,6 +205,9 @@ static bool restore(struct workload *workload)
     if (job->latest != NULL) {
         job->max_parallelism = job->latest->max_parallelism;
     }
+    if (job->owns_latest) {
+        doubt_restore_overwritten(workload);
+    }
     job->restored = job->latest;
     job->restored_at = world->now;
     job->has_tasks = true;

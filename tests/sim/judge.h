@@ -89,6 +89,7 @@ void judge_standing_record(struct cluster *cluster, const struct record *record,
 void doubt_gate_set(struct workload *workload);
 /* Its process has ended, or its pod is terminating and can no longer be asked. */
 void doubt_job_manager_lost(struct workload *workload, const struct pod *pod);
+void doubt_restore_overwritten(struct workload *workload);
 void doubt_job_ended(struct workload *workload);
 void doubt_ha_data_lost(struct workload *workload);
 void doubt_agent_cancels(struct workload *workload);

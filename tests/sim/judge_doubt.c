@@ -75,6 +75,15 @@ void doubt_job_manager_lost(struct workload *workload, const struct pod *pod)
     }
 }
 
+void doubt_restore_overwritten(struct workload *workload)
+{
+    const char *origin = workload->gate.restore;
+    if (!workload->evidence.verified_on_record && origin != NULL &&
+        has_untold_id(storage_find(workload->cluster->world, origin))) {
+        raise_doubt(workload, "a failover hid the restore, and the origin's id was never told");
+    }
+}
+
 void doubt_job_ended(struct workload *workload)
 {
     const struct evidence *evidence = &workload->evidence;

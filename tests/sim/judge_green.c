@@ -74,7 +74,7 @@ static bool any_job_is_live(const struct cluster *cluster)
 
 /* Why the cluster did not run `spec` at any moment since the agent looked, or NULL. */
 static const char *objection(struct cluster *cluster, const struct record *record,
-                             const struct cluster_spec *spec, int replicas, millis looked_at)
+                             const struct cluster_spec *spec, int parallelism, millis looked_at)
 {
     if (spec == NULL || spec->job.suspended) {
         return any_job_is_live(cluster) ? "a job still processes data" : NULL;
@@ -87,7 +87,7 @@ static const char *objection(struct cluster *cluster, const struct record *recor
     if (workload == NULL || !program_is_same(workload->spec, spec)) {
         return "no release runs that spec";
     }
-    if (!was_well_at(workload, parallelism_on(spec, replicas), looked_at - spec->report_lag)) {
+    if (!was_well_at(workload, parallelism, looked_at - spec->report_lag)) {
         return "its job is not up at that parallelism, on the right state, with a checkpoint";
     }
     return NULL;
@@ -109,7 +109,8 @@ static void judge_green_commit(struct cluster *cluster, const struct record *rec
     const struct cluster_spec *spec = attempt->spec;
     int replicas = spec == NULL || spec->autoscaling.enabled ? record->current.replicas
                                                              : spec->task_manager.replicas;
-    const char *reason = objection(cluster, record, spec, replicas, looked_at);
+    const char *reason = objection(cluster, record, spec,
+                                   spec == NULL ? 0 : parallelism_on(spec, replicas), looked_at);
     if (reason != NULL) {
         world_fail(cluster->world, "commit %.7s is green for %s, but %s", attempt->commit,
                    cluster->id.name, reason);
@@ -134,11 +135,13 @@ void judge_record(struct cluster *cluster, const struct record *record, millis l
           text_or(operation_name(record->operation.kind), "-"),
           text_or(step_name(record->operation.step), "-"), outcome_name(record->attempt.outcome),
           text_or(record->message, ""));
-    /* Until Git has been read, a rebuilt record can only take the job as it finds it. */
-    bool knows_its_goal = record->attempt.commit != NULL;
-    if (record->ready && !truth->ready && record->phase == PHASE_RUNNING && knows_its_goal) {
-        const char *reason =
-            objection(cluster, record, record->current.spec, record->current.replicas, looked_at);
+    if (record->ready && !truth->ready && record->phase == PHASE_RUNNING) {
+        const struct release *release = &record->current;
+        /* Until it has met Git's spec, a rebuilt record can only take the job as it finds it. */
+        int parallelism = truth->record_was_lost && release->spec->job.present
+                              ? release->parallelism
+                              : parallelism_on(release->spec, release->replicas);
+        const char *reason = objection(cluster, record, release->spec, parallelism, looked_at);
         if (reason != NULL) {
             world_fail(cluster->world, "%s becomes ready, but %s", cluster->id.name, reason);
         }
@@ -156,7 +159,9 @@ void judge_record(struct cluster *cluster, const struct record *record, millis l
 
 void judge_standing_record(struct cluster *cluster, const struct record *record, millis looked_at)
 {
-    if (!record->ready || record->phase != PHASE_RUNNING || !cluster->truth.ready) {
+    bool has_just_returned = cluster->world->unwatched_until > looked_at - READY_GRACE;
+    if (!record->ready || record->phase != PHASE_RUNNING || !cluster->truth.ready ||
+        has_just_returned) {
         return;
     }
     const struct workload *workload = workload_find(cluster, record->current.number);

@@ -16,6 +16,7 @@ struct plot {
     struct cluster *cluster;
     int events_left;
     const char *savepoint; /* of some earlier job */
+    bool changed_uids;
 };
 
 static int draw(struct world *world, int count)
@@ -65,9 +66,7 @@ static void spoil(struct world *world, struct blueprint *blueprint)
     blueprint->too_big = kind == 1;
     blueprint->entry_class = kind == 2 ? "com.example.Missing" : NULL;
     blueprint->argument = kind == 3 ? "--crash" : NULL;
-    /* On no state, other uids would be no fault, and the mended spec would then be one. */
-    blueprint->new_uids = kind == 4 && blueprint->mode != UPGRADE_MODE_STATELESS &&
-                          world->clusters[0]->truth.newest != NULL;
+    blueprint->new_uids = kind == 4;
     world->job_was_harmed = true;
 }
 
@@ -109,6 +108,7 @@ static void commit_something(struct plot *plot)
         add_bystander(world);
     } else if (kind == 2 || kind == 3) {
         spoil(world, blueprint);
+        plot->changed_uids = plot->changed_uids || blueprint->new_uids;
     } else if (kind == 4 || kind == 5) {
         blueprint->replicas = 1 + draw(world, 4);
     } else if (kind == 6 || kind == 7) {
@@ -276,6 +276,8 @@ static void play(struct world *world, const void *script)
     world_run(world, NEVER, is_over, &plot);
     run_for(world, draw_gap(world) + 15 * SECOND);
 
+    /* A job with other uids that started empty has left state that the mended one cannot map. */
+    plot.cluster->blueprint.allow_non_restored = plot.changed_uids;
     calm_down(plot.cluster);
     expect_goal(plot.cluster, world->job_was_harmed);
     expect_quiet(world, MINUTE);
