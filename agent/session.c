@@ -60,8 +60,9 @@ static void follow_the_lead(struct session *session)
         session->lease_lost = false;
         reporter_stop(old);
     }
+    bool observes = session->options.engine.role == ENGINE_OBSERVER;
     if (session->reporter || !session->options.forge || !session->engine ||
-        !engine_leads(session->engine))
+        (!observes && !engine_leads(session->engine)))
         return;
     session->reporter = reporter_start(&(struct reporter_options){
         .forge = session->options.forge,
@@ -69,6 +70,7 @@ static void follow_the_lead(struct session *session)
         .agent = session->options.engine.fleet.agent,
         .journal_file = session->options.journal_file,
         .external_url = session->options.external_url,
+        .only_drift = observes,
     });
 }
 

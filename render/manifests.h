@@ -18,6 +18,7 @@
 #define LABEL_COMPONENT "app.kubernetes.io/component"
 #define LABEL_RELEASE "flinksync.dev/release"
 #define MANAGER_NAME "flinksync"
+#define CONTROL_MANAGER_NAME "flinksync-control" /* the field manager of merge patches */
 #define COMPONENT_JOB_MANAGER "jobmanager"
 #define COMPONENT_TASK_MANAGER "taskmanager"
 #define MAIN_CONTAINER "flink-main-container"

@@ -6,6 +6,7 @@
 #include "render/base/json.h"
 #include "render/base/text.h"
 #include "sync/decide/action.h"
+#include "sync/drift/note.h"
 #include "sync/record_codec.h"
 
 /* Looks are never further apart than this, unless the process was stopped or cut off. */
@@ -13,6 +14,7 @@
 #define FIRST_BACK_OFF (SECOND / 4)
 #define LONGEST_BACK_OFF (15 * SECOND)
 #define LOOK_AT_OBSTACLE_EVERY MINUTE
+#define OBSERVE_EVERY (10 * SECOND)
 
 enum {
     MOST_RECEIPTS = 12,
@@ -49,6 +51,9 @@ struct driver {
     struct recollection recollection;
     millis last_look_at;
     millis checkpoint_at;
+
+    bool observes;
+    struct drift_note observed_drift; /* its texts are owned */
 
     struct error error;
     int failures;
@@ -90,6 +95,8 @@ void driver_free(struct driver *driver)
     }
     free(driver->cached_version);
     free(driver->wave_claimed);
+    free((char *)driver->observed_drift.objects);
+    free((char *)driver->observed_drift.job);
     error_clear(&driver->error);
     arena_release(&driver->known.arena);
     arena_release(&driver->names);
@@ -474,6 +481,55 @@ millis driver_step(struct driver *driver)
         perform(driver, &scratch, &decision.effect);
     }
     return succeed(driver, decision.look_again_at);
+}
+
+millis driver_observe(struct driver *driver)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_ERROR(error);
+    const struct port *port = driver->port;
+    struct observed seen = {0};
+    if (!refresh(driver, &scratch, &error)) {
+        return back_off(driver, &error);
+    }
+    const struct record *record = driver->known.record;
+    if (record == NULL) {
+        return succeed(driver, now(driver) + LOOK_AT_OBSTACLE_EVERY);
+    }
+    if (!port->observe(port->context, &scratch, driver->id, record, 0, &seen, &error)) {
+        return back_off(driver, &error);
+    }
+    /* The acting agent may have moved on during the look, and its own doings are no drift. */
+    if (!refresh(driver, &scratch, &error)) {
+        return back_off(driver, &error);
+    }
+    if (driver->known.record != record) {
+        return now(driver);
+    }
+    struct drift_note note = driver->observed_drift;
+    driver->observes = true;
+    if (drift_note_update(&scratch, &note, record, &seen, now(driver))) {
+        const char *text = drift_note_text(&scratch, &note);
+        announce(driver, text_or(text, "nothing has drifted any more"), "only report that",
+                 (struct event_note){.is_warning = text != NULL});
+        replace_text((char **)&driver->observed_drift.objects, note.objects);
+        replace_text((char **)&driver->observed_drift.job, note.job);
+        driver->observed_drift.since = note.since;
+    }
+    return succeed(driver, now(driver) + OBSERVE_EVERY);
+}
+
+const struct drift_note *driver_drift(const struct driver *driver)
+{
+    if (driver->known.record == NULL) {
+        return NULL;
+    }
+    return driver->observes ? &driver->observed_drift : &driver->known.record->drift;
+}
+
+bool driver_has_looked(const struct driver *driver)
+{
+    return driver->observes || driver->last_look_at != 0;
 }
 
 struct cluster_id driver_cluster(const struct driver *driver)

@@ -27,6 +27,9 @@ void driver_free(struct driver *driver);
 /* Reads the record from the port's cache, and decides nothing. */
 void driver_load(struct driver *driver);
 
+/* Looks for drift and tells of it, and writes nothing. Returns when to look again. */
+millis driver_observe(struct driver *driver);
+
 /* Returns when to step again, which is at once while there is more to do. Not re-entrant. */
 millis driver_step(struct driver *driver);
 
@@ -38,6 +41,12 @@ const struct resource *driver_resource(const struct driver *driver);
 const struct record *driver_record(const struct driver *driver);
 /* Why the cluster is left alone: its record is another agent's, or cannot be read. Or NULL. */
 const char *driver_obstacle(const struct driver *driver);
+
+/* What `driver_observe` has found, or else what the record says. NULL without a record. */
+const struct drift_note *driver_drift(const struct driver *driver);
+
+/* True once this process has seen the cluster for itself. */
+bool driver_has_looked(const struct driver *driver);
 
 /* The error that ended the last step, or NULL. */
 const char *driver_error(const struct driver *driver);

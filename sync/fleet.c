@@ -234,6 +234,11 @@ millis member_step(struct member *member)
     return due;
 }
 
+millis member_observe(struct member *member)
+{
+    return driver_observe(member->driver);
+}
+
 void member_load(struct member *member)
 {
     driver_load(member->driver);

@@ -57,6 +57,9 @@ millis member_step(struct member *member);
 /* In place of a step, for a process that does not act: only takes up the record as it is now. */
 void member_load(struct member *member);
 
+/* In place of a step: finds the member's drift, and changes nothing. */
+millis member_observe(struct member *member);
+
 /* Borrowed until control next leaves the caller. */
 const struct driver *member_driver(const struct member *member);
 struct desired member_desired(const struct member *member);

@@ -1,4 +1,5 @@
 #include "render/base/text.h"
+#include "sync/drift/note.h"
 #include "sync/record_codec.h"
 #include "sync/record_fields.h"
 
@@ -136,10 +137,13 @@ static const char *clean_up_problem(const struct record *record)
 static struct node *encode_conditions(struct arena *arena, const struct record *record)
 {
     const struct outside_count *outside = &record->outside;
+    const struct drift_note *drift = &record->drift;
     const struct condition troubles[] = {
         {"Held", true, "Hold",
          record->held ? "the agent leaves the cluster alone until \"flinksync unhold\"" : NULL,
          record->held_changed_at},
+        {"Drifted", true, drift->problem != NULL ? "HealingFailed" : "Changed",
+         drift_join(arena, drift_note_text(arena, drift), drift->problem), drift->since},
         {"ScalingLimited", true, outside->failed != 0 ? "Failed" : "Clamped", outside->problem,
          outside->asked_at},
         {"ObjectsMissing", true, "NotApplied", record->objects_problem, 0},

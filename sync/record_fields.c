@@ -210,6 +210,15 @@ static const struct stored_field health_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct drift_note
+static const struct stored_field drift_fields[] = {
+    FIELD("objects", STORED_TEXT, objects),      FIELD("job", STORED_TEXT, job),
+    FIELD("since", STORED_MOMENT, since),        FIELD("healing", STORED_TEXT, healing),
+    FIELD("problem", STORED_TEXT, problem),      FIELD("heals", STORED_INT, heals),
+    FIELD("healedAt", STORED_MOMENT, healed_at), {0},
+};
+#undef OWNER
+
 #define OWNER struct outside_count
 static const struct stored_field outside_fields[] = {
     FIELD("asked", STORED_INT, asked),      FIELD("askedAt", STORED_MOMENT, asked_at),
@@ -262,6 +271,7 @@ const struct stored_field record_fields[] = {
     FIELD("objectsProblem", STORED_TEXT, objects_problem),
     STRUCT("outsideCount", outside, outside_fields),
     STRUCT("health", health, health_fields),
+    STRUCT("drift", drift, drift_fields),
     STRUCT("answer", answer, answer_fields),
     FIELD("savepointTriedAt", STORED_MOMENT, savepoint_tried_at),
     LIST("savepoints", savepoints, savepoint_count, savepoint_fields),

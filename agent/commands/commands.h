@@ -12,6 +12,7 @@
     COMMAND(plan)                                                                                  \
     COMMAND(sync)                                                                                  \
     COMMAND(run)                                                                                   \
+    COMMAND(drift)                                                                                 \
     COMMAND(status)                                                                                \
     COMMAND(history)                                                                               \
     COMMAND(savepoint)                                                                             \

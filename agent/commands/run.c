@@ -20,6 +20,12 @@ const struct flag interval_flag = {
     .help = "how often to look for new commits",
 };
 
+static const struct flag observe_flag = {
+    .name = "observe",
+    .from_environment = true,
+    .help = "only report drift, and write nothing to Kubernetes",
+};
+
 static void connect_to_kubernetes(struct session *session, struct retry *retry)
 {
     SCOPED_ERROR(error);
@@ -67,8 +73,9 @@ static enum exit_status run_agent(const struct invocation *invocation)
 {
     SCOPED_ERROR(error);
     struct session session = {0};
-    if (!session_options_from_flags(invocation, ENGINE_STANDBY, LOG_LEVEL_INFO, &session.options,
-                                    &error))
+    enum engine_role role =
+        flag_is_on(invocation, &observe_flag) ? ENGINE_OBSERVER : ENGINE_STANDBY;
+    if (!session_options_from_flags(invocation, role, LOG_LEVEL_INFO, &session.options, &error))
         return output_failure(EXIT_TROUBLE, "%s", error.message);
     if (!site_from_flags(invocation, &session, &error)) {
         session_close(&session);
@@ -101,6 +108,6 @@ const struct command run_command = {
         "on from the records in Kubernetes.",
     .examples = "flinksync run --repo https://git.example.com/data/flink.git --path prod \\\n"
                 "    --forge gitea --forge-token-file /etc/flinksync/token",
-    .flags = FLAGS(&repo_flag, &interval_flag, SESSION_FLAGS, SITE_FLAGS),
+    .flags = FLAGS(&repo_flag, &interval_flag, &observe_flag, SESSION_FLAGS, SITE_FLAGS),
     .run = run,
 };

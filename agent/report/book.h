@@ -21,6 +21,8 @@ enum wish_kind {
     WISH_IF_OPEN,
     /* A last word, only if the forge shows the status as pending. */
     WISH_IF_PENDING,
+    /* An outcome that is worth a post only in place of another. */
+    WISH_IF_SHOWN,
 };
 
 enum errand_kind {

@@ -32,7 +32,7 @@ void line_wish(struct line *line, const struct commit_status *status, enum wish_
                millis now)
 {
     bool has_outcome = is_outcome(line->wanted) && line->kind != WISH_IF_PENDING;
-    if (kind != WISH_FIRM && has_outcome)
+    if (kind != WISH_FIRM && kind != WISH_IF_SHOWN && has_outcome)
         return;
     if (kind == WISH_FIRM && status->state == STATUS_PENDING && line->shown != STATUS_PENDING)
         set_text(&line->owed_step, status->description);
@@ -61,6 +61,8 @@ static bool needs_post(const struct line *line, struct thrift thrift)
         return false;
     if (line->kind == WISH_IF_PENDING)
         return line->shown == STATUS_PENDING;
+    if (line->kind == WISH_IF_SHOWN)
+        return is_new && line->shown != STATUS_NONE;
     if (line->kind != WISH_FIRM && is_outcome(line->shown))
         return false;
     if (line->wanted == STATUS_PENDING && !is_new)

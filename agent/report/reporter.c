@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "agent/git/library.h"
+#include "agent/report/drift.h"
 #include "agent/report/journal.h"
 #include "agent/report/wishes.h"
 #include "agent/retry.h"
@@ -24,6 +25,7 @@ struct reporter {
     struct arena arena;
     struct book *book;
     struct status_wishes wishes;
+    const char *drift_context;
     struct buffer journal_text; /* as last written */
 
     const struct head *head;
@@ -45,12 +47,30 @@ static void wake_poster(struct reporter *reporter)
     task_signal_raise(&reporter->book_changed);
 }
 
+/* For an agent that acts, "no drift" is news only after there was some. */
+static void wish_for_drift(struct reporter *reporter, millis now)
+{
+    SCOPED_ARENA(arena);
+    struct commit_status status = drift_status(&arena, reporter->options.fleet);
+    if (status.state == STATUS_NONE)
+        return;
+    bool is_firm = status.state == STATUS_RED || reporter->options.only_drift;
+    status.context = reporter->drift_context;
+    status.description = forge_description(&arena, reporter->options.forge, status.description);
+    book_wish(reporter->book, reporter->head->commit, &status, is_firm ? WISH_FIRM : WISH_IF_SHOWN,
+              now);
+}
+
 static void take_survey(struct reporter *reporter)
 {
     SCOPED_ARENA(arena);
     millis now = clock_steady();
-    struct survey survey = survey_fleet(&arena, reporter->options.fleet);
-    wish_for_survey(&reporter->wishes, &survey, reporter->head, now < reporter->patient_until, now);
+    if (!reporter->options.only_drift) {
+        struct survey survey = survey_fleet(&arena, reporter->options.fleet);
+        bool is_patient = now < reporter->patient_until;
+        wish_for_survey(&reporter->wishes, &survey, reporter->head, is_patient, now);
+    }
+    wish_for_drift(reporter, now);
     reporter->survey_wanted = false;
     wake_poster(reporter);
 }
@@ -77,7 +97,7 @@ static void update_journal(struct reporter *reporter)
     struct journal journal = {.head = reporter->wishes.head};
     journal.open_count = book_open_commits(reporter->book, &arena, &journal.open_commits);
     const char *text = journal_text(&arena, &journal);
-    if (text_equal(text, buffer_text(&reporter->journal_text)))
+    if (reporter->options.only_drift || text_equal(text, buffer_text(&reporter->journal_text)))
         return;
     journal_write(reporter->options.journal_file, text);
     buffer_truncate(&reporter->journal_text, 0);
@@ -114,7 +134,7 @@ static void see_to(struct reporter *reporter, const struct errand *errand)
     SCOPED_ARENA(arena);
     SCOPED_ERROR(error);
     enum forge_result result = run_errand(reporter, errand, &error);
-    bool is_head = text_equal(errand->commit, reporter->wishes.head);
+    bool is_head = reporter->head && text_equal(errand->commit, reporter->head->commit);
     if (result == FORGE_OK) {
         /* A token may read and yet not write, so only a post proves that all is well. */
         if (errand->kind == ERRAND_POST)
@@ -167,6 +187,8 @@ void reporter_nudge(struct reporter *reporter)
 
 void reporter_record_changed(struct reporter *reporter, const struct member *member)
 {
+    if (reporter->options.only_drift)
+        return;
     const struct driver *driver = member_driver(member);
     const struct record *record = driver_record(driver);
     wish_for_record(&reporter->wishes, driver_cluster(driver), record, clock_steady(), clock_now());
@@ -186,6 +208,12 @@ void reporter_follow(struct reporter *reporter, const struct head *head)
     millis now = clock_steady();
     if (reporter->head == head)
         return;
+    if (reporter->options.only_drift) {
+        reporter->head = head;
+        book_set_head(reporter->book, head->commit);
+        reporter_nudge(reporter);
+        return;
+    }
     if (reporter->head) {
         /* The last head may have just turned green. */
         take_survey(reporter);
@@ -210,7 +238,10 @@ struct reporter *reporter_start(const struct reporter_options *options)
     struct reporter *reporter = memory_alloc(sizeof(*reporter));
     const char *context = arena_printf(&reporter->arena, "flinksync/%s", options->agent);
     reporter->options = *options;
-    reporter->book = book_new(context, forge_limits(options->forge));
+    reporter->drift_context = arena_printf(&reporter->arena, "%s/drift", context);
+    /* A book closes what it finds pending, which an observer must leave to the acting agent. */
+    reporter->book = book_new(options->only_drift ? reporter->drift_context : context,
+                              forge_limits(options->forge));
     reporter->wishes =
         (struct status_wishes){.book = reporter->book, .forge = options->forge, .context = context};
 

@@ -17,6 +17,7 @@ struct reporter_options {
     const char *agent;
     const char *journal_file;
     const char *external_url; /* of the status page, or NULL */
+    bool only_drift;          /* for an observer: no status but /drift */
 };
 
 /* Start it before the fleet is offered a commit, while the records still tell of the last one. */

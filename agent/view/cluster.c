@@ -2,6 +2,7 @@
 
 #include "agent/report/survey.h"
 #include "render/base/text.h"
+#include "sync/drift/note.h"
 #include "sync/record_codec.h"
 
 struct cluster_view cluster_view_of(struct arena *arena, const struct cluster_resource *resource)
@@ -183,6 +184,7 @@ struct node *cluster_status_json(struct arena *arena, const struct cluster_view 
         map_set_string(arena, map, "source", record->scope);
         add_changes(arena, map, record);
         add_job(arena, map, record);
+        map_set_string(arena, map, "drift", drift_note_text(arena, &record->drift));
     }
     return map;
 }

@@ -3,6 +3,7 @@
 #include "agent/cli/columns.h"
 #include "agent/git/library.h"
 #include "render/base/text.h"
+#include "sync/drift/note.h"
 
 #define LONGEST_MESSAGE_IN_TABLE 100
 
@@ -185,6 +186,7 @@ static void add_past(struct columns *columns, const struct record *record, milli
 
 static void add_problems(struct columns *columns, const struct record *record)
 {
+    add_fact(columns, "Drift:", STYLE_BAD, drift_note_text(columns->arena, &record->drift));
     add_fact(columns, "Scaling:", STYLE_BUSY, record->outside.problem);
     add_fact(columns, "Objects:", STYLE_BUSY, record->objects_problem);
     for (size_t i = 0; i < record->retired_count; i++)

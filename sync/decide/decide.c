@@ -5,6 +5,7 @@
 #include "render/base/text.h"
 #include "sync/decide/attempt.h"
 #include "sync/decide/count.h"
+#include "sync/decide/drift.h"
 #include "sync/decide/first_record.h"
 #include "sync/decide/health.h"
 #include "sync/decide/objects.h"
@@ -65,7 +66,7 @@ static bool choose_work(struct context *context)
         return true;
     }
     return sync_stable_objects(context) || recover(context) || heal_objects(context) ||
-           follow_count(context) || keep_savepoints(context);
+           follow_count(context) || heal_findings(context) || keep_savepoints(context);
 }
 
 void decide(struct arena *arena, const struct situation *situation, struct decision *out)
@@ -89,7 +90,7 @@ void decide(struct arena *arena, const struct situation *situation, struct decis
         return;
     }
 
-    if (!track_release(&context)) {
+    if (!track_release(&context) && !report_drift(&context)) {
         if (out->record.operation.kind != OPERATION_NONE) {
             continue_operation(&context);
         } else {

@@ -18,6 +18,7 @@ uint64_t effect_key(const struct effect *effect)
     uint64_t key = mix(0xcbf29ce484222325U, (uint64_t)effect->number);
     key = mix(key, effect->parts);
     key = mix(key, effect->stages);
+    key = mix(key, effect->heals);
     key = mix(key, (uint64_t)effect->count);
     key = mix_text(key, effect->gate_version);
     return mix_text(key, effect->path);

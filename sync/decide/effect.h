@@ -17,6 +17,7 @@ enum effect_kind {
      * stores the release first. Stable selectors name release `number`. An object that fails does
      * not keep the others from being applied, but no part is applied after a failed STAGE_SUPPORT.
      * An object that exists and is not ours is never written: that is RESULT_REJECTED.
+     * One that `heals` takes only the stable `objects`, and also drops fields that others added.
      */
     EFFECT_APPLY,
     /* Deletes `objects`, but for any that is not ours. */
@@ -52,6 +53,7 @@ struct effect {
     const struct cluster_spec *spec;
     unsigned parts;  /* bits of enum release_part */
     unsigned stages; /* bits of enum object_stage */
+    bool heals;
     const struct object_ref *objects;
     size_t object_count;
     struct gate gate;

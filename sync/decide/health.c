@@ -210,9 +210,15 @@ static bool restart(struct context *context, enum cause cause, const char *why)
     record->health.recovered_at = context->now;
     struct operation operation = return_to_applied(context, OPERATION_RESTART, cause);
     operation.summary = why;
-    operation.without_savepoint = true;
+    /* A job that has only drifted is well enough to take one. */
+    operation.without_savepoint = cause != CAUSE_DRIFT || !is_live(&record->current);
     operation.without_rollback = true;
     return begin_operation(context, operation);
+}
+
+bool restart_drifted(struct context *context, const char *why)
+{
+    return restart(context, CAUSE_DRIFT, why);
 }
 
 /* A job that the agent merely cannot see is no reason to restart anything. */

@@ -20,5 +20,8 @@ const char *why_not_up(struct context *context);
 /* Why the opened release does not keep the promise of a green commit; or NULL. */
 const char *health_problem(struct context *context);
 
+/* Replaces a running release as an upgrade would, unless the last restart was too recent. */
+bool restart_drifted(struct context *context, const char *why);
+
 /* Restarts a job that was stopped behind our back, has failed, or stays unhealthy. */
 bool recover(struct context *context);

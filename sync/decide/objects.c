@@ -2,6 +2,7 @@
 
 #include "render/base/text.h"
 #include "sync/decide/action.h"
+#include "sync/decide/drift.h"
 #include "sync/decide/sight.h"
 
 /* An object keeps its identity when only the version of its API changes. */
@@ -176,6 +177,10 @@ bool heal_objects(struct context *context)
         release->spec->drift != DRIFT_HEAL) {
         return false;
     }
-    return restore_missing_parts(context) || heal_front(context) ||
-           (record->applied != NULL && heal_scale(context));
+    bool heals = restore_missing_parts(context) || heal_front(context) ||
+                 (record->applied != NULL && heal_scale(context));
+    if (heals) {
+        note_healing(context);
+    }
+    return heals;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sync/decide/record.h"
+#include "sync/drift/finding.h"
 
 /* What people and autoscalers have written into the resource's `spec`. */
 struct wishes {
@@ -195,5 +196,6 @@ struct observed {
     int front_release;       /* the release that it selects */
     bool operator_runs_it;   /* with LOOK_OPERATOR: a FlinkDeployment of this name exists */
     struct flink_view flink; /* asked only while the current release is RELEASE_OPENED */
+    struct drift_view drift; /* of the objects that the record lists */
     struct ha_view ha;       /* with LOOK_HA */
 };

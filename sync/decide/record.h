@@ -303,6 +303,17 @@ struct outside_count {
     const char *problem; /* why the job does not run at the count that was asked */
 };
 
+/* What has drifted, in words that stay the same for as long as the drift does. */
+struct drift_note {
+    const char *objects; /* NULL: nothing */
+    const char *job;
+    millis since;
+    const char *healing; /* what an apply was sent to put right */
+    const char *problem; /* why that has not worked so far */
+    int heals;           /* in quick succession */
+    millis healed_at;
+};
+
 struct record {
     int64_t serial; /* rises with each write */
     int64_t epoch;  /* rises with each step, which makes the results of earlier effects void */
@@ -346,6 +357,7 @@ struct record {
 
     struct outside_count outside;
     struct health health;
+    struct drift_note drift;
     struct request_answer answer;             /* to the last request that was taken up */
     millis savepoint_tried_at;                /* the schedule counts from here */
     const struct known_savepoint *savepoints; /* oldest first */

@@ -1,6 +1,7 @@
 /* Reading and writing objects of any kind. Wherever a tree is given back, `out` may be NULL. */
 #pragma once
 
+#include "render/manifests.h"
 #include "sync/kube/client.h"
 
 struct kube_type {
@@ -69,7 +70,7 @@ enum kube_result kube_apply_dry_run(struct kube *kube, struct arena *arena, stru
  * A JSON merge patch; a metadata.resourceVersion in it is a precondition. Its field manager is
  * KUBE_PATCH_MANAGER, so that a later apply leaves the patched fields alone.
  */
-#define KUBE_PATCH_MANAGER "flinksync-control"
+#define KUBE_PATCH_MANAGER CONTROL_MANAGER_NAME
 enum kube_result kube_patch(struct kube *kube, struct arena *arena, struct kube_ref ref,
                             const struct node *patch, struct node **out, struct error *error);
 

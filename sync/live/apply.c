@@ -37,6 +37,13 @@ static enum result apply_manifest(struct application *application, const struct 
                   type->kind);
         return RESULT_REJECTED;
     }
+    if (application->effect->heals) {
+        enum result claimed =
+            owned_claim_additions(application->world, application->id, type, manifest, error);
+        if (claimed != RESULT_DONE) {
+            return claimed;
+        }
+    }
     return owned_apply(application->world, application->id, type, manifest, error);
 }
 
@@ -61,6 +68,17 @@ static bool has_kind(const struct node *manifest, const char *kind)
     return text_equal(kube_text(manifest, "kind"), kind);
 }
 
+static bool is_wanted(const struct effect *effect, const struct object_ref *ref)
+{
+    for (size_t i = 0; i < effect->object_count; i++) {
+        if (text_equal(effect->objects[i].kind, ref->kind) &&
+            text_equal(effect->objects[i].name, ref->name)) {
+            return true;
+        }
+    }
+    return !effect->heals;
+}
+
 /* The server lets only those bind a Role who hold its rights, and so needs the Role first. */
 static void apply_stage(struct application *application, enum object_stage stage)
 {
@@ -71,6 +89,7 @@ static void apply_stage(struct application *application, enum object_stage stage
         for (size_t i = 0; i < application->stable.count; i++) {
             struct node *manifest = list_at(application->stable_manifests, i);
             if (application->stable.items[i].stage == stage &&
+                is_wanted(application->effect, &application->stable.items[i].ref) &&
                 has_kind(manifest, "RoleBinding") == bindings) {
                 list_add(application->arena, application->batch, manifest);
             }

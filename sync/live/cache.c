@@ -5,8 +5,11 @@
 
 #include "render/base/table.h"
 #include "render/base/text.h"
+#include "sync/io/clock.h"
 #include "sync/io/task.h"
 #include "sync/kube/watch.h"
+
+#define ASK_AGAIN_AFTER MINUTE
 
 enum {
     MOST_LISTS_AT_ONCE = 2
@@ -23,6 +26,16 @@ struct feed {
     struct watch watch;
     struct table slots; /* by "namespace/name" of the object */
     struct error first_error;
+};
+
+/* A feed of a kind that decisions do not rest on, so its troubles hold nothing up. */
+struct side_feed {
+    struct feed feed;
+    bool is_listing;
+    bool is_listed;
+    millis ask_again_at; /* after a list that failed */
+    struct task_signal list_ended;
+    SLIST_ENTRY(side_feed) next;
 };
 
 struct cluster {
@@ -44,6 +57,8 @@ struct cache {
     bool started;
     struct feed *feeds;
     size_t feed_count;
+    SLIST_HEAD(, side_feed) side_feeds;
+    struct field_sets field_sets;
     struct table clusters;
     struct task_group followers;
 };
@@ -141,6 +156,9 @@ static const struct cluster *store(struct feed *feed, const struct node *object,
         return NULL;
     }
     struct summary summary = summarize(&scratch, type, object);
+    if (type != &KUBE_FLINK_CLUSTER && type != &KUBE_POD) {
+        summary.imprint = imprint_of(&feed->cache->field_sets, object);
+    }
     bool is_same = slot != NULL && text_equal(slot->summary->uid, summary.uid);
     bool stays_deleted = is_same && slot->deleted;
     bool is_news = !is_same || (!stays_deleted && summary_differs(slot->summary, &summary));
@@ -207,6 +225,30 @@ static const struct watch_handlers HANDLERS = {
     on_list_begins, on_changed, on_list_ends, on_deleted, on_trouble_changed,
 };
 
+static void open_feed(struct feed *feed, struct cache *cache, struct kube *kube,
+                      const struct kube_type *type, const char *namespace)
+{
+    feed->cache = cache;
+    feed->watch = (struct watch){
+        .kube = kube,
+        .ref = {type, namespace, NULL, NULL},
+        .selector = type == &KUBE_FLINK_CLUSTER ? NULL : OUR_OBJECTS,
+        .handlers = &HANDLERS,
+        .context = feed,
+    };
+}
+
+static void close_feed(struct feed *feed)
+{
+    struct table_cursor cursor = {0};
+    while (table_next(&feed->slots, &cursor) != NULL) {
+        remove_slot(feed, cursor.key);
+    }
+    table_release(&feed->slots);
+    watch_release(&feed->watch);
+    error_clear(&feed->first_error);
+}
+
 struct cache *cache_new(struct kube *kube, const char *const *namespaces, size_t namespace_count,
                         struct cache_listener listener)
 {
@@ -215,17 +257,9 @@ struct cache *cache_new(struct kube *kube, const char *const *namespaces, size_t
     cache->feed_count = ARRAY_LENGTH(WATCHED) * (namespace_count > 0 ? namespace_count : 1);
     cache->feeds = memory_alloc(cache->feed_count * sizeof(*cache->feeds));
     for (size_t i = 0; i < cache->feed_count; i++) {
-        struct feed *feed = &cache->feeds[i];
         const struct kube_type *type = WATCHED[i % ARRAY_LENGTH(WATCHED)];
         const char *namespace = namespace_count > 0 ? namespaces[i / ARRAY_LENGTH(WATCHED)] : NULL;
-        feed->cache = cache;
-        feed->watch = (struct watch){
-            .kube = kube,
-            .ref = {type, namespace, NULL, NULL},
-            .selector = type == &KUBE_FLINK_CLUSTER ? NULL : OUR_OBJECTS,
-            .handlers = &HANDLERS,
-            .context = feed,
-        };
+        open_feed(&cache->feeds[i], cache, kube, type, namespace);
     }
     return cache;
 }
@@ -235,15 +269,15 @@ void cache_free(struct cache *cache)
     task_group_stop(&cache->followers);
     cache->started = false;
     for (size_t i = 0; i < cache->feed_count; i++) {
-        struct feed *feed = &cache->feeds[i];
-        struct table_cursor cursor = {0};
-        while (table_next(&feed->slots, &cursor) != NULL) {
-            remove_slot(feed, cursor.key);
-        }
-        table_release(&feed->slots);
-        watch_release(&feed->watch);
-        error_clear(&feed->first_error);
+        close_feed(&cache->feeds[i]);
     }
+    while (!SLIST_EMPTY(&cache->side_feeds)) {
+        struct side_feed *side = SLIST_FIRST(&cache->side_feeds);
+        SLIST_REMOVE_HEAD(&cache->side_feeds, next);
+        close_feed(&side->feed);
+        free(side);
+    }
+    field_sets_release(&cache->field_sets);
     table_release(&cache->clusters);
     free(cache->feeds);
     free(cache);
@@ -260,7 +294,7 @@ static void follow_feed(void *feed)
     watch_follow(&((struct feed *)feed)->watch);
 }
 
-bool cache_start(struct cache *cache, struct error *error)
+bool cache_list(struct cache *cache, struct error *error)
 {
     /* One goes alone, so that a server that does not answer is waited for only once. */
     if (!watch_list(&cache->feeds[0].watch, error)) {
@@ -271,6 +305,14 @@ bool cache_start(struct cache *cache, struct error *error)
         if (cache->feeds[i].first_error.message != NULL) {
             return error_set(error, "%s", cache->feeds[i].first_error.message);
         }
+    }
+    return true;
+}
+
+bool cache_start(struct cache *cache, struct error *error)
+{
+    if (!cache_list(cache, error)) {
+        return false;
     }
     for (size_t i = 0; i < cache->feed_count; i++) {
         task_spawn(&cache->followers, follow_feed, &cache->feeds[i]);
@@ -295,6 +337,17 @@ static bool feed_covers(const struct feed *feed, const char *namespace)
     return feed->watch.ref.namespace == NULL || text_equal(feed->watch.ref.namespace, namespace);
 }
 
+static struct side_feed *find_side_feed(const struct cache *cache, const struct kube_type *type,
+                                        const char *namespace)
+{
+    struct side_feed *side = SLIST_FIRST(&cache->side_feeds);
+    while (side != NULL &&
+           (side->feed.watch.ref.type != type || !feed_covers(&side->feed, namespace))) {
+        side = SLIST_NEXT(side, next);
+    }
+    return side;
+}
+
 static struct feed *find_feed(const struct cache *cache, const struct kube_type *type,
                               const char *namespace)
 {
@@ -303,7 +356,55 @@ static struct feed *find_feed(const struct cache *cache, const struct kube_type 
             return &cache->feeds[i];
         }
     }
-    return NULL;
+    struct side_feed *side = find_side_feed(cache, type, namespace);
+    return side != NULL && side->is_listed ? &side->feed : NULL;
+}
+
+static void list_side_feed(struct side_feed *side)
+{
+    struct cache *cache = side->feed.cache;
+    side->is_listing = true;
+    side->is_listed = watch_list(&side->feed.watch, &side->feed.first_error);
+    side->is_listing = false;
+    side->ask_again_at = clock_steady() + ASK_AGAIN_AFTER;
+    if (side->is_listed && cache->started && !task_cancelled()) {
+        task_spawn(&cache->followers, follow_feed, &side->feed);
+    }
+    task_signal_raise(&side->list_ended);
+}
+
+bool cache_follow(struct cache *cache, const struct kube_type *type, const char *namespace)
+{
+    const struct feed *model = find_feed(cache, &KUBE_FLINK_CLUSTER, namespace);
+    struct side_feed *side = find_side_feed(cache, type, namespace);
+    if (model == NULL || type->cluster_scoped) {
+        return false;
+    }
+    if (side == NULL && find_feed(cache, type, namespace) != NULL) {
+        return true;
+    }
+    if (side == NULL) {
+        side = memory_alloc(sizeof(*side));
+        open_feed(&side->feed, cache, model->watch.kube, type, model->watch.ref.namespace);
+        SLIST_INSERT_HEAD(&cache->side_feeds, side, next);
+    }
+    if (side->is_listing) {
+        (void)task_signal_wait(&side->list_ended, NO_TIMEOUT);
+    } else if (!side->is_listed && clock_steady() >= side->ask_again_at) {
+        list_side_feed(side);
+    }
+    return side->is_listed && side->feed.watch.trouble.message == NULL;
+}
+
+uint64_t cache_digest(const struct cache *cache, struct cluster_id id)
+{
+    uint64_t sum = 0;
+    const struct cluster *cluster = find_cluster(cache, id);
+    for (const struct slot *slot = cluster != NULL ? LIST_FIRST(&cluster->slots) : NULL;
+         slot != NULL; slot = LIST_NEXT(slot, in_cluster)) {
+        sum += slot->deleted ? 0 : slot->summary->imprint.digest;
+    }
+    return sum;
 }
 
 bool cache_covers(const struct cache *cache, const char *namespace)

@@ -29,6 +29,18 @@ void cache_free(struct cache *cache);
 /* Lists everything, without a word to the listener, and then follows it. */
 bool cache_start(struct cache *cache, struct error *error);
 
+/* Only lists, for a command that looks once. */
+bool cache_list(struct cache *cache, struct error *error);
+
+/*
+ * Takes in one more kind, for its imprints. False if it may not be listed, or is out of date at
+ * present; the caller must then ask the server.
+ */
+bool cache_follow(struct cache *cache, const struct kube_type *type, const char *namespace);
+
+/* Changes when any of the cluster's objects comes, goes or changes, but for pods and statuses. */
+uint64_t cache_digest(const struct cache *cache, struct cluster_id id);
+
 /* Calls `visit` for each cluster that has a resource. */
 void cache_each_resource(const struct cache *cache, void (*visit)(void *, struct cluster_id),
                          void *context);

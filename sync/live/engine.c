@@ -128,14 +128,16 @@ static millis step_member(void *context, void *member)
 {
     struct engine *engine = context;
     const char *namespace = driver_cluster(member_driver(member)).namespace;
-    if (!engine->leads) {
+    bool observes = engine->options->role == ENGINE_OBSERVER;
+    if (!engine->leads && !observes) {
         member_load(member);
         return HOUR;
     }
-    if (!engine_leads(engine) || cache_trouble(engine->world.cache, namespace) != NULL) {
+    if ((!observes && !engine_leads(engine)) ||
+        cache_trouble(engine->world.cache, namespace) != NULL) {
         return RECHECK_AFTER;
     }
-    millis due_at = member_step(member);
+    millis due_at = observes ? member_observe(member) : member_step(member);
     millis delay = due_at - clock_now();
     /* Clusters that were started together would otherwise be polled together for ever. */
     if (delay >= SPREAD_FROM) {

@@ -12,7 +12,7 @@ struct engine;
 enum engine_role {
     ENGINE_SOLE,     /* the start fails if another process holds the Lease */
     ENGINE_STANDBY,  /* it acts whenever it can get the Lease, and waits otherwise */
-    ENGINE_OBSERVER, /* it takes no Lease and writes nothing; it only follows the records */
+    ENGINE_OBSERVER, /* it takes no Lease and writes nothing; it only looks for drift */
 };
 
 /* Borrowed for the life of the engine, with all that it points to. */

@@ -3,6 +3,7 @@
 #include "sync/ha/store.h"
 #include "sync/io/clock.h"
 #include "sync/io/task.h"
+#include "sync/live/inspection.h"
 #include "sync/live/job_managers.h"
 #include "sync/live/pod.h"
 #include "sync/live/releases.h"
@@ -161,6 +162,9 @@ bool world_observe(void *world, struct arena *arena, struct cluster_id id,
     }
     for (size_t i = 0; i < out->release_count; i++) {
         explain_stalls(&look, &out->releases[i]);
+    }
+    if (record != NULL) {
+        out->drift = inspect_objects(world, arena, id, record);
     }
     if (record != NULL && record->current.number != 0) {
         look_at_job(world, arena, id, record, looks, out);

@@ -1,6 +1,7 @@
 #include "sync/live/owned.h"
 
 #include "render/base/text.h"
+#include "sync/drift/compare.h"
 #include "sync/live/resources.h"
 
 /*
@@ -95,6 +96,28 @@ enum result owned_apply(struct world *world, struct cluster_id id, const struct 
     const char *name = text_or(kube_text(manifest, "metadata.name"), "");
     struct kube_ref ref = {type, id.namespace, name, NULL};
     return conclude(apply_if_ours(world, id, ref, manifest, error), ref, error);
+}
+
+enum result owned_claim_additions(struct world *world, struct cluster_id id,
+                                  const struct kube_type *type, const struct node *manifest,
+                                  struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    const char *name = text_or(kube_text(manifest, "metadata.name"), "");
+    struct kube_ref ref = {type, id.namespace, name, NULL};
+    struct node *live = NULL;
+    enum kube_result result = kube_get(world->kube, &scratch, ref, &live, error);
+    struct node *claim = result == KUBE_OK && object_belongs_to(live, id)
+                             ? drift_claim_additions(&scratch, manifest, live)
+                             : NULL;
+    if (claim != NULL) {
+        struct node *patch = node_map(&scratch);
+        struct node *metadata = map_ensure(&scratch, patch, "metadata");
+        map_set(&scratch, metadata, "resourceVersion", node_find(live, "metadata.resourceVersion"));
+        map_set(&scratch, metadata, "managedFields", claim);
+        result = kube_patch(world->kube, &scratch, ref, patch, NULL, error);
+    }
+    return conclude(result == KUBE_NOT_FOUND ? RESULT_DONE : result_of_write(result), ref, error);
 }
 
 static enum result delete_if_ours(struct world *world, struct cluster_id id, struct kube_ref ref,

@@ -12,6 +12,11 @@ bool object_belongs_to(const struct node *object, struct cluster_id id);
 enum result owned_apply(struct world *world, struct cluster_id id, const struct kube_type *type,
                         const struct node *manifest, struct error *error);
 
+/* Makes ours the fields that others have added, so that the next apply removes them. */
+enum result owned_claim_additions(struct world *world, struct cluster_id id,
+                                  const struct kube_type *type, const struct node *manifest,
+                                  struct error *error);
+
 /* An object that is gone, or is someone else's, counts as done. */
 enum result owned_delete(struct world *world, struct cluster_id id, const struct kube_type *type,
                          const char *name, struct error *error);

@@ -179,6 +179,7 @@ bool summary_differs(const struct summary *before, const struct summary *after)
         return !text_equal(before->version, after->version);
     }
     return !text_equal(before->uid, after->uid) || before->release != after->release ||
+           before->imprint.digest != after->imprint.digest ||
            pods_differ(&before->pod, &after->pod) ||
            before->pod_has_ended != after->pod_has_ended || before->replicas != after->replicas ||
            !text_equal(before->problem, after->problem) ||

@@ -1,6 +1,7 @@
 /* What the agent keeps of a Kubernetes object: a few typed facts in place of its tree. Pure. */
 #pragma once
 
+#include "sync/drift/imprint.h"
 #include "sync/kube/objects.h"
 #include "sync/port.h"
 
@@ -12,7 +13,8 @@ struct summary {
     const char *name;
     const char *uid;
     const char *version;
-    int release; /* from its label; 0 if it has none */
+    int release;            /* from its label; 0 if it has none */
+    struct imprint imprint; /* set by the cache, for what is applied from a manifest */
 
     /* Each type has only its own of these. */
     struct resource resource; /* FlinkCluster */

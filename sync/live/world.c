@@ -7,6 +7,7 @@
 #include "sync/io/clock.h"
 #include "sync/io/log.h"
 #include "sync/io/task.h"
+#include "sync/live/inspection.h"
 #include "sync/live/resources.h"
 
 static millis now(void *context)
@@ -152,4 +153,5 @@ void world_release(struct world *world)
         free(pod);
     }
     table_release(&world->answering_pods);
+    inspections_release(world);
 }

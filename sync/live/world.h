@@ -11,6 +11,7 @@ struct world {
     struct cache *cache;
     struct event_poster *events;
     struct table answering_pods; /* by cluster: the JobManager pod that answered last */
+    struct table inspections;    /* by cluster: its drift as last found */
 };
 
 /* The port borrows the world. */

@@ -125,7 +125,8 @@ def test_a_loss_of_state_heads_the_plan(tree):
     )
     lines = tree.markdown().splitlines()
     assert "1 cluster loses state" in lines[0]
-    assert lines[4].startswith("| streaming/orders |") and "**lost**" in lines[4]
+    assert lines[4].startswith("| streaming/orders |")
+    assert "**lost**" in lines[4]
     assert tree.clusters()["orders"]["state"] == "lost"
 
 
@@ -182,7 +183,8 @@ def test_two_commits_can_be_compared_under_a_path_from_any_folder(tree):
 def test_a_plan_that_cannot_be_made_is_exit_2(tree, arguments, words):
     env = {"KUBECONFIG": "/nonexistent/kubeconfig"}
     result = flinksync("plan", *arguments, cwd=tree.folder, status=2, env=env)
-    assert words in result.stderr and result.stdout == ""
+    assert words in result.stderr
+    assert result.stdout == ""
 
 
 def test_secrets_appear_in_no_format(tree):

@@ -1,5 +1,6 @@
 #include "tests/sim/api_server.h"
 
+#include "tests/sim/drift.h"
 #include "tests/sim/gate.h"
 #include "tests/sim/world.h"
 
@@ -160,6 +161,9 @@ static void apply_release(struct cluster *cluster, const struct effect *effect, 
             gate_schedule_refresh(workload, false);
         } else if (part == PART_TASK_MANAGER) {
             workload->task_managers = effect->release->replicas;
+        }
+        if (effect->heals) {
+            drift_undo(workload, (enum release_part)part);
         }
         workload->has[part] = true;
     }

@@ -42,6 +42,13 @@ struct pod {
     millis orphaned_until; /* its tasks run on until then, though their JobManager has gone */
 };
 
+/* What someone has changed in one of a release's objects. */
+enum edit {
+    EDIT_NONE,
+    EDIT_FIELD,
+    EDIT_POD_TEMPLATE,
+};
+
 /* All that carries one release number. It stays in its cluster's list when nothing is left. */
 struct workload {
     struct workload *next; /* newest first */
@@ -53,6 +60,7 @@ struct workload {
 
     const struct stored_release *stored;
     bool has[PART_COUNT];
+    enum edit edits[PART_COUNT];
     millis replica_set_until[PART_COUNT]; /* it outlives its Deployment, and still makes pods */
     int task_managers;
     struct gate gate;

@@ -2,6 +2,7 @@
 
 #include "tests/sim/agent.h"
 #include "tests/sim/api_server.h"
+#include "tests/sim/drift.h"
 #include "tests/sim/flink_rest.h"
 
 static const char *const RESULT_NAMES[] = {"done", "rejected", "conflict", "unknown"};
@@ -113,6 +114,9 @@ static bool observe(void *context, struct arena *arena, struct cluster_id id,
     struct cluster *cluster = call.cluster;
     *out = (struct observed){0};
     cache_observe(&agent_seat(call.agent, cluster)->cache, cluster, arena, looks, out);
+    if (record != NULL) {
+        out->drift = drift_observe(cluster, arena, record);
+    }
     if (record != NULL && record->current.number != 0) {
         if (record->current.stage == RELEASE_OPENED) {
             out->flink = rest_observe(cluster, arena, record, looks);

@@ -1,5 +1,6 @@
 /* Someone changes the job or its objects behind Git's back. */
 #include "tests/sim/api_server.h"
+#include "tests/sim/drift.h"
 #include "tests/sim/scenario.h"
 
 static const int PARALLELISM_OF_ONE[VERTEX_COUNT] = {1, 1};
@@ -74,6 +75,88 @@ static void nothing_is_healed_during_a_hold(struct cluster *cluster)
     expect_green(cluster);
 }
 
+static void a_changed_field_is_put_back_in_place_and_the_history_says_so(struct cluster *cluster)
+{
+    struct workload *first = deploy(cluster);
+    drift_edit(first, PART_CONFIG, false);
+    expect_green(cluster);
+    EXPECT(cluster, running(cluster) == first && first->edits[PART_CONFIG] == EDIT_NONE);
+    EXPECT(cluster, last_in_history(cluster)->kind == OPERATION_HEAL);
+    EXPECT(cluster, text_contains(last_in_history(cluster)->message, "-config"));
+    api_delete_object(cluster, "ServiceAccount", NULL);
+    expect_green(cluster);
+    EXPECT(cluster, text_contains(last_in_history(cluster)->message, "ServiceAccount"));
+    EXPECT(cluster, cluster_record(cluster)->drift.objects == NULL);
+}
+
+static void a_changed_pod_template_is_healed_by_an_upgrade(struct cluster *cluster)
+{
+    struct workload *first = deploy(cluster);
+    drift_edit(first, PART_TASK_MANAGER, true);
+    expect_green(cluster);
+    EXPECT(cluster, running(cluster) != first && cluster->tally.stops == 1);
+    EXPECT(cluster, last_in_history(cluster)->kind == OPERATION_RESTART);
+    EXPECT(cluster, last_in_history(cluster)->cause == CAUSE_DRIFT);
+    EXPECT(cluster, cluster_record(cluster)->drift.objects == NULL);
+}
+
+static void reported_drift_is_on_record_and_then_all_is_quiet(struct cluster *cluster)
+{
+    cluster->blueprint.more = "  drift: report\n";
+    struct workload *first = deploy(cluster);
+    drift_edit(first, PART_JOB_MANAGER, true);
+    job_require(first, PARALLELISM_OF_ONE);
+    run_for(cluster->world, 5 * MINUTE);
+    const struct drift_note *note = &cluster_record(cluster)->drift;
+    EXPECT(cluster, text_contains(note->objects, "-jobmanager"));
+    EXPECT(cluster, text_contains(note->job, "parallelism is 1 instead of 2"));
+    expect_quiet(cluster->world, HOUR);
+    EXPECT(cluster, running(cluster) == first);
+}
+
+static void an_edit_during_a_hold_is_reported_and_healed_after_it(struct cluster *cluster)
+{
+    struct workload *first = deploy(cluster);
+    person_hold(cluster, true, 0);
+    settle(cluster->world);
+    drift_edit(first, PART_CONFIG, false);
+    run_for(cluster->world, HOUR);
+    EXPECT(cluster, cluster_record(cluster)->drift.objects != NULL);
+    EXPECT(cluster, first->edits[PART_CONFIG] == EDIT_FIELD);
+    person_hold(cluster, false, 0);
+    expect_green(cluster);
+    EXPECT(cluster, first->edits[PART_CONFIG] == EDIT_NONE);
+}
+
+static void an_edit_during_an_operation_is_reported_and_healed_after_it(struct cluster *cluster)
+{
+    struct workload *first = deploy(cluster);
+    cluster->weather.savepoint_takes = 3 * MINUTE;
+    person_ask(cluster, REQUEST_SAVEPOINT);
+    run_until_step(cluster, STEP_TAKE_SAVEPOINT);
+    drift_edit(first, PART_CONFIG, false);
+    run_for(cluster->world, MINUTE);
+    EXPECT(cluster, cluster_record(cluster)->drift.objects != NULL);
+    EXPECT(cluster, first->edits[PART_CONFIG] == EDIT_FIELD);
+    expect_green(cluster);
+    EXPECT(cluster, first->edits[PART_CONFIG] == EDIT_NONE);
+}
+
+static void
+whoever_keeps_changing_a_field_back_is_answered_ever_more_slowly(struct cluster *cluster)
+{
+    struct workload *first = deploy(cluster);
+    int heals = 0;
+    for (millis passed = 0; passed < HOUR; passed += 5 * SECOND) {
+        if (first->edits[PART_CONFIG] == EDIT_NONE) {
+            drift_edit(first, PART_CONFIG, false);
+            heals++;
+        }
+        run_for(cluster->world, 5 * SECOND);
+    }
+    EXPECT(cluster, heals > 10 && heals < 30);
+}
+
 const struct scenario DRIFT_SCENARIOS[] = {
     SCENARIO(a_job_cancelled_through_flink_is_drift_and_is_started_again, ANY_HA),
     SCENARIO(a_job_rescaled_through_flink_is_drift_and_is_put_back, WITHOUT_HA),
@@ -81,5 +164,11 @@ const struct scenario DRIFT_SCENARIOS[] = {
     SCENARIO(without_autoscaling_a_count_from_outside_is_put_back, WITHOUT_HA),
     SCENARIO(a_deleted_object_is_put_back, ANY_HA),
     SCENARIO(nothing_is_healed_during_a_hold, WITHOUT_HA),
+    SCENARIO(a_changed_field_is_put_back_in_place_and_the_history_says_so, ANY_HA),
+    SCENARIO(a_changed_pod_template_is_healed_by_an_upgrade, ANY_HA),
+    SCENARIO(reported_drift_is_on_record_and_then_all_is_quiet, WITHOUT_HA),
+    SCENARIO(an_edit_during_a_hold_is_reported_and_healed_after_it, WITHOUT_HA),
+    SCENARIO(an_edit_during_an_operation_is_reported_and_healed_after_it, WITHOUT_HA),
+    SCENARIO(whoever_keeps_changing_a_field_back_is_answered_ever_more_slowly, WITHOUT_HA),
     {0},
 };

@@ -1,0 +1,208 @@
+/* A drift report for people and for programs. */
+#include "agent/drift/report.h"
+#include "agent/view/grid.h"
+#include "agent/view/lines.h"
+#include "agent/view/markdown.h"
+#include "render/base/text.h"
+
+static const char *summary_of(struct arena *arena, const struct drift_report *report)
+{
+    size_t deployed = 0;
+    for (size_t i = 0; i < report->count; i++) {
+        deployed += report->clusters[i].is_deployed;
+    }
+    const char *all = count_text(arena, deployed, "deployed cluster");
+    const char *gaps =
+        report->unchecked_count == 0
+            ? ""
+            : arena_printf(arena, "; %zu could not be checked in full", report->unchecked_count);
+    if (report->drifted_count == 0) {
+        return arena_printf(arena, "No drift in %s%s", all, gaps);
+    }
+    return arena_printf(arena, "Drift in %zu of %s%s", report->drifted_count, all, gaps);
+}
+
+static const char *writer_of(struct arena *arena, const struct drift_finding *finding)
+{
+    if (finding->manager == NULL || finding->at == 0) {
+        return text_or(finding->manager, "not recorded");
+    }
+    return arena_printf(arena, "%s, %s", finding->manager, moment_text(arena, finding->at));
+}
+
+static const char *object_of(struct arena *arena, const struct drift_finding *finding)
+{
+    return arena_printf(arena, "%s %s", finding->object.kind, finding->object.name);
+}
+
+static const char *why_it_stays(const struct cluster_drift *cluster)
+{
+    if (cluster->is_held) {
+        return "is on hold, so nothing is healed";
+    }
+    return cluster->policy == DRIFT_REPORT ? "has drift: report, so nothing is healed" : NULL;
+}
+
+static struct lines notes_of(struct arena *arena, const struct drift_report *report)
+{
+    struct lines notes = {0};
+    for (size_t i = 0; i < report->count; i++) {
+        const struct cluster_drift *cluster = &report->clusters[i];
+        if (cluster->unchecked != NULL) {
+            lines_add(arena, &notes, "%s: could not check %s", cluster->label, cluster->unchecked);
+        }
+        if (cluster->findings.count > 0 && why_it_stays(cluster) != NULL) {
+            lines_add(arena, &notes, "%s %s", cluster->label, why_it_stays(cluster));
+        } else if (cluster->is_held) {
+            lines_add(arena, &notes, "%s is on hold", cluster->label);
+        }
+        if (!cluster->is_deployed) {
+            lines_add(arena, &notes, "%s is not deployed", cluster->label);
+        } else if (cluster->awaits_commit) {
+            lines_add(arena, &notes, "%s is not at this spec yet, which is no drift",
+                      cluster->label);
+        }
+    }
+    return notes;
+}
+
+static void print_value(const char *title, enum style style, const char *text)
+{
+    SCOPED_ARENA(scratch);
+    output_printf(stdout, STYLE_FAINT, "      %-9s ", title);
+    output_text(stdout, style, output_one_line(&scratch, text));
+    output_text(stdout, STYLE_PLAIN, "\n");
+}
+
+static void print_cluster(const struct cluster_drift *cluster)
+{
+    SCOPED_ARENA(scratch);
+    const char *last_object = NULL;
+    output_printf(stdout, STYLE_STRONG, "%s", cluster->label);
+    output_text(stdout, STYLE_PLAIN, "\n");
+    for (size_t i = 0; i < cluster->findings.count; i++) {
+        const struct drift_finding *finding = &cluster->findings.items[i];
+        const char *object = output_one_line(&scratch, object_of(&scratch, finding));
+        if (finding->kind == DRIFT_MISSING) {
+            output_printf(stdout, STYLE_PLAIN, "  %s is missing\n", object);
+            continue;
+        }
+        if (!text_equal(object, last_object)) {
+            output_printf(stdout, STYLE_PLAIN, "  %s\n", object);
+        }
+        last_object = object;
+        output_printf(stdout, STYLE_PLAIN, "    %s\n", output_one_line(&scratch, finding->field));
+        print_value("expected", STYLE_GOOD, finding->expected ? finding->expected : "(none)");
+        print_value("live", STYLE_BAD, finding->live ? finding->live : "(none)");
+        print_value("by", STYLE_PLAIN, writer_of(&scratch, finding));
+    }
+    output_text(stdout, STYLE_PLAIN, "\n");
+}
+
+void drift_report_print(const struct drift_report *report)
+{
+    SCOPED_ARENA(scratch);
+    for (size_t i = 0; i < report->count; i++) {
+        if (report->clusters[i].findings.count > 0) {
+            print_cluster(&report->clusters[i]);
+        }
+    }
+    struct lines notes = notes_of(&scratch, report);
+    for (size_t i = 0; i < notes.count; i++) {
+        output_printf(stdout, STYLE_PLAIN, "note: %s\n", output_one_line(&scratch, notes.items[i]));
+    }
+    output_printf(stdout, report->drifted_count > 0 ? STYLE_BAD : STYLE_STRONG, "%s.",
+                  summary_of(&scratch, report));
+    output_text(stdout, STYLE_PLAIN, "\n");
+}
+
+static void add_row(struct arena *arena, struct grid *grid, const struct cluster_drift *cluster,
+                    const struct drift_finding *finding)
+{
+    bool is_missing = finding->kind == DRIFT_MISSING;
+    const struct grid_cell cells[] = {
+        {.text = cluster->label},
+        {.text = object_of(arena, finding)},
+        {.text = finding->field, .is_code = true},
+        {.text = finding->expected, .is_code = true},
+        is_missing || finding->live == NULL
+            ? (struct grid_cell){.text = drift_kind_name(finding->kind), .style = STYLE_BAD}
+            : (struct grid_cell){.text = finding->live, .is_code = true},
+        {.text = writer_of(arena, finding)},
+    };
+    grid_add_row(arena, grid, cells);
+}
+
+const char *drift_report_markdown(struct arena *arena, const struct drift_report *report)
+{
+    static const char *const headings[] = {"Cluster", "Object", "Field", "Expected", "Live", "By"};
+    SCOPED_ARENA(scratch);
+    SCOPED_BUFFER(text);
+    struct grid grid = {.headings = headings, .column_count = ARRAY_LENGTH(headings)};
+    for (size_t i = 0; i < report->count; i++) {
+        const struct cluster_drift *cluster = &report->clusters[i];
+        for (size_t each = 0; each < cluster->findings.count; each++) {
+            add_row(&scratch, &grid, cluster, &cluster->findings.items[each]);
+        }
+    }
+    size_t shown = 0;
+    buffer_printf(&text, "### %s\n\n%s\n", summary_of(&scratch, report),
+                  grid_markdown(&scratch, &grid, SIZE_MAX, &shown));
+    struct lines notes = notes_of(&scratch, report);
+    for (size_t i = 0; i < notes.count; i++) {
+        buffer_printf(&text, "- %s.\n", markdown_text(&scratch, notes.items[i]));
+    }
+    return buffer_copy_to(&text, arena);
+}
+
+static void set_text_or_null(struct arena *arena, struct node *map, const char *key,
+                             const char *text)
+{
+    map_set(arena, map, key, text != NULL ? node_string(arena, text) : node_null(arena));
+}
+
+static struct node *finding_json(struct arena *arena, const struct drift_finding *finding)
+{
+    struct node *map = node_map(arena);
+    map_set_string(arena, map, "change", drift_kind_name(finding->kind));
+    map_set_string(arena, map, "kind", finding->object.kind);
+    map_set_string(arena, map, "name", finding->object.name);
+    set_text_or_null(arena, map, "field", finding->field);
+    set_text_or_null(arena, map, "expected", finding->expected);
+    set_text_or_null(arena, map, "live", finding->live);
+    set_text_or_null(arena, map, "manager", finding->manager);
+    set_text_or_null(arena, map, "time", finding->at != 0 ? moment_text(arena, finding->at) : NULL);
+    return map;
+}
+
+static struct node *cluster_json(struct arena *arena, const struct cluster_drift *cluster)
+{
+    struct node *findings = node_list(arena);
+    for (size_t i = 0; i < cluster->findings.count; i++) {
+        list_add(arena, findings, finding_json(arena, &cluster->findings.items[i]));
+    }
+    struct node *map = node_map(arena);
+    map_set_string(arena, map, "namespace", cluster->id.namespace);
+    map_set_string(arena, map, "name", cluster->id.name);
+    map_set(arena, map, "drifted", node_bool(arena, cluster->findings.count > 0));
+    map_set(arena, map, "deployed", node_bool(arena, cluster->is_deployed));
+    map_set(arena, map, "awaitsCommit", node_bool(arena, cluster->awaits_commit));
+    map_set(arena, map, "held", node_bool(arena, cluster->is_held));
+    map_set_string(arena, map, "policy", cluster->policy == DRIFT_HEAL ? "heal" : "report");
+    set_text_or_null(arena, map, "unchecked", cluster->unchecked);
+    map_set(arena, map, "findings", findings);
+    return map;
+}
+
+struct node *drift_report_json(struct arena *arena, const struct drift_report *report)
+{
+    struct node *clusters = node_list(arena);
+    for (size_t i = 0; i < report->count; i++) {
+        list_add(arena, clusters, cluster_json(arena, &report->clusters[i]));
+    }
+    struct node *map = node_map(arena);
+    map_set_string(arena, map, "summary", summary_of(arena, report));
+    map_set(arena, map, "drifted", node_bool(arena, report->drifted_count > 0));
+    map_set(arena, map, "clusters", clusters);
+    return map;
+}

@@ -1,0 +1,157 @@
+#include "agent/drift/report.h"
+
+#include <string.h>
+
+#include "agent/view/lines.h"
+#include "render/base/json.h"
+#include "render/base/text.h"
+#include "sync/decide/action.h"
+#include "sync/drift/job.h"
+#include "sync/io/task.h"
+#include "sync/live/world.h"
+#include "sync/record_codec.h"
+
+enum {
+    CLUSTERS_AT_ONCE = 16,
+    MOST_NAMESPACES_LISTED_SINGLY = 8,
+    MOST_LOOKS = 3,
+};
+
+struct tour {
+    struct arena *arena;
+    const struct catalog *catalog;
+    struct world world;
+    struct port port;
+    struct cluster_drift *clusters;
+};
+
+static void take_view(struct arena *arena, struct cluster_drift *cluster, struct drift_view view)
+{
+    for (size_t i = 0; i < view.findings.count; i++) {
+        drift_add(arena, &cluster->findings, view.findings.items[i]);
+    }
+    cluster->unchecked = drift_join(arena, cluster->unchecked, arena_text(arena, view.unchecked));
+}
+
+static bool look_at(struct tour *tour, const struct catalog_cluster *wanted,
+                    const struct resource *resource, struct cluster_drift *cluster,
+                    struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    *cluster = (struct cluster_drift){.id = cluster->id, .label = cluster->label};
+    if (resource->status == NULL) {
+        return true;
+    }
+    const struct node *status =
+        json_parse(&scratch, resource->status, strlen(resource->status), error);
+    const struct record *record =
+        status != NULL ? record_decode(&scratch, status, &wanted->spec, 1, error) : NULL;
+    struct observed seen = {0};
+    if (record == NULL ||
+        !world_observe(&tour->world, &scratch, cluster->id, record, 0, &seen, error)) {
+        return false;
+    }
+    const struct cluster_spec *running = action_baseline(record);
+    cluster->is_deployed = running != NULL;
+    cluster->awaits_commit = running != NULL && !spec_equal(wanted->spec, record->applied);
+    cluster->is_held = resource->wishes.hold.on;
+    cluster->policy = running != NULL ? running->drift : DRIFT_HEAL;
+    take_view(tour->arena, cluster, drift_of_job(&scratch, record, &seen.flink));
+    take_view(tour->arena, cluster, seen.drift);
+    return true;
+}
+
+/* The agent may have moved on since the record was listed, and its own doings are no drift. */
+static bool look_until_sure(struct tour *tour, const struct catalog_cluster *wanted,
+                            struct cluster_drift *cluster, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    const struct port *port = &tour->port;
+    struct resource resource = {0};
+    if (!port->read_resource(port->context, &scratch, cluster->id, false, &resource, error)) {
+        return false;
+    }
+    for (int looks = 0; looks < MOST_LOOKS; looks++) {
+        const char *version = resource.version;
+        if (!look_at(tour, wanted, &resource, cluster, error)) {
+            return false;
+        }
+        if (cluster->findings.count > 0 &&
+            !port->read_resource(port->context, &scratch, cluster->id, true, &resource, error)) {
+            return false;
+        }
+        if (text_equal(version, resource.version)) {
+            return true;
+        }
+    }
+    cluster->findings.count = 0;
+    return error_set(error, "the agent is changing it right now");
+}
+
+static void visit(void *context, size_t index)
+{
+    SCOPED_ERROR(error);
+    struct tour *tour = context;
+    const struct catalog_cluster *wanted = &tour->catalog->clusters[index];
+    struct cluster_drift *cluster = &tour->clusters[index];
+    cluster->id = (struct cluster_id){wanted->namespace, wanted->name};
+    cluster->label = cluster_key(tour->arena, cluster->id);
+    if (!look_until_sure(tour, wanted, cluster, &error)) {
+        cluster->is_deployed = true;
+        cluster->unchecked = arena_printf(tour->arena, "anything: %s", error.message);
+    }
+}
+
+static struct cache *listed_cache(struct kube *kube, struct lines namespaces, struct error *error)
+{
+    struct cache *cache =
+        cache_new(kube, namespaces.items, namespaces.count, (struct cache_listener){0});
+    if (cache_list(cache, error)) {
+        return cache;
+    }
+    cache_free(cache);
+    return NULL;
+}
+
+/* Listing everywhere at once takes fewer requests, and a right that the user may not have. */
+static struct cache *list_objects(struct arena *arena, struct kube *kube,
+                                  const struct catalog *catalog, struct error *error)
+{
+    struct lines namespaces = {0};
+    for (size_t i = 0; i < catalog->cluster_count; i++) {
+        const char *namespace = catalog->clusters[i].namespace;
+        if (i == 0 || !text_equal(namespace, catalog->clusters[i - 1].namespace)) {
+            lines_add(arena, &namespaces, "%s", namespace);
+        }
+    }
+    SCOPED_ERROR(everywhere);
+    struct cache *cache = namespaces.count > MOST_NAMESPACES_LISTED_SINGLY
+                              ? listed_cache(kube, (struct lines){0}, &everywhere)
+                              : NULL;
+    return cache != NULL ? cache : listed_cache(kube, namespaces, error);
+}
+
+bool drift_report_make(struct arena *arena, struct kube *kube, const struct catalog *catalog,
+                       struct drift_report *out, struct error *error)
+{
+    struct tour tour = {
+        .arena = arena,
+        .catalog = catalog,
+        .world = {.kube = kube, .cache = list_objects(arena, kube, catalog, error)},
+        .clusters = ARENA_ARRAY(arena, struct cluster_drift, catalog->cluster_count),
+    };
+    if (tour.world.cache == NULL) {
+        return false;
+    }
+    tour.port = world_port(&tour.world);
+    task_for_each(catalog->cluster_count, CLUSTERS_AT_ONCE, visit, &tour);
+    cache_free(tour.world.cache);
+    world_release(&tour.world);
+
+    *out = (struct drift_report){.clusters = tour.clusters, .count = catalog->cluster_count};
+    for (size_t i = 0; i < out->count; i++) {
+        out->drifted_count += out->clusters[i].findings.count > 0;
+        out->unchecked_count += out->clusters[i].unchecked != NULL;
+    }
+    return !task_cancelled() || error_set(error, "interrupted");
+}

@@ -1,0 +1,32 @@
+/*
+ * The few bytes that are kept of each watched object, so that an object which nobody has touched
+ * is known to be as it was applied without a request. Pure.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "render/base/table.h"
+#include "render/base/tree.h"
+
+struct imprint {
+    uint64_t digest; /* of all that a comparison reads; never 0 for an object that exists */
+    const struct node *our_fields; /* NULL if anyone but us and controllers has written to it */
+};
+
+/* Holds each distinct tree of fields once; most objects of a kind have the same. Starts zeroed. */
+struct field_sets {
+    struct arena arena;
+    struct table by_text;
+};
+
+void field_sets_release(struct field_sets *sets);
+
+/* The imprint borrows from `sets`. */
+struct imprint imprint_of(struct field_sets *sets, const struct node *object);
+
+/* True if no comparison with `manifest` could find anything. */
+bool imprint_is_untouched(const struct imprint *imprint, const struct node *manifest);
+
+/* Folds a number into a digest. */
+uint64_t digest_mix(uint64_t digest, uint64_t value);

@@ -1,0 +1,313 @@
+#include "sync/live/inspection.h"
+
+#include <stdlib.h>
+
+#include "render/base/text.h"
+#include "sync/decide/action.h"
+#include "sync/drift/compare.h"
+#include "sync/io/clock.h"
+#include "sync/live/owned.h"
+#include "sync/live/releases.h"
+#include "sync/live/revision.h"
+
+#define RETRY_AFTER (5 * SECOND)
+#define NEVER INT64_MAX
+
+/* The last result for one cluster. */
+struct memo {
+    struct arena arena;
+    uint64_t basis;
+    millis due_at;
+    struct drift_view view;
+};
+
+struct inspection {
+    struct world *world;
+    struct arena *scratch;
+    struct cluster_id id;
+    const struct record *record;
+    struct memo *memo;
+    struct node *revision;
+    bool has_asked_for_revision;
+};
+
+/* An object, and what it should be. */
+struct subject {
+    const struct kube_type *type;
+    const char *name;
+    enum release_part part; /* PART_COUNT: a stable object, or the resource */
+    const struct node *manifest;
+};
+
+static bool covers_parts(const struct record *record)
+{
+    return record->current.number != 0 && record->current.stage == RELEASE_OPENED;
+}
+
+/* While they are stale, they are on their way from one spec to another. */
+static bool covers_stable_objects(const struct record *record)
+{
+    return !record->objects_stale && action_baseline(record) != NULL;
+}
+
+static void inspect_again_in(struct inspection *inspection, millis delay)
+{
+    millis moment = clock_steady() + delay;
+    if (moment < inspection->memo->due_at) {
+        inspection->memo->due_at = moment;
+    }
+}
+
+/* An error that may pass voids the whole result. One that lasts leaves a gap in it. */
+static void note_failure(struct inspection *inspection, const char *kind, const char *name,
+                         enum kube_result result, const char *message)
+{
+    struct memo *memo = inspection->memo;
+    if (memo->view.unchecked == NULL) {
+        memo->view.unchecked = arena_printf(&memo->arena, "%s %s: %s", kind, name, message);
+    }
+    memo->view.is_known = memo->view.is_known && result != KUBE_FAILED;
+    inspect_again_in(inspection, result == KUBE_FAILED ? RETRY_AFTER : UNWATCHED_INSPECTION);
+}
+
+static enum drift_cure cure_for(const struct inspection *inspection, const struct subject *subject,
+                                const struct drift_finding *finding)
+{
+    if (subject->part == PART_COUNT) {
+        return subject->type == &KUBE_FLINK_CLUSTER ? CURE_OTHER : CURE_APPLY;
+    }
+    if (finding->kind == DRIFT_MISSING ||
+        (subject->part == PART_TASK_MANAGER && text_equal(finding->field, "spec.replicas"))) {
+        return CURE_OTHER;
+    }
+    /* A new release of a session cluster would carry no state, and disturb all of its pods. */
+    bool replaces_pods = text_starts_with(finding->field, "spec.template");
+    return replaces_pods && inspection->record->current.spec->job.present ? CURE_RESTART
+                                                                          : CURE_APPLY;
+}
+
+static void add_finding(struct inspection *inspection, const struct subject *subject,
+                        struct drift_finding finding)
+{
+    const struct kube_type *type = subject->type;
+    finding.object = (struct object_ref){type->api_version, type->kind, subject->name};
+    finding.part = subject->part;
+    finding.cure = cure_for(inspection, subject, &finding);
+    drift_add(&inspection->memo->arena, &inspection->memo->view.findings, finding);
+}
+
+static void add_findings(struct inspection *inspection, const struct subject *subject,
+                         struct drift_findings findings)
+{
+    for (size_t i = 0; i < findings.count; i++) {
+        add_finding(inspection, subject, findings.items[i]);
+    }
+}
+
+/* The part as it was stored, since this version's templates may differ. NULL if it is lost. */
+static const struct node *stored_part(struct inspection *inspection, enum release_part part)
+{
+    const struct release *release = &inspection->record->current;
+    struct arena *scratch = inspection->scratch;
+    if (!inspection->has_asked_for_revision) {
+        SCOPED_ERROR(error);
+        struct kube_ref ref = revision_ref(scratch, inspection->id, release->number);
+        enum kube_result result =
+            kube_get(inspection->world->kube, scratch, ref, &inspection->revision, &error);
+        inspection->has_asked_for_revision = true;
+        if (result != KUBE_OK || !revision_is_of(inspection->revision, release)) {
+            note_failure(inspection, ref.type->kind, ref.name, result,
+                         text_or(error.message, "it does not hold the running release"));
+            inspection->revision = NULL;
+        }
+    }
+    return revision_part(scratch, inspection->revision, part, release->replicas);
+}
+
+static void compare_with_live(struct inspection *inspection, const struct subject *subject)
+{
+    SCOPED_ERROR(error);
+    struct arena *scratch = inspection->scratch;
+    struct kube_ref ref = {subject->type, inspection->id.namespace, subject->name, NULL};
+    struct node *live = NULL;
+    enum kube_result result = kube_get(inspection->world->kube, scratch, ref, &live, &error);
+    if (result == KUBE_NOT_FOUND || result == KUBE_UNKNOWN_TYPE) {
+        add_finding(inspection, subject, (struct drift_finding){.kind = DRIFT_MISSING});
+        return;
+    }
+    if (result != KUBE_OK) {
+        note_failure(inspection, subject->type->kind, subject->name, result, error.message);
+        return;
+    }
+    /* A watch selects by our labels, and so does not tell when this one changes again. */
+    if (!object_belongs_to(live, inspection->id)) {
+        inspect_again_in(inspection, MINUTE);
+    }
+    const struct node *manifest =
+        subject->part == PART_COUNT ? subject->manifest : stored_part(inspection, subject->part);
+    if (manifest == NULL) {
+        return;
+    }
+    add_findings(inspection, subject, drift_changes(scratch, manifest, live));
+    /* The gate's data and the resource's wishes are in no manifest, and must never be removed. */
+    if (subject->part != PART_GATE && subject->type != &KUBE_FLINK_CLUSTER) {
+        add_findings(inspection, subject, drift_additions(scratch, manifest, live));
+    }
+}
+
+static const struct summary *cached(const struct inspection *inspection,
+                                    const struct kube_type *type, const char *name)
+{
+    return cache_find(inspection->world->cache, inspection->id, type, name);
+}
+
+static void inspect(struct inspection *inspection, const struct subject *subject)
+{
+    const struct summary *known = cached(inspection, subject->type, subject->name);
+    if (known == NULL || !imprint_is_untouched(&known->imprint, subject->manifest)) {
+        compare_with_live(inspection, subject);
+    }
+}
+
+/* Today's rendering serves only to see that an object is untouched. */
+static void inspect_part(struct inspection *inspection, enum release_part part)
+{
+    const struct release *release = &inspection->record->current;
+    struct arena *scratch = inspection->scratch;
+    struct release_identity identity = identity_of_release(release);
+    struct subject subject = {
+        .type = release_part_type(part),
+        .name = release_part_name(scratch, inspection->id.name, release->number, part),
+        .part = part,
+    };
+    const struct summary *known = cached(inspection, subject.type, subject.name);
+    struct node *manifest = render_release_part(scratch, release->spec, &identity, part);
+    if (part == PART_TASK_MANAGER && known != NULL && known->replicas == release->replicas) {
+        /* A rescale sets the count by a patch, which takes it from the apply's fields. */
+        manifest = node_copy(scratch, manifest);
+        map_remove(map_get(manifest, "spec"), "replicas");
+    }
+    subject.manifest = manifest;
+    inspect(inspection, &subject);
+}
+
+static void inspect_stable_object(struct inspection *inspection, const struct object_ref *ref,
+                                  const struct node *manifest)
+{
+    SCOPED_ERROR(error);
+    struct world *world = inspection->world;
+    struct subject subject = {NULL, ref->name, PART_COUNT, manifest};
+    enum kube_result result =
+        kube_find_type(world->kube, ref->api_version, ref->kind, &subject.type, &error);
+    if (result != KUBE_OK) {
+        note_failure(inspection, ref->kind, ref->name, result, error.message);
+    } else if (cache_follow(world->cache, subject.type, inspection->id.namespace)) {
+        inspect(inspection, &subject);
+    } else {
+        inspect_again_in(inspection, UNWATCHED_INSPECTION);
+        compare_with_live(inspection, &subject);
+    }
+}
+
+static void inspect_stable_objects(struct inspection *inspection)
+{
+    const struct record *record = inspection->record;
+    const struct cluster_spec *spec = action_baseline(record);
+    int number = record->current.number != 0 ? record->current.number : record->last_release;
+    struct stable_objects objects = list_stable_objects(inspection->scratch, spec);
+    const struct node *manifests = render_stable_objects(inspection->scratch, spec, number);
+    for (size_t i = 0; i < objects.count; i++) {
+        inspect_stable_object(inspection, &objects.items[i].ref, list_at(manifests, i));
+    }
+}
+
+/* Whether someone has used `kubectl scale` on a cluster whose count is Git's. */
+static bool scale_is_off(const struct inspection *inspection)
+{
+    const struct record *record = inspection->record;
+    const struct summary *resource = cached(inspection, &KUBE_FLINK_CLUSTER, inspection->id.name);
+    int asked = resource != NULL ? resource->resource.wishes.replicas : -1;
+    return covers_parts(record) && record->applied != NULL && asked >= 0 &&
+           !record->applied->autoscaling.enabled && record->operation.step != STEP_PUBLISH &&
+           asked != record->applied_replicas && asked != record->applied->task_manager.replicas;
+}
+
+static void inspect_scale(struct inspection *inspection)
+{
+    struct arena *scratch = inspection->scratch;
+    struct node *manifest = node_map(scratch);
+    map_set(scratch, map_ensure(scratch, manifest, "spec"), "replicas",
+            node_integer(scratch, inspection->record->applied_replicas));
+    struct subject subject = {&KUBE_FLINK_CLUSTER, inspection->id.name, PART_COUNT, manifest};
+    compare_with_live(inspection, &subject);
+}
+
+/* Changes whenever the result may. */
+static uint64_t basis_of(const struct inspection *inspection)
+{
+    const struct record *record = inspection->record;
+    const struct summary *resource = cached(inspection, &KUBE_FLINK_CLUSTER, inspection->id.name);
+    uint64_t basis = cache_digest(inspection->world->cache, inspection->id);
+    basis = digest_mix(basis, (uint64_t)record->epoch);
+    basis = digest_mix(basis, (uint64_t)record->current.replicas);
+    basis = digest_mix(basis, covers_parts(record));
+    basis = digest_mix(basis, covers_stable_objects(record));
+    return scale_is_off(inspection)
+               ? digest_mix(basis, (uint64_t)resource->resource.wishes.replicas + 1)
+               : basis;
+}
+
+static struct memo *inspect_afresh(struct inspection *inspection, uint64_t basis)
+{
+    struct memo *memo = memory_alloc(sizeof(*memo));
+    *memo = (struct memo){.basis = basis, .due_at = NEVER, .view.is_known = true};
+    inspection->memo = memo;
+    for (enum release_part part = 0; part < PART_COUNT && covers_parts(inspection->record);
+         part++) {
+        inspect_part(inspection, part);
+    }
+    if (covers_stable_objects(inspection->record)) {
+        inspect_stable_objects(inspection);
+    }
+    if (scale_is_off(inspection)) {
+        inspect_scale(inspection);
+    }
+    return memo;
+}
+
+static void free_memo(struct memo *memo)
+{
+    if (memo != NULL) {
+        arena_release(&memo->arena);
+        free(memo);
+    }
+}
+
+struct drift_view inspect_objects(struct world *world, struct arena *arena, struct cluster_id id,
+                                  const struct record *record)
+{
+    SCOPED_ARENA(scratch);
+    struct inspection inspection = {
+        .world = world, .scratch = &scratch, .id = id, .record = record};
+    const char *key = cluster_key(&scratch, id);
+    uint64_t basis = basis_of(&inspection);
+    struct memo *memo = table_get(&world->inspections, key);
+    if (memo == NULL || memo->basis != basis || clock_steady() >= memo->due_at) {
+        memo = inspect_afresh(&inspection, basis);
+        free_memo(table_put(&world->inspections, key, memo));
+    }
+    struct drift_view view = {memo->view.is_known, {0}, arena_text(arena, memo->view.unchecked)};
+    for (size_t i = 0; i < memo->view.findings.count; i++) {
+        drift_add(arena, &view.findings, memo->view.findings.items[i]);
+    }
+    return view;
+}
+
+void inspections_release(struct world *world)
+{
+    struct table_cursor cursor = {0};
+    for (struct memo *memo = NULL; (memo = table_next(&world->inspections, &cursor)) != NULL;) {
+        free_memo(memo);
+    }
+    table_release(&world->inspections);
+}

@@ -1,0 +1,59 @@
+#include "tests/sim/drift.h"
+
+#include "tests/sim/api_server.h"
+
+void drift_edit(struct workload *workload, enum release_part part, bool in_pod_template)
+{
+    workload->edits[part] = in_pod_template ? EDIT_POD_TEMPLATE : EDIT_FIELD;
+    objects_changed(workload->cluster);
+    cluster_advance(workload->cluster);
+}
+
+void drift_undo(struct workload *workload, enum release_part part)
+{
+    if (workload->edits[part] == EDIT_POD_TEMPLATE) {
+        world_fail(workload->cluster->world, "%s: an apply has replaced pods under the job",
+                   workload->name);
+    }
+    workload->edits[part] = EDIT_NONE;
+}
+
+static void observe_part(const struct workload *workload, enum release_part part,
+                         const struct release *release, struct arena *arena,
+                         struct drift_findings *findings)
+{
+    struct drift_finding finding = {
+        .object = {.kind = "Part",
+                   .name = release_part_name(arena, release->spec->name, release->number, part)},
+        .part = part,
+        .cure = CURE_OTHER,
+    };
+    if (workload != NULL && workload->has[part]) {
+        finding.kind = DRIFT_CHANGED;
+        finding.field = "spec";
+        finding.cure = workload->edits[part] == EDIT_POD_TEMPLATE ? CURE_RESTART : CURE_APPLY;
+    }
+    drift_add(arena, findings, finding);
+}
+
+struct drift_view drift_observe(const struct cluster *cluster, struct arena *arena,
+                                const struct record *record)
+{
+    struct drift_view view = {.is_known = true};
+    const struct release *release = &record->current;
+    if (release->number != 0 && release->stage == RELEASE_OPENED) {
+        const struct workload *workload = workload_find(cluster, release->number);
+        for (enum release_part part = 0; part < PART_COUNT; part++) {
+            if (workload == NULL || !workload->has[part] || workload->edits[part] != EDIT_NONE) {
+                observe_part(workload, part, release, arena, &view.findings);
+            }
+        }
+    }
+    for (size_t i = 0; i < record->object_count && !record->objects_stale; i++) {
+        if (!api_has_object(cluster, record->objects[i].kind)) {
+            drift_add(arena, &view.findings,
+                      (struct drift_finding){.object = record->objects[i], .part = PART_COUNT});
+        }
+    }
+    return view;
+}
