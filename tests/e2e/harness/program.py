@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import lab
-from harness.waiting import PATIENCE_S
+from harness.waiting import PATIENCE_S, wait_for
 
 BINARY = Path(os.environ.get("E2E_BINARY", lab.ROOT / "build/sanitize/flinksync")).resolve()
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
@@ -112,8 +112,16 @@ class Agent:
     def stop(self) -> None:
         """Ends it in good order, which is when leaks are looked for."""
         if self.process:
+            wait_for("the agent to listen for SIGTERM", self._is_past_its_start)
             status = self._end(signal.SIGTERM)
             assert status == 0, f"the agent exited with {status}:\n{self.log()[-6000:]}"
+
+    def _is_past_its_start(self) -> bool:
+        if not self.process or self.process.poll() is not None:
+            return True
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        caught = int(status.partition("SigCgt:")[2].split()[0], 16)
+        return bool(caught & 1 << (signal.SIGTERM - 1))
 
     def _end(self, how: signal.Signals) -> int:
         assert self.process, "the agent is not running"
