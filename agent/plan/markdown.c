@@ -79,17 +79,16 @@ static void add_table(struct comment *comment)
     leave_out(comment, rows - shown, "table row");
 }
 
-/* `items` are Markdown already. */
+/* `items` are Markdown already, and each starts with a sign or a word of our own. */
 static void add_list(struct comment *comment, const struct lines *items, const char *noun)
 {
     size_t end = comment->text->length + room_left(comment) / 2;
     size_t shown = 0;
     while (shown < items->count && shown < MOST_ITEMS &&
-           add_if_it_fits(comment, arena_printf(comment->arena, "- %s\n", items->items[shown]),
+           add_if_it_fits(comment, arena_printf(comment->arena, "%s\n\n", items->items[shown]),
                           end - comment->text->length)) {
         shown++;
     }
-    buffer_add(comment->text, shown > 0 ? "\n" : "");
     leave_out(comment, items->count - shown, noun);
 }
 

@@ -1,15 +1,18 @@
 """`plan` from Git alone: what it says of each change, and how it says it."""
 
+import json
 import os
 import pty
 import re
 import subprocess
 from pathlib import Path
 from typing import Any
+from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 import yaml
 
+from harness import lab
 from harness.program import BINARY, Result, environment, flinksync
 
 
@@ -233,6 +236,23 @@ def test_text_from_a_spec_stays_text(tree):
     assert not re.search(r"@all|#1|<b>|http:|^/|`", prose, re.MULTILINE), prose
     rows = [line for line in comment.splitlines() if line.startswith("| streaming/")]
     assert {len(re.findall(r"(?<!\\)\|", row)) for row in rows} == {6}
+
+
+@pytest.mark.slow
+def test_gitea_finds_no_markup_link_or_mention_in_text_from_a_spec(tree, stage):
+    words = f"@lab {HOSTILE} www.example.com :smile: $x$ ![i](i.png) \\| a@b.example"
+    tree.write(orders=cluster("orders", job={"args": [words]}), bad=cluster("bad", **{words: 1}))
+    request = {"Mode": "comment", "Context": f"/lab/{stage.name}", "Text": tree.markdown(status=1)}
+    token = stage.repo.token_file.read_text().strip()
+    headers = {"Content-Type": "application/json", "Authorization": f"token {token}"}
+    call = Request(f"{lab.GITEA}/api/v1/markup", json.dumps(request).encode(), headers)
+
+    with build_opener(ProxyHandler({})).open(call) as reply:
+        page = reply.read().decode()
+
+    assert "@lab" in page
+    assert not re.search(r"<(a|b|img)[ >]|mention|math", page), page
+    assert page.count("<details>") == page.count("</details>") > 0
 
 
 def test_a_terminal_gets_colour(tree):
