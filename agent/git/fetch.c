@@ -13,6 +13,9 @@
 
 /* GitHub wants this name for an App's token; for every other token the name does not matter. */
 #define TOKEN_USER "x-access-token"
+#define TOKEN_REFUSED                                                                              \
+    "the server refused the token; check that it has not expired and "                             \
+    "that it may read this repository"
 
 /* A remote's ref, and the name under which the cache remembers that it has its commit. */
 struct wanted_ref {
@@ -46,8 +49,7 @@ static int offer_password(struct fetch *fetch, git_credential **out, bool is_rep
         return complain(fetch, "the server asks for a token, or the repository does not exist; "
                                "give one with --git-token-file or --forge-token-file");
     if (is_repeat)
-        return complain(fetch, "the server refused the token; check that it has not expired and "
-                               "that it may read this repository");
+        return complain(fetch, TOKEN_REFUSED);
     return git_credential_userpass_plaintext_new(out, text_or(request->user, TOKEN_USER),
                                                  text_or(request->password, ""));
 }
@@ -84,6 +86,9 @@ static bool explain_failure(const struct fetch *fetch, struct error *error)
     const char *cause = git_last_cause();
     if (fetch->complaint)
         return error_set(error, "%s", fetch->complaint);
+    /* Gitea's 401 for a wrong token has no challenge, so libgit2 does not ask us again. */
+    if (fetch->offered && text_contains(cause, "authentication that we do not support"))
+        return error_set(error, TOKEN_REFUSED);
     if (text_contains(cause, "status code: 404"))
         return error_set(error, "the server has no such repository (HTTP 404), or %s",
                          fetch->offered ? "the token may not read it" : "it needs a token");
