@@ -33,25 +33,24 @@ SIM := $(if $(SIM_SOURCES),build/sim build/sanitize/sim)
 .SECONDARY:
 .SECONDEXPANSION:
 .SUFFIXES:
-.PHONY: all sanitize install clean help deps unit sim test test-all test-programs demo \
+.PHONY: all sanitize clean help deps unit sim test test-all test-programs demo \
 	lint lint-all format always
 
 all: build/$(PROGRAM) ## build build/flinksync (the default)
 
 sanitize: build/sanitize/$(PROGRAM) ## build build/sanitize/flinksync, with ASan and UBSan
 
-install: all ## copy the program to $PREFIX/bin
-	install -D build/flinksync $(DESTDIR)$(PREFIX)/bin/flinksync
+include agent/packaging/packaging.mk
 
 clean: ## remove build/
 	rm -rf build
 
 help: ## list the targets
-	@sed -n 's/^\([a-zA-Z-]*\):.* ## \(.*\)/\1|\2/p' Makefile | \
+	@sed -n 's/^\([a-zA-Z-]*\):.* ## \(.*\)/\1|\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
 		awk -F'|' '{ printf "  make %-10s %s\n", $$1, $$2 }'
 
 deps: ## install what building, linting and testing need (Debian or Ubuntu)
-	@tests/deps.sh build test lint
+	@tests/deps.sh build package test lint
 
 # ---- Building ----
 
@@ -112,7 +111,7 @@ test-programs: all sanitize build/sanitize/stand-in $(UNIT_TESTS) $(SIM)
 test: ## run the unit tests, the simulator and the main end-to-end tests
 test-all: ## as test, with the whole matrix of Flink versions and HA stores
 test test-all:
-	@tests/deps.sh build test
+	@tests/deps.sh build package test
 	@$(MAKE) --no-print-directory -j$(JOBS) test-programs
 	@$(PYTHON) tests/run.py $(if $(filter test-all,$@),--all) $(UNIT_TESTS)
 

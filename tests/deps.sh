@@ -1,5 +1,5 @@
 #!/bin/bash
-# deps.sh GROUP...: installs what is missing of each group (build, test, lint, lab).
+# deps.sh GROUP...: installs what is missing of each group (build, package, test, lint, lab).
 set -euo pipefail
 # shellcheck source=tests/lab/tools.sh
 . "$(dirname "$0")/lab/tools.sh"
@@ -7,9 +7,9 @@ set -euo pipefail
 declare -A PACKAGES=(
     [build]="gcc libc6-dev make pkg-config libgit2-dev libyaml-dev libcurl4-openssl-dev
         libjson-c-dev libevent-dev libssl-dev libzookeeper-mt-dev"
-    [test]="python3-jsonschema
-        libcmocka-dev python3 python3-pytest python3-yaml python3-kazoo python3-selenium
-        git curl openssl"
+    [package]="binutils ca-certificates dpkg-dev"
+    [test]="libcmocka-dev python3 python3-pytest python3-yaml python3-kazoo python3-selenium
+        python3-jsonschema git curl openssl openssh-client zsh man-db"
     [lint]="clang-format clang-tidy shellcheck python3-mypy python3-typeshed node-typescript
         python3-selenium"
     [lab]="iproute2 iptables conntrack openssl busybox-static zookeeper openjdk-17-jdk-headless

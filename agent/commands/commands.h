@@ -24,6 +24,8 @@
     COMMAND(prune)                                                                                 \
     COMMAND(install)                                                                               \
     COMMAND(schema)                                                                                \
+    COMMAND(completion)                                                                            \
+    COMMAND(manual)                                                                                \
     /* the end of the table */
 /* clang-format on */
 
