@@ -20,6 +20,7 @@ static void on_record_changed(void *context, struct member *member)
         reporter_record_changed(session->reporter, member);
     if (session->site)
         site_record_changed(session->site, member);
+    state_ref_nudge(session->state_ref);
 }
 
 static void on_stepped(void *context, struct member *member)
@@ -43,6 +44,7 @@ static void on_wants_git(void *context)
 static void on_lead_changed(void *context)
 {
     struct session *session = context;
+    state_ref_forget(session->state_ref);
     if (session->reporter) {
         session->lease_lost = true;
         reporter_silence(session->reporter);
@@ -95,9 +97,15 @@ static bool start_engine(struct session *session, struct error *error)
         .stepped = on_stepped,
         .lead_changed = on_lead_changed,
     };
+    if (session->options.state_ref && !session->state_ref) {
+        session->state_ref = state_ref_new(&session->options.mirror, session->options.state_ref);
+        options->fleet.earlier_lives = state_ref_earlier_lives(session->state_ref);
+    }
     session->engine = engine_start(session->kube, options, listener, error);
-    if (session->engine)
+    if (session->engine) {
+        state_ref_start(session->state_ref, session->engine);
         return true;
+    }
     /* The next try reads the kubeconfig again, in case it has been put right. */
     options->lease_namespace = given_namespace;
     kube_close(session->kube);
@@ -279,7 +287,9 @@ void session_close(struct session *session)
     reporter_stop(reporter);
     struct engine *engine = session->engine;
     session->engine = NULL;
+    state_ref_stop(session->state_ref);
     engine_stop(engine);
+    state_ref_free(session->state_ref);
     kube_close(session->kube);
     forge_close(session->options.forge);
     arena_release(&session->head_arena);

@@ -6,6 +6,7 @@
 
 #include "agent/git/mirror.h"
 #include "agent/report/reporter.h"
+#include "agent/state/state_ref.h"
 #include "agent/web/site.h"
 #include "sync/io/task.h"
 #include "sync/live/engine.h"
@@ -15,6 +16,7 @@ struct session_options {
     struct forge *forge; /* may be NULL; the session closes it */
     const char *journal_file;
     const char *external_url; /* of the status page, for commit statuses to link to; or NULL */
+    const char *state_ref;    /* its full name, or NULL */
     struct kube_options kube;
     struct engine_options engine; /* without a `lease_namespace`, the kubeconfig's is used */
 };
@@ -23,9 +25,10 @@ struct session_options {
 struct session {
     struct session_options options;
     struct kube *kube;
-    struct engine *engine;     /* NULL until it is connected */
-    struct reporter *reporter; /* NULL unless there is a forge and the engine leads */
-    struct site *site;         /* the owner may start one; the session stops it */
+    struct engine *engine;       /* NULL until it is connected */
+    struct reporter *reporter;   /* NULL unless there is a forge and the engine leads */
+    struct state_ref *state_ref; /* NULL unless one is named */
+    struct site *site;           /* the owner may start one; the session stops it */
 
     const struct head *head; /* the last commit that was offered; NULL before the first */
     struct arena head_arena;

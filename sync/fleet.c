@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "render/base/text.h"
+#include "sync/decide/earlier_life.h"
 #include "sync/fleet_members.h"
 
 struct fleet *fleet_new(const struct port *port, const struct fleet_options *options,
@@ -207,6 +208,16 @@ void fleet_offer(struct fleet *fleet, const char *scope, const char *commit,
     for (size_t i = 0; i < fleet->member_count; i++) {
         struct member *member = fleet->members[i];
         if (member->offer != fleet->offers && set_desire(member, unlisted, NULL, NULL)) {
+            wake(member);
+        }
+    }
+}
+
+void fleet_reconsider_first_starts(struct fleet *fleet)
+{
+    for (size_t i = 0; i < fleet->member_count; i++) {
+        struct member *member = fleet->members[i];
+        if (knows_of_no_job(driver_record(member->driver))) {
             wake(member);
         }
     }

@@ -4,6 +4,7 @@
  */
 #include "render/base/text.h"
 #include "sync/decide/action.h"
+#include "sync/decide/earlier_life.h"
 #include "sync/fleet_members.h"
 
 static const struct record *record_of(const struct member *member)
@@ -128,6 +129,12 @@ static bool has_nothing_to_change(const struct member *member, const struct reco
            spec_equal(record->attempt.spec, member->spec);
 }
 
+/* While Git's wish is not known, the record's attempt goes on. */
+static bool may_start(const struct member *member, const struct record *record)
+{
+    return member->spec != NULL || (record != NULL && record->attempt.spec != NULL);
+}
+
 struct fleet_facts fleet_facts_for(struct arena *arena, const struct member *member,
                                    const struct record *record)
 {
@@ -139,6 +146,10 @@ struct fleet_facts fleet_facts_for(struct arena *arena, const struct member *mem
     };
     if (has_nothing_to_change(member, record)) {
         return facts;
+    }
+    const struct earlier_lives *lives = &fleet->options.earlier_lives;
+    if (lives->find != NULL && may_start(member, record) && knows_of_no_job(record)) {
+        facts.earlier_life = lives->find(lives->context, arena, driver_cluster(member->driver));
     }
     if (is_newcomer(member)) {
         facts.renamed_from = find_old_name(arena, member);

@@ -1,5 +1,6 @@
 #include "agent/commands/session_flags.h"
 
+#include "agent/cli/value.h"
 #include "render/base/text.h"
 
 /* In the order of enum log_level. */
@@ -12,6 +13,23 @@ const struct flag name_flag = {
     .fallback = "default",
     .from_environment = true,
     .help = "the agent's name; agents with different names leave each other's clusters alone",
+};
+
+const struct flag namespaces_flag = {
+    .name = "namespaces",
+    .kind = FLAG_TEXT,
+    .value_name = "NAME,...",
+    .from_environment = true,
+    .help = "the only namespaces that the agent watches and writes to; without it all of them",
+};
+
+const struct flag allow_cluster_scoped_flag = {
+    .name = "allow-cluster-scoped",
+    .kind = FLAG_TEXT,
+    .value_name = "KIND,...",
+    .from_environment = true,
+    .help =
+        "kinds without a namespace, such as PriorityClass, that a template's manifests may hold",
 };
 
 const struct flag max_concurrent_upgrades_flag = {
@@ -31,6 +49,15 @@ const struct flag max_deletes_flag = {
     .fallback = "3",
     .from_environment = true,
     .help = "a commit that deletes more clusters than this waits for `prune`",
+};
+
+const struct flag state_ref_flag = {
+    .name = "state-ref",
+    .kind = FLAG_TEXT,
+    .value_name = "REF",
+    .from_environment = true,
+    .help = "push restore points to this ref of the repository, such as refs/flinksync/prod, so "
+            "that no job starts empty after Kubernetes has lost its data",
 };
 
 const struct flag lease_namespace_flag = {
@@ -69,21 +96,45 @@ static void configure_log(const struct invocation *invocation, enum log_level us
                   is_json ? LOG_FORMAT_JSON : LOG_FORMAT_TEXT);
 }
 
+bool session_flags_check(const struct invocation *invocation, struct error *error)
+{
+    struct texts namespaces =
+        texts_split(invocation->arena, flag_text(invocation, &namespaces_flag));
+    for (size_t i = 0; i < namespaces.count; i++) {
+        if (!value_is_label(namespaces.items[i]))
+            return error_set(error,
+                             "--namespaces takes names with commas between them, and \"%s\" is no "
+                             "namespace's name",
+                             namespaces.items[i]);
+    }
+    const char *state_ref = flag_text(invocation, &state_ref_flag);
+    return !state_ref || state_ref_check_name(state_ref, error);
+}
+
 bool session_options_from_flags(const struct invocation *invocation, enum engine_role role,
                                 enum log_level usual_level, struct session_options *out,
                                 struct error *error)
 {
     configure_log(invocation, usual_level);
+    if (!session_flags_check(invocation, error))
+        return false;
+    struct arena *arena = invocation->arena;
+    struct texts namespaces = texts_split(arena, flag_text(invocation, &namespaces_flag));
     struct fleet_options fleet = {
         .agent = flag_text(invocation, &name_flag),
         .max_concurrent_upgrades = flag_number(invocation, &max_concurrent_upgrades_flag),
         .max_deletes = flag_number(invocation, &max_deletes_flag),
     };
     *out = (struct session_options){
+        .state_ref = flag_text(invocation, &state_ref_flag),
         .kube = kube_options_from_flags(invocation),
         .engine =
             {
                 .fleet = fleet,
+                .namespaces = namespaces.items,
+                .namespace_count = namespaces.count,
+                .cluster_scoped_kinds =
+                    texts_split(arena, flag_text(invocation, &allow_cluster_scoped_flag)),
                 .role = role,
                 .lease_namespace = flag_text(invocation, &lease_namespace_flag),
             },
@@ -91,6 +142,7 @@ bool session_options_from_flags(const struct invocation *invocation, enum engine
     if (!source_from_flags(invocation, flag_text(invocation, &repo_flag), &out->mirror, &out->forge,
                            error))
         return false;
+    out->mirror.namespaces = namespaces;
     out->journal_file =
         arena_printf(invocation->arena, "%s.%s.json", out->mirror.cache, fleet.agent);
     return true;

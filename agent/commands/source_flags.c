@@ -38,6 +38,12 @@ const struct flag git_ssh_key_file_flag = {
     .help = "holds the private key for fetching over SSH",
 };
 
+const struct flag git_known_hosts_file_flag = {
+    SETTING("git-known-hosts-file", "FILE"),
+    .kind = FLAG_TEXT,
+    .help = "holds the SSH server's host keys; without it ~/.ssh/known_hosts",
+};
+
 const struct flag git_timeout_flag = {
     SETTING("git-timeout", "TIME"),
     .kind = FLAG_DURATION,
@@ -142,6 +148,7 @@ bool source_from_flags(const struct invocation *invocation, const char *reposito
         .default_namespace = flag_text(invocation, &default_namespace_flag),
         .cache = mirror_cache_folder(arena, root, address),
         .ssh_key_file = flag_text(invocation, &git_ssh_key_file_flag),
+        .known_hosts_file = flag_text(invocation, &git_known_hosts_file_flag),
         .ca_file = flag_text(invocation, &ca_file_flag),
         .timeout = flag_duration(invocation, &git_timeout_flag),
     };

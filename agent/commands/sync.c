@@ -105,7 +105,8 @@ static bool converge(struct convergence *convergence, struct error *error)
             return false;
         if (session->head && !session->wants_git) {
             size_t working_count = look(convergence, &trouble);
-            if (engine_is_idle(session->engine) && !trouble.message && (no_wait || !working_count))
+            bool is_idle = engine_is_idle(session->engine) && state_ref_is_idle(session->state_ref);
+            if (is_idle && !trouble.message && (no_wait || !working_count))
                 return true;
         }
         if (!is_worth_waiting(convergence, trouble.message, error))
@@ -181,6 +182,8 @@ static enum exit_status sync_session(const struct invocation *invocation, struct
     struct convergence convergence = {invocation, session, progress, now, clock_steady()};
     bool is_done = converge(&convergence, &error);
     progress_end(progress);
+    if (is_done && state_ref_trouble(session->state_ref))
+        is_done = error_set(&error, "%s", state_ref_trouble(session->state_ref));
 
     if (session->reporter && !reporter_flush(session->reporter, FLUSH_TIMEOUT) && is_done)
         log_warning("the forge has not got all the statuses → leave them to the next run");

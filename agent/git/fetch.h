@@ -1,6 +1,6 @@
 /*
- * One fetch into a bare cache. It blocks, and libgit2 has no timeouts, so it belongs in the child
- * process that fetch_process.h starts.
+ * One fetch into a bare cache, or one push from it. It blocks, and libgit2 has no timeouts, so it
+ * belongs in the child process that fetch_process.h starts.
  */
 #pragma once
 
@@ -14,6 +14,20 @@
 /* Each fetch leaves a pack and libgit2 never merges them, so past this the cache starts afresh. */
 #define FETCH_MOST_PACKS 100
 
+struct pushed_file {
+    const char *path;
+    const char *text;
+};
+
+/* One commit that adds or replaces files. It is refused if the ref has moved from `parent`. */
+struct push {
+    const char *ref;
+    const char *parent; /* a commit in the cache; NULL if the ref does not exist yet */
+    const char *message;
+    const struct pushed_file *files;
+    size_t file_count;
+};
+
 struct fetch_request {
     const char *url;
     const char *cache;     /* a folder that is the fetch's to make and to remove */
@@ -22,10 +36,13 @@ struct fetch_request {
     const char *user;
     const char *password; /* or token; NULL: none */
     const char *ssh_key_file;
+    const char *known_hosts_file; /* NULL: ~/.ssh/known_hosts */
     const char *ca_file;
+    bool without_branch;     /* only `refs` are fetched */
     bool afresh;             /* the cache is known to be damaged */
     const char *const *refs; /* more to fetch, by their full names; a missing one is no error */
     size_t ref_count;
+    struct push push; /* if it names a ref, this is done in place of a fetch */
 };
 
 struct fetch_result {

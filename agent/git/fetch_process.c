@@ -32,6 +32,38 @@ static const char **decode_texts(struct arena *arena, const struct node *list, s
     return texts;
 }
 
+static struct node *encode_push(struct arena *arena, const struct push *push)
+{
+    struct node *files = node_list(arena);
+    for (size_t i = 0; i < push->file_count; i++) {
+        const char *pair[] = {push->files[i].path, push->files[i].text};
+        list_add(arena, files, encode_texts(arena, pair, ARRAY_LENGTH(pair)));
+    }
+    struct node *map = node_map(arena);
+    map_set_string(arena, map, "ref", push->ref);
+    map_set_string(arena, map, "parent", push->parent);
+    map_set_string(arena, map, "message", push->message);
+    map_set(arena, map, "files", files);
+    return map;
+}
+
+static struct push decode_push(struct arena *arena, const struct node *map)
+{
+    const struct node *pairs = map_get(map, "files");
+    struct pushed_file *files = ARENA_ARRAY(arena, struct pushed_file, list_count(pairs) + 1);
+    for (size_t i = 0; i < list_count(pairs); i++) {
+        const char **pair = decode_texts(arena, list_at(pairs, i), 2);
+        files[i] = (struct pushed_file){pair[0], pair[1]};
+    }
+    return (struct push){
+        .ref = node_as_string(map_get(map, "ref")),
+        .parent = node_as_string(map_get(map, "parent")),
+        .message = node_as_string(map_get(map, "message")),
+        .files = files,
+        .file_count = list_count(pairs),
+    };
+}
+
 static const char *encode_request(struct arena *arena, const struct fetch_request *request)
 {
     struct node *map = node_map(arena);
@@ -43,6 +75,9 @@ static const char *encode_request(struct arena *arena, const struct fetch_reques
     map_set_string(arena, map, "user", request->user);
     map_set_string(arena, map, "password", request->password);
     map_set_string(arena, map, "sshKeyFile", request->ssh_key_file);
+    map_set_string(arena, map, "knownHostsFile", request->known_hosts_file);
+    map_set(arena, map, "withoutBranch", node_bool(arena, request->without_branch));
+    map_set(arena, map, "push", encode_push(arena, &request->push));
     map_set_string(arena, map, "caFile", request->ca_file);
     map_set(arena, map, "afresh", node_bool(arena, request->afresh));
     map_set(arena, map, "refs", encode_texts(arena, request->refs, request->ref_count));
@@ -60,6 +95,9 @@ static struct fetch_request decode_request(struct arena *arena, const struct nod
         .user = node_as_string(map_get(map, "user")),
         .password = node_as_string(map_get(map, "password")),
         .ssh_key_file = node_as_string(map_get(map, "sshKeyFile")),
+        .known_hosts_file = node_as_string(map_get(map, "knownHostsFile")),
+        .without_branch = node_as_bool(map_get(map, "withoutBranch"), false),
+        .push = decode_push(arena, map_get(map, "push")),
         .ca_file = node_as_string(map_get(map, "caFile")),
         .afresh = node_as_bool(map_get(map, "afresh"), false),
         .refs = decode_texts(arena, refs, list_count(refs)),
@@ -100,8 +138,9 @@ int fetch_process_main(void)
         map_set_string(&arena, reply, "branch", result.branch);
         map_set_string(&arena, reply, "commit", result.commit);
         map_set(&arena, reply, "refs", encode_texts(&arena, result.ref_commits, request.ref_count));
+    } else {
+        map_set_string(&arena, reply, "error", error.message);
     }
-    map_set_string(&arena, reply, "error", error.message);
     /* Taking libgit2 down again would only keep the parent waiting. */
     _exit(fputs(json_text(&arena, reply), stdout) < 0 || fflush(stdout) != 0);
 }
@@ -193,5 +232,6 @@ bool fetch_in_process(struct arena *arena, const struct fetch_request *request, 
     out->branch = node_as_string(map_get(reply, "branch"));
     out->commit = node_as_string(map_get(reply, "commit"));
     out->ref_commits = decode_texts(arena, map_get(reply, "refs"), request->ref_count);
-    return out->commit != NULL || error_set(error, "%s", node_as_string(map_get(reply, "error")));
+    const char *failure = node_as_string(map_get(reply, "error"));
+    return !failure || error_set(error, "%s", failure);
 }

@@ -23,6 +23,7 @@ DEFINE_GIT_DROP(odb)
 DEFINE_GIT_DROP(reference)
 DEFINE_GIT_DROP(remote)
 DEFINE_GIT_DROP(repository)
+DEFINE_GIT_DROP(signature)
 DEFINE_GIT_DROP(tree)
 DEFINE_GIT_DROP(tree_entry)
 

@@ -4,6 +4,7 @@
 
 #include "agent/git/fetch_process.h"
 #include "render/base/text.h"
+#include "render/confine.h"
 #include "sync/io/traffic.h"
 
 const char *mirror_cache_folder(struct arena *arena, const char *root,
@@ -15,34 +16,58 @@ const char *mirror_cache_folder(struct arena *arena, const char *root,
     return arena_printf(arena, "%s/%.16s", root, git_oid_tostr_s(&hash));
 }
 
-bool mirror_fetch(struct mirror *mirror, struct arena *arena, const char *const *refs,
-                  size_t ref_count, struct fetch_result *out, struct error *error)
+/* Completes the request with what the mirror knows, and has it carried out. */
+static bool exchange(struct mirror *mirror, struct arena *arena, struct fetch_request request,
+                     struct fetch_result *out, struct error *error)
 {
     SCOPED_ARENA(secrets);
-    struct fetch_request request = {
-        .url = mirror->address.url,
-        .cache = mirror->cache,
-        .branch = mirror->branch,
-        .merge_ref = mirror->merge_ref,
-        .user = mirror->address.user,
-        .password = mirror->address.password,
-        .ssh_key_file = mirror->ssh_key_file,
-        .ca_file = mirror->ca_file,
-        .afresh = mirror->damaged,
-        .refs = refs,
-        .ref_count = ref_count,
-    };
+    request.url = mirror->address.url;
+    request.cache = mirror->cache;
+    request.user = mirror->address.user;
+    request.password = mirror->address.password;
+    request.ssh_key_file = mirror->ssh_key_file;
+    request.known_hosts_file = mirror->known_hosts_file;
+    request.ca_file = mirror->ca_file;
+    request.afresh = mirror->damaged;
     if (!request.password && mirror->token.get && mirror->address.transport == TRANSPORT_HTTP) {
         request.password = mirror->token.get(mirror->token.context, &secrets, error);
         if (!request.password)
-            return error_wrap(error, "cannot fetch %s", request.url);
+            return false;
     }
-    bool is_fetched = fetch_in_process(arena, &request, mirror->timeout, out, error);
-    traffic_count(PEER_GIT, !is_fetched);
-    if (!is_fetched)
-        return error_wrap(error, "cannot fetch %s", request.url);
-    mirror->damaged = false;
+    bool is_done = fetch_in_process(arena, &request, mirror->timeout, out, error);
+    traffic_count(PEER_GIT, !is_done);
+    mirror->damaged = mirror->damaged && !is_done;
+    return is_done;
+}
+
+bool mirror_fetch(struct mirror *mirror, struct arena *arena, const char *const *refs,
+                  size_t ref_count, struct fetch_result *out, struct error *error)
+{
+    struct fetch_request request = {.branch = mirror->branch,
+                                    .merge_ref = mirror->merge_ref,
+                                    .refs = refs,
+                                    .ref_count = ref_count};
+    return exchange(mirror, arena, request, out, error) ||
+           error_wrap(error, "cannot fetch %s", mirror->address.url);
+}
+
+bool mirror_fetch_ref(struct mirror *mirror, struct arena *arena, const char *ref,
+                      const char **commit, struct error *error)
+{
+    struct fetch_request request = {.without_branch = true, .refs = &ref, .ref_count = 1};
+    struct fetch_result result;
+    if (!exchange(mirror, arena, request, &result, error))
+        return error_wrap(error, "cannot fetch %s from %s", ref, mirror->address.url);
+    *commit = result.ref_commits[0];
     return true;
+}
+
+bool mirror_push(struct mirror *mirror, const struct push *push, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    struct fetch_result result;
+    return exchange(mirror, &arena, (struct fetch_request){.push = *push}, &result, error) ||
+           error_wrap(error, "cannot push %s to %s", push->ref, mirror->address.url);
 }
 
 git_repository *mirror_open(struct mirror *mirror, struct error *error)
@@ -81,6 +106,7 @@ enum mirror_reading mirror_read_tree(struct mirror *mirror, struct arena *arena,
         .default_namespace = mirror->default_namespace,
     };
     *out = catalog_load(arena, files.items, files.count, &options);
+    catalog_confine(arena, out, mirror->namespaces);
     return MIRROR_READ;
 }
 

@@ -5,6 +5,7 @@
 #include "agent/git/fetch.h"
 #include "agent/git/token.h"
 #include "agent/git/tree.h"
+#include "render/base/text.h"
 
 /* Fill it in and use it; it owns nothing. */
 struct mirror {
@@ -13,9 +14,11 @@ struct mirror {
     const char *path;      /* clean; "" for the whole repository */
     const char *merge_ref; /* a ref that each fetch merges into the branch on trial; or NULL */
     const char *default_namespace;
+    struct texts namespaces;   /* those that clusters may be in; none: all */
     const char *cache;         /* see `mirror_cache_folder` */
     struct token_source token; /* zeroed: none. A password in the URL comes first. */
     const char *ssh_key_file;
+    const char *known_hosts_file;
     const char *ca_file;
     millis timeout;
     bool damaged; /* a read has failed, so the next fetch starts afresh */
@@ -28,6 +31,12 @@ const char *mirror_cache_folder(struct arena *arena, const char *root,
 /* Fetches the branch, and any further `refs`. Holds up only the calling task. */
 bool mirror_fetch(struct mirror *mirror, struct arena *arena, const char *const *refs,
                   size_t ref_count, struct fetch_result *out, struct error *error);
+
+/* Fetches one ref and no branch. `commit` is NULL if the remote has no such ref. */
+bool mirror_fetch_ref(struct mirror *mirror, struct arena *arena, const char *ref,
+                      const char **commit, struct error *error);
+
+bool mirror_push(struct mirror *mirror, const struct push *push, struct error *error);
 
 /* The caller frees it, before the next fetch. */
 git_repository *mirror_open(struct mirror *mirror, struct error *error);

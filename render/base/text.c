@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "render/base/buffer.h"
+
 bool text_equal(const char *left, const char *right)
 {
     return left == right || (left != NULL && right != NULL && strcmp(left, right) == 0);
@@ -79,4 +81,51 @@ int text_index(const char *text, const char *const *names, size_t count)
         }
     }
     return -1;
+}
+
+const char *text_for_shell(struct arena *arena, const char *text)
+{
+    static const char harmless[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                   "0123456789@%+=:,./_-";
+    if (!text_is_empty(text) && text[strspn(text, harmless)] == '\0')
+        return text;
+    SCOPED_BUFFER(word);
+    buffer_add_char(&word, '\'');
+    for (const char *at = text_or(text, ""); *at; at++) {
+        if (*at == '\'')
+            buffer_add(&word, "'\\''");
+        else
+            buffer_add_char(&word, *at);
+    }
+    buffer_add_char(&word, '\'');
+    return buffer_copy_to(&word, arena);
+}
+
+void texts_add(struct arena *arena, struct texts *texts, const char *text)
+{
+    *ARENA_PUSH(arena, texts->items, texts->count) = text;
+}
+
+bool texts_has(struct texts texts, const char *text)
+{
+    return text_index(text, texts.items, texts.count) >= 0;
+}
+
+struct texts texts_split(struct arena *arena, const char *text)
+{
+    struct texts parts = {0};
+    for (char *rest = arena_text(arena, text); rest != NULL;) {
+        const char *part = strsep(&rest, ",");
+        if (!texts_has(parts, part))
+            texts_add(arena, &parts, part);
+    }
+    return parts;
+}
+
+const char *texts_join(struct arena *arena, struct texts texts, const char *separator)
+{
+    SCOPED_BUFFER(joined);
+    for (size_t i = 0; i < texts.count; i++)
+        buffer_printf(&joined, "%s%s", i > 0 ? separator : "", texts.items[i]);
+    return buffer_copy_to(&joined, arena);
 }

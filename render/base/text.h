@@ -25,3 +25,18 @@ const char *text_shorten(struct arena *arena, const char *text, size_t limit);
 
 /* The index of `text` among `names`, or -1. */
 int text_index(const char *text, const char *const *names, size_t count);
+
+/* As one word of a shell's command line: between single quotes, unless it needs none. */
+const char *text_for_shell(struct arena *arena, const char *text);
+
+/* A list of texts, which it borrows. Zeroed is empty. */
+struct texts {
+    const char **items;
+    size_t count;
+};
+
+void texts_add(struct arena *arena, struct texts *texts, const char *text);
+bool texts_has(struct texts texts, const char *text);
+/* The parts between commas, each once. An empty part counts too. */
+struct texts texts_split(struct arena *arena, const char *text);
+const char *texts_join(struct arena *arena, struct texts texts, const char *separator);

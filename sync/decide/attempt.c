@@ -2,9 +2,12 @@
 
 #include "render/base/text.h"
 #include "sync/decide/action.h"
+#include "sync/decide/earlier_life.h"
 #include "sync/decide/health.h"
 #include "sync/decide/operation.h"
 #include "sync/decide/sight.h"
+
+#define STATE_REF_PATIENCE MINUTE
 
 void set_attempt_outcome(struct context *context, enum outcome outcome, const char *message)
 {
@@ -199,6 +202,16 @@ static bool begin_action(struct context *context, const struct action *action)
     return begin_operation(context, operation);
 }
 
+/* Either outcome is looked at again, so the start goes ahead once the ref can be read. */
+static bool await_state_ref(struct context *context)
+{
+    millis deadline = context->record->attempt.seen_at + STATE_REF_PATIENCE;
+    const char *problem = context->in->fleet.earlier_life.problem;
+    return conclude(context, context->now < deadline ? OUTCOME_PENDING : OUTCOME_REFUSED,
+                    words(context, "its first start waits until the state ref has been read%s%s",
+                          problem != NULL ? ": " : "", text_or(problem, "")));
+}
+
 static bool pursue_spec(struct context *context)
 {
     const struct record *record = context->record;
@@ -217,6 +230,12 @@ static bool pursue_spec(struct context *context)
     }
     if (action.kind == ACTION_NONE) {
         return conclude_when_well(context);
+    }
+    if (knows_of_no_job(record) && spec_is_stateful(goal)) {
+        if (context->in->fleet.earlier_life.kind == EARLIER_LIFE_UNKNOWN) {
+            return await_state_ref(context);
+        }
+        heed_earlier_life(context);
     }
     if (why_blocked(context, action.redeploys ? NULL : goal) != NULL) {
         set_attempt_outcome(context, OUTCOME_PENDING, NULL);

@@ -26,6 +26,20 @@ struct desired {
     const char *scope;
 };
 
+enum earlier_life_kind {
+    EARLIER_LIFE_NONE,    /* also when there is no state ref */
+    EARLIER_LIFE_UNKNOWN, /* the state ref has not been read */
+    EARLIER_LIFE_FOUND,
+};
+
+/* What the state ref in Git says of a cluster whose record knows of no job. */
+struct earlier_life {
+    enum earlier_life_kind kind;
+    const char *problem;           /* UNKNOWN: why the last try at reading failed, or NULL */
+    struct restore_point point;    /* FOUND: the last that was recorded, if any was */
+    const char *checkpoint_folder; /* FOUND: where newer state may be; may be NULL */
+};
+
 /* What the other clusters mean for this one. */
 struct fleet_facts {
     const char *agent;
@@ -35,6 +49,7 @@ struct fleet_facts {
     const char *renamed_from;  /* a cluster with the same job that the attempt's commit deletes */
     const char *const *wanted_savepoints; /* every initialSavepointPath in Git */
     size_t wanted_savepoint_count;
+    struct earlier_life earlier_life;
 };
 
 /* What the driver remembers between decisions. A restart loses it, which costs only repeats. */

@@ -32,9 +32,11 @@ static enum result apply_manifest(struct application *application, const struct 
     if (found != KUBE_OK) {
         return result_of_write(found);
     }
-    if (type->cluster_scoped) {
-        error_set(error, "a %s belongs to no namespace, and flinksync applies only what does",
-                  type->kind);
+    if (!owned_type_is_allowed(application->world, type)) {
+        error_set(error,
+                  "a %s belongs to no namespace; the agent applies one only with "
+                  "--allow-cluster-scoped %s",
+                  type->kind, type->kind);
         return RESULT_REJECTED;
     }
     if (application->effect->heals) {

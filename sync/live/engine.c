@@ -217,6 +217,7 @@ struct engine *engine_start(struct kube *kube, const struct engine_options *opti
         .cache = cache_new(kube, options->namespaces, options->namespace_count,
                            (struct cache_listener){engine, on_cluster_changed, log_trouble}),
         .events = event_poster_new(kube),
+        .cluster_scoped_kinds = options->cluster_scoped_kinds,
     };
     engine->port = world_port(&engine->world);
     engine->schedule = schedule_new(

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "render/base/text.h"
 #include "sync/fleet.h"
 #include "sync/kube/client.h"
 
@@ -20,6 +21,7 @@ struct engine_options {
     struct fleet_options fleet;
     const char *const *namespaces; /* none: all */
     size_t namespace_count;
+    struct texts cluster_scoped_kinds; /* those that extra manifests may be of */
     enum engine_role role;
     const char *lease_namespace; /* the Lease is named flinksync-<agent> */
 };

@@ -128,7 +128,7 @@ static void compare_with_live(struct inspection *inspection, const struct subjec
 {
     SCOPED_ERROR(error);
     struct arena *scratch = inspection->scratch;
-    struct kube_ref ref = {subject->type, inspection->id.namespace, subject->name, NULL};
+    struct kube_ref ref = owned_ref(subject->type, inspection->id, subject->name);
     struct node *live = NULL;
     enum kube_result result = kube_get(inspection->world->kube, scratch, ref, &live, &error);
     if (result == KUBE_NOT_FOUND || result == KUBE_UNKNOWN_TYPE) {

@@ -14,10 +14,25 @@ enum {
     MOST_TRIES = 3
 };
 
+/* Clusters of one name in two namespaces must not both claim an object that is in neither. */
+#define LABEL_NAMESPACE "flinksync.dev/namespace"
+
 bool object_belongs_to(const struct node *object, struct cluster_id id)
 {
+    const char *namespace = kube_label(object, LABEL_NAMESPACE);
     return text_equal(kube_label(object, LABEL_MANAGED_BY), MANAGER_NAME) &&
-           text_equal(kube_label(object, LABEL_INSTANCE), id.name);
+           text_equal(kube_label(object, LABEL_INSTANCE), id.name) &&
+           (namespace == NULL || text_equal(namespace, id.namespace));
+}
+
+bool owned_type_is_allowed(const struct world *world, const struct kube_type *type)
+{
+    return !type->cluster_scoped || texts_has(world->cluster_scoped_kinds, type->kind);
+}
+
+struct kube_ref owned_ref(const struct kube_type *type, struct cluster_id id, const char *name)
+{
+    return (struct kube_ref){type, type->cluster_scoped ? NULL : id.namespace, name, NULL};
 }
 
 static const char *cached_uid(struct world *world, struct arena *arena, struct cluster_id id,
@@ -94,7 +109,16 @@ enum result owned_apply(struct world *world, struct cluster_id id, const struct 
                         const struct node *manifest, struct error *error)
 {
     const char *name = text_or(kube_text(manifest, "metadata.name"), "");
-    struct kube_ref ref = {type, id.namespace, name, NULL};
+    struct kube_ref ref = owned_ref(type, id, name);
+    SCOPED_ARENA(scratch);
+    if (type->cluster_scoped) {
+        struct node *copy = node_copy(&scratch, manifest);
+        struct node *metadata = map_ensure(&scratch, copy, "metadata");
+        map_remove(metadata, "namespace");
+        map_set_string(&scratch, map_ensure(&scratch, metadata, "labels"), LABEL_NAMESPACE,
+                       id.namespace);
+        manifest = copy;
+    }
     return conclude(apply_if_ours(world, id, ref, manifest, error), ref, error);
 }
 
@@ -104,7 +128,7 @@ enum result owned_claim_additions(struct world *world, struct cluster_id id,
 {
     SCOPED_ARENA(scratch);
     const char *name = text_or(kube_text(manifest, "metadata.name"), "");
-    struct kube_ref ref = {type, id.namespace, name, NULL};
+    struct kube_ref ref = owned_ref(type, id, name);
     struct node *live = NULL;
     enum kube_result result = kube_get(world->kube, &scratch, ref, &live, error);
     struct node *claim = result == KUBE_OK && object_belongs_to(live, id)
@@ -144,7 +168,7 @@ static enum result delete_if_ours(struct world *world, struct cluster_id id, str
 enum result owned_delete(struct world *world, struct cluster_id id, const struct kube_type *type,
                          const char *name, struct error *error)
 {
-    struct kube_ref ref = {type, id.namespace, name, NULL};
+    struct kube_ref ref = owned_ref(type, id, name);
     return conclude(delete_if_ours(world, id, ref, error), ref, error);
 }
 

@@ -8,6 +8,12 @@
 
 bool object_belongs_to(const struct node *object, struct cluster_id id);
 
+/* A kind without a namespace is not, unless the agent was told so. */
+bool owned_type_is_allowed(const struct world *world, const struct kube_type *type);
+
+/* Where the cluster's object of that name is: in its namespace, if the kind has one. */
+struct kube_ref owned_ref(const struct kube_type *type, struct cluster_id id, const char *name);
+
 /* Makes or updates it. Someone else's object is RESULT_REJECTED. Errors name the object. */
 enum result owned_apply(struct world *world, struct cluster_id id, const struct kube_type *type,
                         const struct node *manifest, struct error *error);

@@ -19,7 +19,7 @@ static enum result delete_object(struct world *world, struct cluster_id id, stru
 {
     const struct kube_type *type = NULL;
     enum kube_result found = kube_find_type(world->kube, ref.api_version, ref.kind, &type, error);
-    if (found == KUBE_UNKNOWN_TYPE || (found == KUBE_OK && type->cluster_scoped)) {
+    if (found == KUBE_UNKNOWN_TYPE || (found == KUBE_OK && !owned_type_is_allowed(world, type))) {
         return RESULT_DONE;
     }
     return found == KUBE_OK ? owned_delete(world, id, type, ref.name, error)

@@ -1,6 +1,7 @@
 /* The driver's port on the real thing: what its parts share, and the parts themselves. */
 #pragma once
 
+#include "render/base/text.h"
 #include "sync/flink/rest.h"
 #include "sync/live/cache.h"
 #include "sync/live/events.h"
@@ -10,6 +11,7 @@ struct world {
     struct kube *kube;
     struct cache *cache;
     struct event_poster *events;
+    struct texts cluster_scoped_kinds;
     struct table answering_pods; /* by cluster: the JobManager pod that answered last */
     struct table inspections;    /* by cluster: its drift as last found */
 };

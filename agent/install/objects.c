@@ -1,0 +1,203 @@
+#include "agent/install/objects.h"
+
+#include <assert.h>
+
+#include "render/base/embedded.h"
+#include "render/base/text.h"
+#include "render/yaml/yaml.h"
+
+#define RBAC_GROUP "rbac.authorization.k8s.io"
+#define READABLE_BY_GROUP 0440
+
+extern const struct embedded_file embedded_agent_install_templates[];
+
+struct builder {
+    struct arena *arena;
+    const struct installation *wanted;
+    const char *name;
+    struct node *objects;
+};
+
+const char *installation_name(struct arena *arena, const char *agent)
+{
+    return text_equal(agent, "default") ? "flinksync" : arena_printf(arena, "flinksync-%s", agent);
+}
+
+static struct node *read_template(struct arena *arena, const char *name)
+{
+    SCOPED_ERROR(error);
+    const struct embedded_file *file = embedded_find(embedded_agent_install_templates, name);
+    struct node *tree = yaml_parse(arena, name, file->text, file->size, &error);
+    assert(tree && "a built-in template is valid YAML");
+    return tree;
+}
+
+static struct node *list_of(struct arena *arena, struct node *item)
+{
+    struct node *list = node_list(arena);
+    list_add(arena, list, item);
+    return list;
+}
+
+static struct node *add_map(struct arena *arena, struct node *list, const char *key,
+                            const char *text)
+{
+    struct node *map = node_map(arena);
+    map_set_string(arena, map, key, text);
+    list_add(arena, list, map);
+    return map;
+}
+
+/* Not app.kubernetes.io/managed-by, by which the agent knows the objects of its clusters. */
+static struct node *labels(const struct builder *builder)
+{
+    struct node *map = node_map(builder->arena);
+    map_set_string(builder->arena, map, "app.kubernetes.io/name", "flinksync");
+    map_set_string(builder->arena, map, "flinksync.dev/agent", builder->wanted->agent);
+    return map;
+}
+
+static struct node *add_object(struct builder *builder, const char *api_version, const char *kind,
+                               const char *namespace, const char *name)
+{
+    struct arena *arena = builder->arena;
+    struct node *object = add_map(arena, builder->objects, "apiVersion", api_version);
+    map_set_string(arena, object, "kind", kind);
+    struct node *metadata = map_ensure(arena, object, "metadata");
+    map_set_string(arena, metadata, "name", name);
+    map_set_string(arena, metadata, "namespace", namespace);
+    map_set(arena, metadata, "labels", labels(builder));
+    return object;
+}
+
+/* Several agents may share it, so it bears no agent's name. */
+static void add_namespace(struct builder *builder)
+{
+    struct node *object = add_object(builder, "v1", "Namespace", NULL, builder->wanted->namespace);
+    struct node *own_labels = node_find(object, "metadata.labels");
+    map_remove(own_labels, "flinksync.dev/agent");
+    map_set_string(builder->arena, own_labels, "pod-security.kubernetes.io/enforce", "restricted");
+}
+
+/* A role and its binding; without a namespace, cluster-wide. */
+static void grant(struct builder *builder, const char *namespace, const char *name,
+                  struct node *rules)
+{
+    struct arena *arena = builder->arena;
+    const char *kind = namespace ? "Role" : "ClusterRole";
+    map_set(arena, add_object(builder, RBAC_GROUP "/v1", kind, namespace, name), "rules", rules);
+
+    struct node *binding = add_object(builder, RBAC_GROUP "/v1",
+                                      arena_printf(arena, "%sBinding", kind), namespace, name);
+    struct node *role = map_ensure(arena, binding, "roleRef");
+    map_set_string(arena, role, "apiGroup", RBAC_GROUP);
+    map_set_string(arena, role, "kind", kind);
+    map_set_string(arena, role, "name", name);
+    map_set(arena, binding, "subjects", node_list(arena));
+    struct node *subject = add_map(arena, map_get(binding, "subjects"), "kind", "ServiceAccount");
+    map_set_string(arena, subject, "name", builder->name);
+    map_set_string(arena, subject, "namespace", builder->wanted->namespace);
+}
+
+static void add_rights(struct builder *builder)
+{
+    struct arena *arena = builder->arena;
+    const struct installation *wanted = builder->wanted;
+    struct node *lease_rules = read_template(arena, "lease-rules.yaml");
+    const char *lease = arena_printf(arena, "flinksync-%s", wanted->agent);
+    map_set(arena, list_at(lease_rules, 1), "resourceNames",
+            list_of(arena, node_string(arena, lease)));
+    /* No agent's name has a colon, so this one is no other agent's role. */
+    grant(builder, wanted->lease_namespace, arena_printf(arena, "%s:lease", builder->name),
+          lease_rules);
+
+    struct node *rules = read_template(arena, "rules.yaml");
+    if (wanted->managed.count == 0)
+        grant(builder, NULL, builder->name, rules);
+    for (size_t i = 0; i < wanted->managed.count; i++)
+        grant(builder, wanted->managed.items[i], builder->name, rules);
+}
+
+/* The kubelet expands $(NAME) in an argument, and reads $$ as $. */
+static struct node *literal_argument(struct arena *arena, const char *text)
+{
+    SCOPED_BUFFER(escaped);
+    for (; *text; text++)
+        buffer_printf(&escaped, "%s%c", *text == '$' ? "$" : "", *text);
+    return node_string(arena, buffer_copy_to(&escaped, arena));
+}
+
+/* As a whole volume, which the kubelet keeps up to date. Listing the keys makes it ask for them. */
+static void mount_secret(const struct builder *builder, struct node *pod, struct node *container)
+{
+    struct arena *arena = builder->arena;
+    struct node *mount = add_map(arena, map_get(container, "volumeMounts"), "name", "credentials");
+    map_set_string(arena, mount, "mountPath", POD_SECRET_FOLDER);
+    map_set(arena, mount, "readOnly", node_bool(arena, true));
+
+    struct node *volume = add_map(arena, map_get(pod, "volumes"), "name", "credentials");
+    struct node *secret = map_ensure(arena, volume, "secret");
+    map_set_string(arena, secret, "secretName", builder->wanted->secret);
+    map_set(arena, secret, "defaultMode", node_integer(arena, READABLE_BY_GROUP));
+    map_set(arena, secret, "items", node_list(arena));
+    for (size_t i = 0; i < builder->wanted->secret_keys.count; i++) {
+        const char *key = builder->wanted->secret_keys.items[i];
+        map_set_string(arena, add_map(arena, map_get(secret, "items"), "key", key), "path", key);
+    }
+}
+
+/* A standby is of most use on another node. */
+static void spread_over_nodes(const struct builder *builder, struct node *pod)
+{
+    struct arena *arena = builder->arena;
+    struct node *constraints = node_list(arena);
+    struct node *spread = add_map(arena, constraints, "topologyKey", "kubernetes.io/hostname");
+    map_set(arena, spread, "maxSkew", node_integer(arena, 1));
+    map_set_string(arena, spread, "whenUnsatisfiable", "ScheduleAnyway");
+    map_set(arena, map_ensure(arena, spread, "labelSelector"), "matchLabels", labels(builder));
+    map_set(arena, pod, "topologySpreadConstraints", constraints);
+}
+
+static struct node *pod_spec(const struct builder *builder)
+{
+    struct arena *arena = builder->arena;
+    const struct installation *wanted = builder->wanted;
+    struct node *pod = read_template(arena, "pod.yaml");
+    struct node *container = list_at(map_get(pod, "containers"), 0);
+    struct node *arguments = list_of(arena, node_string(arena, "run"));
+    for (size_t i = 0; i < wanted->arguments.count; i++)
+        list_add(arena, arguments, literal_argument(arena, wanted->arguments.items[i]));
+    map_set_string(arena, container, "image", wanted->image);
+    map_set(arena, container, "args", arguments);
+    map_set_string(arena, pod, "serviceAccountName", builder->name);
+    if (wanted->secret_keys.count > 0)
+        mount_secret(builder, pod, container);
+    if (wanted->replicas > 1)
+        spread_over_nodes(builder, pod);
+    return pod;
+}
+
+static void add_deployment(struct builder *builder)
+{
+    struct arena *arena = builder->arena;
+    struct node *deployment =
+        add_object(builder, "apps/v1", "Deployment", builder->wanted->namespace, builder->name);
+    struct node *spec = map_ensure(arena, deployment, "spec");
+    map_set(arena, spec, "replicas", node_integer(arena, builder->wanted->replicas));
+    map_set(arena, map_ensure(arena, spec, "selector"), "matchLabels", labels(builder));
+    struct node *template = map_ensure(arena, spec, "template");
+    map_set(arena, map_ensure(arena, template, "metadata"), "labels", labels(builder));
+    map_set(arena, template, "spec", pod_spec(builder));
+}
+
+struct node *installation_objects(struct arena *arena, const struct installation *installation)
+{
+    struct builder builder = {arena, installation, installation_name(arena, installation->agent),
+                              node_list(arena)};
+    if (installation->makes_namespace)
+        add_namespace(&builder);
+    add_object(&builder, "v1", "ServiceAccount", installation->namespace, builder.name);
+    add_rights(&builder);
+    add_deployment(&builder);
+    return builder.objects;
+}
