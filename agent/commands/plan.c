@@ -1,9 +1,11 @@
 #include "agent/cli/output.h"
 #include "agent/commands/commands.h"
+#include "agent/commands/plan_comment.h"
 #include "agent/commands/report_flags.h"
 #include "agent/commands/session_flags.h"
 #include "agent/plan/formats.h"
 #include "agent/plan/sources.h"
+#include "render/base/text.h"
 
 /* GitHub's comments hold 65,536 characters, and a CI job may want to add a line. */
 #define LONGEST_MARKDOWN 65000
@@ -95,6 +97,11 @@ static enum exit_status plan_and_print(const struct invocation *invocation)
         return output_failure(EXIT_TROUBLE, "%s", error.message);
     }
     print_plan(invocation, &plan);
+    const char *revision = text_or(flag_text(invocation, &head_flag), "HEAD");
+    if (flag_given(invocation, &comment_flag) &&
+        !comment_on_pull_request(invocation, revision, &plan, &error)) {
+        return output_failure(EXIT_TROUBLE, "%s", error.message);
+    }
     return plan_is_acceptable(&plan) ? EXIT_GOOD : EXIT_NO;
 }
 
@@ -110,7 +117,7 @@ const struct command plan_command = {
     .summary = "say what a change would do to the running jobs",
     .description =
         "Says for each cluster what the agent would do, what becomes of the job's state, and how "
-        "much capacity that takes. It changes nothing.\n\n"
+        "much capacity that takes. It changes no cluster.\n\n"
         "With --base it needs only Git. Without, it compares the specs with the clusters in "
         "Kubernetes. It exits 1 if a spec is invalid or a change would be refused.",
     .examples = "flinksync plan --base origin/main\n"
@@ -118,6 +125,6 @@ const struct command plan_command = {
                 "flinksync plan prod",
     .flags = FLAGS(&base_flag, &head_flag, &live_flag, &report_output_flag, &diff_flag,
                    &default_namespace_flag, &name_flag, &max_deletes_flag,
-                   &max_concurrent_upgrades_flag, KUBE_FLAGS),
+                   &max_concurrent_upgrades_flag, KUBE_FLAGS, COMMENT_FLAGS),
     .run = run,
 };

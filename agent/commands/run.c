@@ -2,7 +2,9 @@
 #include "agent/commands/commands.h"
 #include "agent/commands/session_flags.h"
 #include "agent/commands/site_flags.h"
+#include "agent/commands/webhook_flags.h"
 #include "agent/retry.h"
+#include "agent/review/reviewer.h"
 #include "sync/io/clock.h"
 
 #define LONGEST_RETRY (30 * SECOND)
@@ -26,6 +28,64 @@ static const struct flag observe_flag = {
     .help = "only report drift, and write nothing to Kubernetes",
 };
 
+static const struct flag pull_requests_flag = {
+    .name = "pull-requests",
+    .fallback = "true",
+    .from_environment = true,
+    .help = "with a forge, plan the open pull requests; =false turns that off",
+};
+
+/* What `run` has beyond a session. */
+struct agent {
+    struct session *session;
+    millis interval;
+    bool plans_pulls;
+    struct reviewer *reviewer; /* only while it leads */
+    struct webhook_options webhook;
+    struct listener *webhook_listener;
+    bool is_woken; /* a webhook has come since the last poll began */
+};
+
+static void wake(void *context)
+{
+    struct agent *agent = context;
+    agent->is_woken = true;
+    task_signal_raise(&agent->session->attention);
+}
+
+static void listen_for_webhooks(struct agent *agent, struct retry *retry)
+{
+    SCOPED_ERROR(error);
+    if (!agent->webhook.address || agent->webhook_listener)
+        return;
+    agent->webhook.wake = wake;
+    agent->webhook.context = agent;
+    agent->webhook_listener = webhook_listen(&agent->webhook, &error);
+    if (agent->webhook_listener)
+        log_info("taking webhooks at %s", listener_address(agent->webhook_listener));
+    else
+        retry_failed(retry, error.message, LONGEST_RETRY);
+}
+
+static void review_pull_requests(struct agent *agent)
+{
+    const struct session *session = agent->session;
+    if (!agent->plans_pulls || !session->head || !session->reporter ||
+        !engine_leads(session->engine)) {
+        reviewer_stop(agent->reviewer);
+        agent->reviewer = NULL;
+        return;
+    }
+    if (!agent->reviewer)
+        agent->reviewer = reviewer_start(&(struct reviewer_options){
+            .forge = session->options.forge,
+            .mirror = session->options.mirror,
+            .fleet = engine_fleet(session->engine),
+            .fleet_options = session->options.engine.fleet,
+        });
+    reviewer_look(agent->reviewer, session->head);
+}
+
 static void connect_to_kubernetes(struct session *session, struct retry *retry)
 {
     SCOPED_ERROR(error);
@@ -46,27 +106,34 @@ static void poll_git(struct session *session, struct retry *retry, millis interv
         retry_failed(retry, error.message, interval > LONGEST_RETRY ? interval : LONGEST_RETRY);
 }
 
-static void rest(struct session *session, millis duration)
+static void rest(struct agent *agent, millis duration)
 {
+    struct session *session = agent->session;
     millis until = clock_steady() + duration;
     task_sleep(SHORTEST_REST);
-    while (!session->wants_git && clock_steady() < until &&
+    while (!session->wants_git && !agent->is_woken && clock_steady() < until &&
            task_signal_wait(&session->attention, until - clock_steady()) != WAIT_CANCELLED)
         continue;
+    agent->is_woken = false;
 }
 
-static void follow_the_branch(struct session *session, millis interval)
+static void follow_the_branch(struct agent *agent)
 {
+    CLEANUP(retry_release) struct retry webhooks = {0};
     CLEANUP(retry_release) struct retry kubernetes = {0};
     CLEANUP(retry_release) struct retry git = {0};
     while (!task_cancelled()) {
-        connect_to_kubernetes(session, &kubernetes);
-        poll_git(session, &git, interval);
+        listen_for_webhooks(agent, &webhooks);
+        connect_to_kubernetes(agent->session, &kubernetes);
+        poll_git(agent->session, &git, agent->interval);
+        review_pull_requests(agent);
         if (kubernetes.delay > 0)
-            rest(session, kubernetes.delay);
+            rest(agent, kubernetes.delay);
         else
-            rest(session, git.delay > 0 ? git.delay : interval);
+            rest(agent, git.delay > 0 ? git.delay : agent->interval);
     }
+    listener_stop(agent->webhook_listener);
+    reviewer_stop(agent->reviewer);
 }
 
 static enum exit_status run_agent(const struct invocation *invocation)
@@ -77,16 +144,21 @@ static enum exit_status run_agent(const struct invocation *invocation)
         flag_is_on(invocation, &observe_flag) ? ENGINE_OBSERVER : ENGINE_STANDBY;
     if (!session_options_from_flags(invocation, role, LOG_LEVEL_INFO, &session.options, &error))
         return output_failure(EXIT_TROUBLE, "%s", error.message);
-    if (!site_from_flags(invocation, &session, &error)) {
+    struct agent agent = {
+        .session = &session,
+        .interval = flag_duration(invocation, &interval_flag),
+        .plans_pulls = flag_is_on(invocation, &pull_requests_flag),
+    };
+    if (!webhook_options_from_flags(invocation, &agent.webhook, &error) ||
+        !site_from_flags(invocation, &session, &error)) {
         session_close(&session);
         return output_failure(EXIT_TROUBLE, "%s", error.message);
     }
 
-    millis interval = flag_duration(invocation, &interval_flag);
     log_info("flinksync " FLINKSYNC_VERSION ", as agent %s → follow %s every %s",
              session.options.engine.fleet.agent, session.options.mirror.address.url,
-             duration_text(invocation->arena, interval));
-    follow_the_branch(&session, interval);
+             duration_text(invocation->arena, agent.interval));
+    follow_the_branch(&agent);
     log_info("asked to end → stop; the jobs run on");
     session_close(&session);
     return EXIT_GOOD;
@@ -108,6 +180,7 @@ const struct command run_command = {
         "on from the records in Kubernetes.",
     .examples = "flinksync run --repo https://git.example.com/data/flink.git --path prod \\\n"
                 "    --forge gitea --forge-token-file /etc/flinksync/token",
-    .flags = FLAGS(&repo_flag, &interval_flag, &observe_flag, SESSION_FLAGS, SITE_FLAGS),
+    .flags = FLAGS(&repo_flag, &interval_flag, &observe_flag, SESSION_FLAGS, &pull_requests_flag,
+                   WEBHOOK_FLAGS, SITE_FLAGS),
     .run = run,
 };

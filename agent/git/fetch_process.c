@@ -122,6 +122,7 @@ int fetch_process_main(void)
     SCOPED_BUFFER(input);
     /* An orphan would hold the cache's lock for as long as a silent server keeps it waiting. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_NAME, "flinksync-git"); /* in place of "exe" */
     while (read_some(STDIN_FILENO, &input))
         continue;
     const struct node *map = json_parse(&arena, buffer_text(&input), input.length, &error);

@@ -32,6 +32,37 @@ static bool check_size(struct arena *arena, git_repository *repository, struct m
     return true;
 }
 
+static bool count_spec_bytes(git_repository *repository, const char *revision, size_t *out,
+                             struct error *error)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_GIT(tree, tree);
+    struct source_files files;
+    tree = git_tree_at(repository, revision, error);
+    if (!tree || !git_read_files(&arena, repository, tree, &files, error))
+        return false;
+    for (size_t i = 0; i < files.count; i++)
+        *out += files.items[i].bytes ? files.items[i].size : 0;
+    return true;
+}
+
+/* The result's specs are read on the agent's event loop, which must not be held for long. */
+static bool check_growth(struct arena *arena, git_repository *repository, const char *base,
+                         struct merge *merge, struct error *error)
+{
+    size_t before = 0;
+    size_t after = 0;
+    if (!count_spec_bytes(repository, base, &before, error) ||
+        !count_spec_bytes(repository, merge->tree, &after, error))
+        return false;
+    if (after > before + MERGE_MOST_ADDED_BYTES) {
+        merge->tree = NULL;
+        merge->obstacle = arena_printf(arena, "it adds more than %d MiB of YAML; split it up",
+                                       MERGE_MOST_ADDED_BYTES >> 20);
+    }
+    return true;
+}
+
 static const char *first_conflict(git_index *index)
 {
     for (size_t i = 0; i < git_index_entrycount(index); i++) {
@@ -66,5 +97,5 @@ bool git_try_merge(struct arena *arena, git_repository *repository, const char *
     if (git_index_write_tree_to(&tree, index, repository) < 0)
         return git_failure(error, "cannot write the merge of %s", merge->commit);
     merge->tree = git_id_text(arena, &tree);
-    return true;
+    return check_growth(arena, repository, base, merge, error);
 }

@@ -3,6 +3,8 @@
 
 #include "agent/git/library.h"
 
+#define MERGE_MOST_ADDED_BYTES (4 * 1024 * 1024) /* of files that may hold specs */
+
 struct merge {
     const char *commit;   /* the one to be merged; NULL if the remote has no such ref */
     const char *tree;     /* the result, which has been written to the repository */

@@ -92,6 +92,7 @@ static bool visit_file(struct walk *walk, const git_oid *id, struct error *error
     if (!read_size(walk, id, &size, error))
         return false;
     struct source_file *file = add_file(walk);
+    file->size = size;
     if (size > CATALOG_LARGEST_FILE) {
         file->unreadable = arena_printf(walk->arena, "it is larger than %zu MiB; split it up",
                                         CATALOG_LARGEST_FILE >> 20);
@@ -103,7 +104,6 @@ static bool visit_file(struct walk *walk, const git_oid *id, struct error *error
                          "the repository has more than %d MiB of YAML; give the specs a "
                          "repository of their own",
                          GIT_MOST_SPEC_BYTES >> 20);
-    file->size = size;
     file->bytes = read_bytes(walk->arena, walk, id, error);
     return file->bytes != NULL;
 }

@@ -356,6 +356,13 @@ static void a_pull_request_past_a_limit_is_not_merged(void **state)
                               commit_to(place, "refs/pull/1/head", base, billion_files(place))};
     assert_true(git_try_merge(&place->arena, place->origin, base, &merge, &error));
     assert_true(text_contains(merge.obstacle, "more than 200000 files"));
+
+    char *half = arena_alloc(&place->arena, MERGE_MOST_ADDED_BYTES);
+    memset(half, '#', MERGE_MOST_ADDED_BYTES / 2 + 1);
+    git_oid tree = TREE(place, file(place, "a.yaml", half), file(place, "b.yaml", half));
+    merge = (struct merge){.commit = commit_to(place, "refs/pull/1/head", base, tree)};
+    assert_true(git_try_merge(&place->arena, place->origin, base, &merge, &error));
+    assert_string_equal(merge.obstacle, "it adds more than 4 MiB of YAML; split it up");
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

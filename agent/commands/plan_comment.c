@@ -1,0 +1,63 @@
+#include "agent/commands/plan_comment.h"
+
+#include "agent/cli/output.h"
+#include "agent/commands/session_flags.h"
+#include "agent/review/checkout.h"
+#include "agent/review/review.h"
+#include "render/base/text.h"
+#include "sync/io/task.h"
+
+#define MOST_TRIES 3
+#define RETRY_DELAY (2 * SECOND)
+
+const struct flag comment_flag = {
+    .name = "comment",
+    .kind = FLAG_NUMBER,
+    .value_name = "NUMBER",
+    .minimum = 1,
+    .help = "also post the plan to this pull request, as a status and a comment",
+};
+
+static enum forge_result try_to_post(const struct invocation *invocation, struct forge *forge,
+                                     const struct checkout *checkout, const struct plan *plan,
+                                     struct error *error)
+{
+    SCOPED_ARENA(arena);
+    struct pull_request pull;
+    enum forge_result result =
+        forge_read_pull(forge, &arena, flag_number(invocation, &comment_flag), &pull, error);
+    if (result != FORGE_OK)
+        return result;
+    /* A slow job must not put its verdict on a commit that it has not seen. */
+    if (text_index(pull.head, checkout->commits, checkout->commit_count) < 0) {
+        output_printf(stderr, STYLE_BUSY,
+                      "Nothing is posted: pull request %d has moved on to %s, or is not what is "
+                      "checked out.\n",
+                      pull.number, git_short_id(&arena, pull.head));
+        return FORGE_OK;
+    }
+    struct review review =
+        review_of_plan(&arena, forge, flag_text(invocation, &name_flag), &pull, plan);
+    return review_publish(forge, &pull, &review, error);
+}
+
+bool comment_on_pull_request(const struct invocation *invocation, const char *revision,
+                             const struct plan *plan, struct error *error)
+{
+    struct checkout checkout;
+    struct git_address address;
+    struct forge *forge = NULL;
+    if (!checkout_read(invocation->arena, revision, &checkout, error) ||
+        !git_address_parse(invocation->arena, checkout.origin, &address, error) ||
+        !forge_from_flags(invocation, &address, &forge, error))
+        return false;
+    if (!forge)
+        return error_set(error, "--comment needs --forge-token-file");
+
+    enum forge_result result = try_to_post(invocation, forge, &checkout, plan, error);
+    for (int tries = 1; result == FORGE_FAILED && tries < MOST_TRIES && task_sleep(RETRY_DELAY);
+         tries++)
+        result = try_to_post(invocation, forge, &checkout, plan, error);
+    forge_close(forge);
+    return result == FORGE_OK || error_wrap(error, "cannot post the plan");
+}

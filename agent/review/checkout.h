@@ -1,0 +1,14 @@
+/* What a CI job's checkout, the repository around the current folder, says of itself. */
+#pragma once
+
+#include "render/base/arena.h"
+#include "render/base/error.h"
+
+struct checkout {
+    const char *origin;   /* the URL of that remote, which may hold a secret; else its own folder */
+    const char **commits; /* the planned commit and, if that is a merge, its parents */
+    size_t commit_count;
+};
+
+bool checkout_read(struct arena *arena, const char *revision, struct checkout *out,
+                   struct error *error);

@@ -1,0 +1,287 @@
+#include "agent/review/reviewer.h"
+
+#include <stdlib.h>
+
+#include "agent/retry.h"
+#include "agent/review/review.h"
+#include "render/base/table.h"
+#include "render/base/text.h"
+#include "sync/io/clock.h"
+#include "sync/io/log.h"
+#include "sync/io/task.h"
+
+#define MOST_PULLS 200
+#define PATIENCE_WITH_REF (10 * SECOND)
+#define LONGEST_LIST_RETRY MINUTE
+#define LONGEST_PULL_RETRY (10 * MINUTE)
+
+/* What has been done about one pull request. Its texts are its own. */
+struct reviewed {
+    char *basis;     /* what the last review was made from: its head, the base, the fleet */
+    char *published; /* the last review that the forge has, as a digest */
+    struct retry retry;
+    millis retry_at;
+    bool is_open;
+};
+
+struct reviewer {
+    struct reviewer_options options;
+    struct arena arena;
+    char *branch;
+    char *base; /* the branch's head, as the agent last saw it */
+    bool has_work;
+    millis retry_at; /* when to look again unasked; 0: never */
+    struct task_signal woken;
+    struct task_group tasks;
+    struct table reviewed; /* by ref */
+    struct retry retry;
+
+    /* The base's catalog serves every pull request of a round. */
+    struct arena round_arena;
+    const char *catalog_commit;
+    struct catalog catalog;
+};
+
+static void set_text(char **slot, const char *text)
+{
+    free(*slot);
+    *slot = memory_copy_text(text);
+}
+
+static const char *digest(struct arena *arena, const struct buffer *text)
+{
+    git_oid id = {{0}};
+    git_odb_hash(&id, buffer_text(text), text->length, GIT_OBJECT_BLOB);
+    return git_id_text(arena, &id);
+}
+
+/* Changes when a cluster takes up or finishes a commit, but not with each step or rescale. */
+static const char *fleet_digest(struct arena *arena, const struct fleet *fleet)
+{
+    SCOPED_BUFFER(text);
+    for (size_t i = 0; i < fleet_size(fleet); i++) {
+        const struct record *record = driver_record(member_driver(fleet_member_at(fleet, i)));
+        if (record)
+            buffer_printf(&text, "%zu %s %d %d\n", i, text_or(record->applied_commit, ""),
+                          record->attempt.outcome, record->held);
+    }
+    return digest(arena, &text);
+}
+
+/* The records are borrowed, so nothing may wait until the plan is made. */
+static void add_live_clusters(struct arena *arena, const struct fleet *fleet,
+                              struct plan_request *request)
+{
+    struct live_cluster *live = ARENA_ARRAY(arena, struct live_cluster, fleet_size(fleet) + 1);
+    for (size_t i = 0; i < fleet_size(fleet); i++) {
+        const struct driver *driver = member_driver(fleet_member_at(fleet, i));
+        if (driver_record(driver) || driver_obstacle(driver))
+            live[request->live_count++] = (struct live_cluster){
+                driver_cluster(driver), driver_record(driver), driver_obstacle(driver)};
+    }
+    request->is_live = true;
+    request->live = live;
+}
+
+static bool read_base(struct reviewer *reviewer, const char *commit, struct error *error)
+{
+    if (text_equal(reviewer->catalog_commit, commit))
+        return true;
+    reviewer->catalog = (struct catalog){.complete = true};
+    /* A base without the --path has no clusters yet, and the pull request may be adding them. */
+    if (mirror_read(&reviewer->options.mirror, &reviewer->round_arena, commit, &reviewer->catalog,
+                    error) == MIRROR_DAMAGED)
+        return false;
+    error_clear(error);
+    reviewer->catalog_commit = arena_text(&reviewer->round_arena, commit);
+    return task_sleep(0) || error_set(error, "interrupted");
+}
+
+static bool make_review(struct reviewer *reviewer, struct arena *arena,
+                        const struct pull_request *pull, const struct fetch_result *fetched,
+                        struct review *out, struct error *error)
+{
+    struct reviewer_options *options = &reviewer->options;
+    const char *agent = options->fleet_options.agent;
+    if (fetched->merge.obstacle) {
+        *out = review_of_obstacle(arena, options->forge, agent, pull, fetched->merge.obstacle);
+        return true;
+    }
+    struct catalog merged;
+    if (!read_base(reviewer, fetched->commit, error))
+        return false;
+    enum mirror_reading reading =
+        mirror_read(&options->mirror, arena, fetched->merge.tree, &merged, error);
+    if (reading == MIRROR_REFUSED)
+        *out = review_of_obstacle(arena, options->forge, agent, pull, error->message);
+    if (reading != MIRROR_READ)
+        return reading == MIRROR_REFUSED;
+
+    struct plan_request request = {
+        .head = &merged,
+        .base = &reviewer->catalog,
+        .max_deletes = options->fleet_options.max_deletes,
+        .max_concurrent_upgrades = options->fleet_options.max_concurrent_upgrades,
+    };
+    /* A stranger learns nothing of what runs. */
+    if (!pull->is_fork)
+        add_live_clusters(arena, options->fleet, &request);
+    struct plan plan = plan_make(arena, &request);
+    *out = review_of_plan(arena, options->forge, agent, pull, &plan);
+    return true;
+}
+
+static bool publish(struct reviewer *reviewer, const struct pull_request *pull,
+                    const struct review *review, struct reviewed *reviewed, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_BUFFER(text);
+    buffer_printf(&text, "%s %s %s", pull->head, review->status.description, review->comment);
+    const char *summary = digest(&arena, &text);
+    if (text_equal(summary, reviewed->published))
+        return true;
+    /* Until the forge has said yes, it may have either version. */
+    set_text(&reviewed->published, "");
+    if (review_publish(reviewer->options.forge, pull, review, error) != FORGE_OK)
+        return false;
+    set_text(&reviewed->published, summary);
+    log_info("pull request %d is at %s → %s", pull->number, git_short_id(&arena, pull->head),
+             review->status.description);
+    return true;
+}
+
+/* False without an error: it is too early. */
+static bool review_pull(struct reviewer *reviewer, const struct pull_request *pull,
+                        struct reviewed *reviewed, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    const char *basis =
+        arena_printf(&arena, "%s %s %s", pull->head, reviewer->base,
+                     pull->is_fork ? "" : fleet_digest(&arena, reviewer->options.fleet));
+    if (text_equal(basis, reviewed->basis))
+        return true;
+    struct fetch_result fetched;
+    reviewer->options.mirror.branch = pull->base_branch;
+    reviewer->options.mirror.merge_ref = pull->ref;
+    if (!mirror_fetch(&reviewer->options.mirror, &arena, NULL, 0, &fetched, error))
+        return false;
+    if (!fetched.merge.commit && reviewed->retry.delay > PATIENCE_WITH_REF)
+        return error_set(error, "the repository has no %s", pull->ref);
+    /* A forge moves the ref and the pull request one after the other. */
+    if (!text_equal(fetched.merge.commit, pull->head))
+        return false;
+    struct review review;
+    if (!make_review(reviewer, &arena, pull, &fetched, &review, error) ||
+        !publish(reviewer, pull, &review, reviewed, error))
+        return false;
+    set_text(&reviewed->basis, basis);
+    return true;
+}
+
+static void see_to(struct reviewer *reviewer, const struct pull_request *pull)
+{
+    SCOPED_ERROR(error);
+    if (!table_get(&reviewer->reviewed, pull->ref))
+        table_put(&reviewer->reviewed, pull->ref, memory_alloc(sizeof(struct reviewed)));
+    struct reviewed *reviewed = table_get(&reviewer->reviewed, pull->ref);
+    reviewed->is_open = true;
+    if (clock_steady() >= reviewed->retry_at) {
+        if (review_pull(reviewer, pull, reviewed, &error)) {
+            retry_release(&reviewed->retry);
+            return;
+        }
+        if (error.message) {
+            error_wrap(&error, "cannot review pull request %d", pull->number);
+            retry_failed(&reviewed->retry, error.message, LONGEST_PULL_RETRY);
+        } else {
+            retry_later(&reviewed->retry, LONGEST_PULL_RETRY);
+        }
+        reviewed->retry_at = clock_steady() + reviewed->retry.delay;
+    }
+    if (reviewer->retry_at == 0 || reviewed->retry_at < reviewer->retry_at)
+        reviewer->retry_at = reviewed->retry_at;
+}
+
+/* Forgets those that were not seen to be open since the last call. */
+static void forget_closed(struct reviewer *reviewer)
+{
+    struct table_cursor cursor = {0};
+    for (struct reviewed *reviewed; (reviewed = table_next(&reviewer->reviewed, &cursor));) {
+        if (reviewed->is_open) {
+            reviewed->is_open = false;
+            continue;
+        }
+        retry_release(&reviewed->retry);
+        free(reviewed->basis);
+        free(reviewed->published);
+        free(table_remove(&reviewer->reviewed, cursor.key));
+    }
+}
+
+static void review_all(struct reviewer *reviewer)
+{
+    SCOPED_ERROR(error);
+    struct arena *arena = &reviewer->round_arena;
+    struct pull_requests pulls;
+    if (forge_list_pulls(reviewer->options.forge, arena, arena_text(arena, reviewer->branch),
+                         &pulls, &error) != FORGE_OK) {
+        error_wrap(&error, "cannot list the pull requests");
+        retry_failed(&reviewer->retry, error.message, LONGEST_LIST_RETRY);
+        task_sleep(reviewer->retry.delay);
+        reviewer->has_work = true;
+        return;
+    }
+    retry_succeeded(&reviewer->retry, "the pull requests can be listed now");
+    for (size_t i = 0; i < pulls.count && i < MOST_PULLS && !task_cancelled(); i++)
+        see_to(reviewer, &pulls.items[i]);
+    forget_closed(reviewer);
+}
+
+static void keep_reviewing(void *argument)
+{
+    struct reviewer *reviewer = argument;
+    while (!task_cancelled()) {
+        millis rest = reviewer->retry_at ? reviewer->retry_at - clock_steady() : NO_TIMEOUT;
+        if (!reviewer->has_work && rest > 0) {
+            task_signal_wait(&reviewer->woken, rest);
+            continue;
+        }
+        reviewer->has_work = false;
+        reviewer->retry_at = 0;
+        review_all(reviewer);
+        reviewer->catalog_commit = NULL;
+        arena_release(&reviewer->round_arena);
+    }
+}
+
+void reviewer_look(struct reviewer *reviewer, const struct head *head)
+{
+    set_text(&reviewer->branch, head->branch);
+    set_text(&reviewer->base, head->commit);
+    reviewer->has_work = true;
+    task_signal_raise(&reviewer->woken);
+}
+
+struct reviewer *reviewer_start(const struct reviewer_options *options)
+{
+    struct reviewer *reviewer = memory_alloc(sizeof(*reviewer));
+    reviewer->options = *options;
+    reviewer->options.mirror.cache =
+        arena_printf(&reviewer->arena, "%s-pulls", options->mirror.cache);
+    task_spawn(&reviewer->tasks, keep_reviewing, reviewer);
+    return reviewer;
+}
+
+void reviewer_stop(struct reviewer *reviewer)
+{
+    if (!reviewer)
+        return;
+    task_group_stop(&reviewer->tasks);
+    forget_closed(reviewer);
+    table_release(&reviewer->reviewed);
+    retry_release(&reviewer->retry);
+    free(reviewer->branch);
+    free(reviewer->base);
+    arena_release(&reviewer->arena);
+    free(reviewer);
+}

@@ -1,0 +1,50 @@
+# Plans each pull request and keeps the plan in one comment. Copy it to
+# .github/workflows/flinksync.yml, and set the repository variable FLINKSYNC_DEB_URL to where you
+# keep the package that `make deb` builds.
+name: Flink plan
+on: pull_request
+
+permissions:
+  contents: read
+  pull-requests: write
+  statuses: write
+
+concurrency:
+  group: flinksync-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
+
+jobs:
+  plan:
+    runs-on: ubuntu-latest
+    container: debian:12
+    steps:
+      - name: Install flinksync
+        env:
+          DEB_URL: ${{ vars.FLINKSYNC_DEB_URL }}
+        run: |
+          apt-get update
+          apt-get install -y ca-certificates curl git
+          curl -fsSL -o /tmp/flinksync.deb "$DEB_URL"
+          apt-get install -y /tmp/flinksync.deb
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
+
+      # This checks out the pull request as merged, so its first parent is the base.
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+
+      - name: Plan and comment
+        if: github.event.pull_request.head.repo.full_name == github.repository
+        env:
+          TOKEN: ${{ github.token }}
+          NUMBER: ${{ github.event.pull_request.number }}
+        run: |
+          printf %s "$TOKEN" >"$RUNNER_TEMP/token"
+          flinksync plan --base HEAD^1 --comment "$NUMBER" --name ci \
+            --forge github --forge-token-file "$RUNNER_TEMP/token"
+
+      # A fork's token may not write, so its plan goes to the run's summary.
+      - name: Plan
+        if: github.event.pull_request.head.repo.full_name != github.repository
+        run: flinksync plan --base HEAD^1 -o markdown >>"$GITHUB_STEP_SUMMARY"
