@@ -1,0 +1,412 @@
+"""GitHub and GitLab as their documentation describes them, with their limits and their errors.
+
+Each serves one repository, through Git's HTTP protocol and through its API. A request that the real
+service would refuse is refused here too, and is noted in `violations`.
+"""
+
+import base64
+import hashlib
+import json
+import re
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl
+
+Json = dict[str, Any]
+OWN_USER = 7
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    query: dict[str, str]
+    headers: Message
+    body: bytes
+
+    def json(self) -> Json:
+        return dict(json.loads(self.body))
+
+
+@dataclass
+class Reply:
+    status: int
+    body: object = None
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Pull:
+    number: int
+    branch: str
+    is_fork: bool
+    base: str = "main"
+
+
+@dataclass
+class Posted:
+    commit: str
+    context: str
+    state: str
+    description: str
+    ref: str | None = None
+
+
+@dataclass
+class Comment:
+    id: int
+    pull: int
+    author: int
+    body: str
+
+
+Route = tuple[str, str, Callable[..., Reply]]
+
+
+class Forge:
+    kind: str
+    project: str
+    pull_refs: str
+    longest_comment: int
+
+    def __init__(self, git_dir: Path) -> None:
+        self.git_dir = git_dir
+        self.token = "right-token"
+        self.statuses: list[Posted] = []
+        self.comments: list[Comment] = []
+        self.pulls: list[Pull] = []
+        self.violations: list[str] = []
+        self.served: list[tuple[str, str, int]] = []
+        self.trouble: Callable[[Request], Reply | None] = lambda _: None
+        self._quiet_until = 0.0
+        self._lock = threading.Lock()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler_for(self))
+        self.url = f"http://127.0.0.1:{self._server.server_port}/{self.project}.git"
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+
+    def close(self) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    # ---- For tests ----
+
+    def open_pull(self, branch: str, is_fork: bool = False) -> int:
+        pull = Pull(len(self.pulls) + 1, branch, is_fork)
+        self.git("symbolic-ref", f"{self.pull_refs}/{pull.number}/head", f"refs/heads/{branch}")
+        self.pulls.append(pull)
+        return pull.number
+
+    def add_comment(self, pull: int, author: int, body: str) -> Comment:
+        self.comments.append(Comment(len(self.comments) + 1, pull, author, body))
+        return self.comments[-1]
+
+    def states(self, commit: str, context: str) -> list[str]:
+        return [s.state for s in self.statuses if (s.commit, s.context) == (commit, context)]
+
+    def writes(self) -> list[str]:
+        return [path for method, path, _ in self.served if method != "GET"]
+
+    def throttle(self, status: int, seconds: int) -> Reply:
+        """A reply that asks for a pause. A request during it is a violation."""
+        self._quiet_until = time.monotonic() + seconds
+        return Reply(status, {"message": "secondary rate limit"}, {"Retry-After": str(seconds)})
+
+    # ---- Serving ----
+
+    def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        command = ["git", f"--git-dir={self.git_dir}", *arguments]
+        return subprocess.run(command, input=stdin, capture_output=True, check=True).stdout
+
+    def head_of(self, pull: Pull) -> str:
+        loose = self.git_dir / "refs/heads" / pull.branch
+        return loose.read_text().strip()
+
+    def routes(self) -> list[Route]:
+        raise NotImplementedError
+
+    def is_authorized(self, request: Request) -> bool:
+        raise NotImplementedError
+
+    def refuse(self, status: int, message: str) -> Reply:
+        self.violations.append(message)
+        return Reply(status, {"message": message})
+
+    def serve(self, request: Request) -> Reply:
+        if request.path.startswith(f"/{self.project}.git/"):
+            return self._serve_git(request)
+        with self._lock:
+            reply = self._serve_api(request)
+            self.served.append((request.method, request.path, reply.status))
+            return reply
+
+    def _serve_api(self, request: Request) -> Reply:
+        if time.monotonic() < self._quiet_until - 0.5:
+            return self.refuse(429, "a request came before Retry-After had passed")
+        if reply := self.trouble(request):
+            return reply
+        if not self.is_authorized(request):
+            return Reply(401, {"message": "Bad credentials"})
+        for method, pattern, answer in self.routes():
+            if method == request.method and (match := re.fullmatch(pattern, request.path)):
+                return answer(request, *match.groups())
+        return self.refuse(404, f"there is no {request.method} {request.path}")
+
+    def _serve_git(self, request: Request) -> Reply:
+        expected = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
+        if request.headers["Authorization"] != f"Basic {expected}":
+            return Reply(401, b"", {"WWW-Authenticate": 'Basic realm="git"'})
+        command = ["upload-pack", "--stateless-rpc", str(self.git_dir)]
+        if request.method == "POST":
+            pack = self.git(*command, stdin=request.body)
+            return Reply(200, pack, {"Content-Type": "application/x-git-upload-pack-result"})
+        refs = b"001e# service=git-upload-pack\n0000" + self.git(*command, "--advertise-refs")
+        return Reply(200, refs, {"Content-Type": "application/x-git-upload-pack-advertisement"})
+
+    def page(self, request: Request, rows: list[Json], key: str | None = None) -> Reply:
+        size = min(int(request.query.get("per_page", 20)), 100)
+        end = int(request.query.get("page", 1)) * size
+        body = {key: rows[end - size : end]} if key else rows[end - size : end]
+        headers = {"ETag": f'W/"{hashlib.sha256(json.dumps(body).encode()).hexdigest()}"'}
+        if request.headers["If-None-Match"] == headers["ETag"]:
+            return Reply(304, b"", headers)
+        if end < len(rows):
+            headers["Link"] = f'<{request.path}?page={end // size + 1}>; rel="next"'
+        return Reply(200, body, headers)
+
+    def newest(self, commit: str) -> list[tuple[int, Posted]]:
+        found = {s.context: (i + 1, s) for i, s in enumerate(self.statuses) if s.commit == commit}
+        return list(found.values())
+
+    def open_pulls(self, base: str | None) -> list[Pull]:
+        return [pull for pull in reversed(self.pulls) if base in (None, pull.base)]
+
+    def write_comment(self, request: Request, number: str, comment_id: str | None = None) -> Reply:
+        body = request.json()["body"].strip()
+        if len(body) > self.longest_comment:
+            return self.refuse(422, "the comment is too long")
+        if comment_id is None:
+            return Reply(201, {"id": self.add_comment(int(number), OWN_USER, body).id})
+        comment = self.comments[int(comment_id) - 1]
+        if comment.author != OWN_USER:
+            return self.refuse(403, "the comment is someone else's")
+        comment.body = body
+        return Reply(200, {"id": comment.id})
+
+
+class GitHub(Forge):
+    """An Enterprise server. With `app_key`, a public key's file, the token is an App's."""
+
+    kind = "github"
+    project = "data/flink"
+    pull_refs = "refs/pull"
+    longest_comment = 65536
+    APP_ID = "4711"
+
+    def __init__(self, git_dir: Path) -> None:
+        self.app_key: Path | None = None
+        self._write_times: list[float] = []
+        super().__init__(git_dir)
+
+    def routes(self) -> list[Route]:
+        repo = f"/api/v3/repos/{self.project}"
+        return [
+            ("GET", repo, lambda _: Reply(200, {"id": 1})),
+            ("GET", "/api/v3/user", self._user),
+            ("GET", f"{repo}/installation", lambda _: Reply(200, {"id": 99})),
+            ("POST", "/api/v3/app/installations/99/access_tokens", self._installation_token),
+            ("GET", rf"{repo}/commits/(\w+)/status", self._combined_status),
+            ("POST", rf"{repo}/statuses/(\w+)", self._post_status),
+            ("GET", f"{repo}/pulls", self._list_pulls),
+            ("GET", rf"{repo}/pulls/(\d+)", self._read_pull),
+            ("GET", rf"{repo}/issues/(\d+)/comments", self._list_comments),
+            ("POST", rf"{repo}/issues/(\d+)/comments", self.write_comment),
+            ("PATCH", rf"{repo}/issues()/comments/(\d+)", self.write_comment),
+        ]
+
+    def is_authorized(self, request: Request) -> bool:
+        if not request.headers["User-Agent"]:
+            self.violations.append("a request had no User-Agent")
+        token = str(request.headers["Authorization"]).removeprefix("Bearer ")
+        if request.path.endswith(("/installation", "/access_tokens")):
+            return self._is_good_jwt(token)
+        if request.method != "GET":
+            self._note_write()
+        return token == self.token
+
+    def _note_write(self) -> None:
+        now = time.monotonic()
+        self._write_times.append(now)
+        for limit, window in ((80, 60), (500, 3600)):
+            if sum(now - at < window for at in self._write_times) > limit:
+                self.violations.append(f"more than {limit} writes in {window} s")
+
+    def _is_good_jwt(self, token: str) -> bool:
+        header, claims, signature = (base64.urlsafe_b64decode(f"{p}==") for p in token.split("."))
+        (self.git_dir / "signature").write_bytes(signature)
+        command = ["openssl", "dgst", "-sha256", "-verify", str(self.app_key)]
+        verified = subprocess.run(
+            [*command, "-signature", str(self.git_dir / "signature")],
+            input=token.rpartition(".")[0].encode(),
+            capture_output=True,
+        )
+        said = json.loads(claims)
+        return (
+            verified.returncode == 0
+            and json.loads(header)["alg"] == "RS256"
+            and str(said["iss"]) == self.APP_ID
+            and said["iat"] < time.time() < said["exp"] <= time.time() + 600
+        )
+
+    def _installation_token(self, _: Request) -> Reply:
+        return Reply(201, {"token": self.token})
+
+    def _user(self, _: Request) -> Reply:
+        if self.app_key:
+            return Reply(403, {"message": "Resource not accessible by integration"})
+        return Reply(200, {"id": OWN_USER})
+
+    def _combined_status(self, request: Request, commit: str) -> Reply:
+        rows = [
+            {"id": id, "context": s.context, "state": s.state, "description": s.description}
+            for id, s in self.newest(commit)
+        ]
+        return self.page(request, rows, "statuses")
+
+    def _post_status(self, request: Request, commit: str) -> Reply:
+        body = request.json()
+        if body["state"] not in ("pending", "success", "failure", "error"):
+            return self.refuse(422, "state is not included in the list")
+        if len(body["description"]) > 140 or any(ord(c) > 0xFFFF for c in body["description"]):
+            return self.refuse(422, "description is too long, or has 4-byte Unicode")
+        if len(self.states(commit, body["context"])) >= 1000:
+            return self.refuse(422, "This SHA and context has reached the maximum of statuses")
+        self.statuses.append(Posted(commit, body["context"], body["state"], body["description"]))
+        return Reply(201, {"id": len(self.statuses)})
+
+    def _pull(self, pull: Pull) -> Json:
+        head = {"sha": self.head_of(pull), "ref": pull.branch, "repo": {"id": 1 + pull.is_fork}}
+        return {"number": pull.number, "head": head, "base": {"ref": pull.base, "repo": {"id": 1}}}
+
+    def _list_pulls(self, request: Request) -> Reply:
+        return self.page(request, list(map(self._pull, self.open_pulls(request.query.get("base")))))
+
+    def _read_pull(self, _: Request, number: str) -> Reply:
+        return Reply(200, self._pull(self.pulls[int(number) - 1]))
+
+    def _list_comments(self, request: Request, number: str) -> Reply:
+        def user(comment: Comment) -> Json:
+            is_bot = comment.author == OWN_USER and self.app_key
+            return {"id": comment.author, "login": "someone", "type": "Bot" if is_bot else "User"}
+
+        own = [comment for comment in self.comments if comment.pull == int(number)]
+        return self.page(request, [{"id": c.id, "body": c.body, "user": user(c)} for c in own])
+
+
+class GitLab(Forge):
+    """Self-hosted, with the project in a subgroup."""
+
+    kind = "gitlab"
+    project = "data/streaming/flink"
+    pull_refs = "refs/merge-requests"
+    longest_comment = 1_000_000
+
+    def routes(self) -> list[Route]:
+        repo = f"/api/v4/projects/{self.project.replace('/', '%2F')}"
+        return [
+            ("GET", repo, lambda _: Reply(200, {"id": 1})),
+            ("GET", "/api/v4/user", lambda _: Reply(200, {"id": OWN_USER})),
+            ("GET", rf"{repo}/repository/commits/(\w+)/statuses", self._list_statuses),
+            ("POST", rf"{repo}/statuses/(\w+)", self._post_status),
+            ("GET", f"{repo}/merge_requests", self._list_pulls),
+            ("GET", rf"{repo}/merge_requests/(\d+)", self._read_pull),
+            ("GET", rf"{repo}/merge_requests/(\d+)/notes", self._list_notes),
+            ("POST", rf"{repo}/merge_requests/(\d+)/notes", self._write_note),
+            ("PUT", rf"{repo}/merge_requests/(\d+)/notes/(\d+)", self._write_note),
+        ]
+
+    def is_authorized(self, request: Request) -> bool:
+        return bool(request.headers["PRIVATE-TOKEN"] == self.token)
+
+    def _list_statuses(self, request: Request, commit: str) -> Reply:
+        rows = [
+            {"id": id, "name": s.context, "status": s.state, "description": s.description}
+            for id, s in self.newest(commit)
+            if s.ref in (None, request.query.get("ref", "main"))
+        ]
+        return self.page(request, rows)
+
+    def _post_status(self, request: Request, commit: str) -> Reply:
+        body = request.json()
+        state, last = body["state"], self.states(commit, body["name"])[-1:]
+        if state not in ("pending", "running", "success", "failed", "canceled"):
+            return self.refuse(400, "state does not have a valid value")
+        if [*last, state] in (["pending"] * 2, ["running"] * 2, ["running", "pending"]):
+            return self.refuse(400, f"Cannot transition status from {last} to {state}")
+        if len(body["description"]) > 255 or "ref" not in body:
+            return self.refuse(400, "description is too long, or ref is missing")
+        self.statuses.append(Posted(commit, body["name"], state, body["description"], body["ref"]))
+        return Reply(201, {"id": len(self.statuses)})
+
+    def _pull(self, pull: Pull) -> Json:
+        return {
+            "id": 1000 + pull.number,
+            "iid": pull.number,
+            "sha": self.head_of(pull),
+            "source_branch": pull.branch,
+            "target_branch": pull.base,
+            "source_project_id": 1 + pull.is_fork,
+            "target_project_id": 1,
+        }
+
+    def _list_pulls(self, request: Request) -> Reply:
+        if request.query.get("state") != "opened":
+            return self.refuse(400, "state does not have a valid value")
+        pulls = self.open_pulls(request.query.get("target_branch"))
+        return self.page(request, list(map(self._pull, pulls)))
+
+    def _read_pull(self, _: Request, number: str) -> Reply:
+        return Reply(200, self._pull(self.pulls[int(number) - 1]))
+
+    def _list_notes(self, request: Request, number: str) -> Reply:
+        own = [comment for comment in reversed(self.comments) if comment.pull == int(number)]
+        rows = [{"id": c.id, "body": c.body, "author": {"id": c.author}} for c in own]
+        return self.page(request, rows)
+
+    def _write_note(self, request: Request, number: str, note_id: str | None = None) -> Reply:
+        prose = re.sub(r"(?ms)^(`{3,}).*?^\1$", "", request.json()["body"])
+        if re.search(r"(?m)^/\w", prose):
+            self.violations.append("a note held a quick action")
+        return self.write_comment(request, number, note_id)
+
+
+def _handler_for(forge: Forge) -> type[BaseHTTPRequestHandler]:
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def answer(self) -> None:
+            path, _, query = self.path.partition("?")
+            sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
+            reply = forge.serve(
+                Request(self.command, path, dict(parse_qsl(query)), self.headers, sent)
+            )
+            body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
+            self.send_response(reply.status)
+            for name, value in (reply.headers | {"Content-Length": str(len(body))}).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_GET = do_POST = do_PUT = do_PATCH = answer
+
+        def log_message(self, format: str, *arguments: Any) -> None:
+            pass
+
+    return Handler

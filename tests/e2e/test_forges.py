@@ -1,0 +1,224 @@
+"""GitHub and GitLab, as fakes that enforce their documented limits; the rest is the real thing."""
+
+import subprocess
+
+import pytest
+
+from harness.forges import OWN_USER, GitHub, GitLab, Posted, Reply
+from harness.program import flinksync
+from harness.suspended import suspended
+from harness.waiting import stays
+
+UNDER_WAY = {"github": "pending", "gitlab": "running"}
+FAILED = {"github": "failure", "gitlab": "failed"}
+only_github = pytest.mark.parametrize("forge", [GitHub], indirect=True)
+
+
+@pytest.fixture(params=[GitHub, GitLab])
+def forge(request, stage):
+    """Serves the stage's work tree, and has the stage's agent and `sync` use it."""
+    forge = request.param(stage.repo.work_tree / ".git")
+    (stage.scratch / "token").write_text(f"{forge.token}\n")
+    stage.source_flags = [
+        *("--repo", forge.url, "--branch", "main", "--lease-namespace", stage.name),
+        *("--name", stage.name, "--forge", forge.kind),
+        *("--forge-token-file", str(stage.scratch / "token")),
+    ]
+    stage.agent.arguments = [*stage.source_flags, "--interval", "1s"]
+    yield forge
+    stage.agent.stop()
+    forge.close()
+    assert forge.violations == []
+
+
+def wait_for_state(stage, forge, commit, state, context=""):
+    states = lambda: forge.states(commit, stage.context + context)  # noqa: E731
+    stage.wait_for(f"{state} on {commit[:7]}", lambda: states()[-1:] == [state])
+    return states()
+
+
+def propose(stage, branch, files):
+    stage.repo.git("switch", "--create", branch)
+    commit = stage.repo.push(files)
+    stage.repo.git("switch", "main")
+    return commit
+
+
+@pytest.mark.slow
+def test_a_change_is_reported_in_the_forges_own_words_and_only_once(stage, forge):
+    commit = stage.repo.push({"orders.yaml": suspended(stage.name)})
+    forge.statuses += [Posted(commit, f"ci/{n}", "success", "") for n in range(150)]
+
+    stage.sync()
+    writes = forge.writes()
+    stage.sync()
+
+    for context in (stage.context, f"{stage.context}/{stage.name}/orders"):
+        states = forge.states(commit, context)
+        assert (states[0], states[-1]) == (UNDER_WAY[forge.kind], "success")
+    assert forge.writes() == writes
+
+
+@pytest.mark.slow
+def test_a_long_error_with_odd_characters_still_becomes_a_status(stage, forge):
+    commit = stage.repo.push({"a.yaml": suspended(stage.name, **{"😀" * 20 + "é" * 300: 1})})
+
+    stage.sync(status=1)
+
+    assert forge.states(commit, stage.context) == [FAILED[forge.kind]]
+    assert forge.statuses[0].description.startswith("a.yaml:")
+
+
+@pytest.mark.slow
+def test_a_forge_that_is_down_delays_no_change_and_is_caught_up(stage, forge):
+    forge.trouble = lambda _: Reply(502, b"<html>Bad Gateway</html>")
+    stage.repo.push({"README.md": "Specs."})
+    stage.agent.start()
+    commits = []
+    for number in (1, 2):
+        spec = suspended(stage.name, image=f"lab.invalid/orders:{number}")
+        commits.append(stage.repo.push({"orders.yaml": spec}))
+        stage.wait_for("the change", lambda: applied_commit(stage) == commits[-1])
+    assert stage.agent.log().count("cannot report commit statuses") == 1
+
+    forge.trouble = lambda _: None
+
+    for commit in commits:
+        wait_for_state(stage, forge, commit, "success", f"/{stage.name}/orders")
+    wait_for_state(stage, forge, commits[-1], "success")
+
+
+def applied_commit(stage):
+    return (stage.kube.get("flinkclusters", "orders") or {}).get("status", {}).get("appliedCommit")
+
+
+@pytest.mark.slow
+def test_a_pause_that_the_forge_asks_for_is_kept_and_a_conflict_is_tried_again(stage, forge):
+    troubles = [
+        lambda: forge.throttle(403 if forge.kind == "github" else 429, 3),
+        lambda: Reply(409, {"message": "Another update to this commit status is in progress"}),
+    ]
+    forge.trouble = lambda request: troubles and request.method == "POST" and troubles.pop()()
+    commit = stage.repo.push({"orders.yaml": suspended(stage.name)})
+
+    stage.sync()
+
+    assert troubles == []
+    assert forge.states(commit, stage.context)[-1] == "success"
+
+
+@pytest.mark.slow
+def test_a_token_that_the_api_refuses_stops_sync_before_anything_changes(stage, forge):
+    stage.repo.push({"orders.yaml": suspended(stage.name)})
+    forge.trouble = lambda _: Reply(401, {"message": f"no such token: {forge.token}"})
+
+    (said,) = stage.sync(status=2).stderr.splitlines()
+
+    assert "refused the token" in said
+    assert forge.token not in said
+    assert stage.kube.names("flinkclusters") == []
+
+
+@pytest.mark.slow
+def test_a_merge_is_planned_in_one_comment_that_no_restart_repeats(stage, forge):
+    stage.repo.push({"orders.yaml": suspended(stage.name)})
+    head = propose(stage, "add", {"clicks.yaml": suspended(stage.name, "clicks")})
+    number = forge.open_pull("add")
+    marker = f"<!-- {stage.context}/plan -->"
+    for _ in range(105):
+        forge.add_comment(number, OWN_USER + 1, f"{marker}\nNot the agent's.")
+    stage.agent.start()
+    wait_for_state(stage, forge, head, "success", "/plan")
+
+    stage.repo.git("switch", "add")
+    head = stage.repo.push({"clicks.yaml": suspended(stage.name, "clicks", imagee="x")})
+    wait_for_state(stage, forge, head, FAILED[forge.kind], "/plan")
+    wait_for_state(stage, forge, stage.repo.git("rev-parse", "main"), "success")
+    stage.agent.stop()
+    writes, lives = forge.writes(), stage.agent.log().count("pull request 1 is at")
+    stage.agent.start()
+    stage.wait_for("a review", lambda: stage.agent.log().count("pull request 1 is at") > lives)
+
+    (comment,) = [comment for comment in forge.comments if comment.author == OWN_USER]
+    assert "imagee" in comment.body
+    assert forge.writes() == writes
+
+
+@pytest.mark.slow
+def test_pull_requests_that_have_not_changed_cost_only_conditional_requests(stage, forge):
+    main = stage.repo.push({"orders.yaml": suspended(stage.name)})
+    head = propose(stage, "docs", {"README.md": "Specs."})
+    forge.open_pull("docs", is_fork=True)
+    stage.agent.start()
+    wait_for_state(stage, forge, head, "success", "/plan")
+    wait_for_state(stage, forge, main, "success", f"/{stage.name}/orders")
+    wait_for_state(stage, forge, main, "success")
+    seen = len(forge.served)
+
+    stage.wait_for("more polls", lambda: len(forge.served) >= seen + 3)
+
+    assert {status for _, _, status in forge.served[seen:]} == {304}
+    assert forge.comments == []
+    assert {s.ref for s in forge.statuses if s.commit == head} <= {
+        None,
+        f"{forge.pull_refs}/1/head",
+    }
+
+
+@pytest.mark.slow
+def test_plan_comment_does_the_same_from_a_ci_job(stage, forge):
+    stage.repo.push({"orders.yaml": suspended(stage.name)})
+    head = propose(stage, "add", {"clicks.yaml": suspended(stage.name, "clicks")})
+    number = forge.open_pull("add")
+    stage.repo.git("remote", "set-url", "origin", forge.url)
+    stage.repo.git("switch", "--detach", "main")
+    stage.repo.git("merge", "--no-ff", "--no-edit", "add")
+    flags = ["--base", "main", "--comment", str(number), *stage.source_flags[6:]]
+
+    for _ in range(2):
+        flinksync("plan", *flags, cwd=stage.repo.work_tree)
+
+    assert forge.states(head, f"{stage.context}/plan") == ["success"]
+    assert ["clicks" in comment.body for comment in forge.comments] == [True]
+    assert len(forge.writes()) == 2
+
+    stage.repo.git("branch", "--force", "add", stage.repo.git("commit-tree", "add:", "-m", "New"))
+    assert "has moved on" in flinksync("plan", *flags, cwd=stage.repo.work_tree).stderr
+    assert len(forge.writes()) == 2
+
+
+@pytest.mark.slow
+@only_github
+def test_a_github_app_buys_one_token_for_git_and_the_api_and_another_when_it_ends(stage, forge):
+    key, forge.app_key = stage.scratch / "app.pem", stage.scratch / "app.pub"
+    subprocess.run(["openssl", "genrsa", "-traditional", "-out", key, "2048"], check=True)
+    subprocess.run(["openssl", "rsa", "-in", key, "-pubout", "-out", forge.app_key], check=True)
+    app = ["--github-app-id", forge.APP_ID, "--github-app-key-file", str(key)]
+    stage.agent.arguments = [*stage.source_flags[:-2], *app, "--interval", "1s"]
+    commit = stage.repo.push({"orders.yaml": suspended(stage.name)})
+    propose(stage, "add", {"clicks.yaml": suspended(stage.name, "clicks")})
+    forge.open_pull("add")
+    stage.agent.start()
+    wait_for_state(stage, forge, commit, "success")
+    stage.wait_for("a comment", lambda: forge.comments)
+    assert sum(path.endswith("access_tokens") for path in forge.writes()) == 1
+
+    forge.token = "the-next-token"
+    stage.repo.git("switch", "add")
+    head = stage.repo.push({"views.yaml": suspended(stage.name, "views")})
+
+    wait_for_state(stage, forge, head, "success", "/plan")
+    assert ["views" in comment.body for comment in forge.comments] == [True]
+
+
+@pytest.mark.slow
+@only_github
+def test_a_commit_that_changes_many_clusters_keeps_to_githubs_write_limit(stage, forge):
+    commit = stage.repo.push({f"c{n}.yaml": suspended(stage.name, f"c{n}") for n in range(90)})
+    stage.agent.start()
+
+    wait_for_state(stage, forge, commit, "success")
+    stage.wait_for("the clusters' statuses", lambda: len(forge.statuses) >= 60)
+
+    assert forge.statuses[0].context == stage.context
+    stays("no limit is broken", lambda: not forge.violations, 3)
