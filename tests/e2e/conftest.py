@@ -26,6 +26,18 @@ def pytest_configure() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Puts the tests that can share a running cluster next to each other."""
+
+    def cluster_of(item: pytest.Item) -> str:
+        if "ledger" not in getattr(item, "fixturenames", ()):
+            return ""
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        return str(parameters.get("setup", Setup()))
+
+    items.sort(key=cluster_of)
+
+
 def pytest_collection_finish(session: pytest.Session) -> None:
     """The lab's addresses exist only in its namespaces, so the run starts over in there."""
     needed = any("in_lab" in getattr(item, "fixturenames", ()) for item in session.items)
@@ -80,7 +92,7 @@ def stage(
 
 @pytest.fixture
 def setup() -> Setup:
-    """What `ledger` runs on. Parametrize "setup" with scope="module" for others."""
+    """What `ledger` runs on. Parametrize "setup" for others."""
     return Setup()
 
 

@@ -28,6 +28,7 @@ def expect_rolled_back(ledger, cause):
     ledger.expect_progress()
 
 
+@pytest.mark.slow
 def test_a_missing_image_or_jar_never_stops_the_job_and_the_fix_lands(ledger):
     good = ledger.first_spec()
     ledger.spec["upgrade"] = {"timeout": "20s"}
@@ -49,6 +50,7 @@ def test_a_changed_operator_uid_is_rolled_back_with_flinks_cause(ledger):
     expect_rolled_back(ledger, "Cannot map checkpoint/savepoint state")
 
 
+@pytest.mark.slow
 def test_a_wrong_entry_class_is_rolled_back_with_the_exception(ledger):
     ledger.spec["job"]["entryClass"] = "Legder"
     expect_rolled_back(ledger, "ClassNotFoundException")

@@ -11,7 +11,6 @@ from harness.waiting import stays
 
 slow = pytest.mark.slow
 
-# The module's scope groups the tests by setup, so that they can pass one cluster along.
 pytestmark = pytest.mark.parametrize(
     "setup",
     [
@@ -21,7 +20,6 @@ pytestmark = pytest.mark.parametrize(
         pytest.param(Setup("1.20", "kubernetes"), marks=slow),
     ],
     ids=str,
-    scope="module",
 )
 
 
@@ -35,6 +33,7 @@ def expect_replaced(ledger, old_ids):
     assert len(ha_ids(ledger)) == 1
 
 
+@slow
 def test_after_a_savepoint_upgrade_the_old_ha_data_is_gone_and_the_old_job_stays_away(ledger):
     old_ids, old_tag = ha_ids(ledger), ledger.tag
     assert len(old_ids) == 1

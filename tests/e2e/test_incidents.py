@@ -33,6 +33,7 @@ def test_periodic_savepoints_are_taken_and_only_the_newest_are_kept(ledger):
     ledger.expect_progress()
 
 
+@pytest.mark.slow
 def test_restart_makes_a_new_release_of_the_same_spec_once(ledger):
     old = ledger.release()
 
@@ -81,6 +82,7 @@ def test_hold_keeps_its_count_and_ignores_git_until_unhold(ledger):
     ledger.expect_progress()
 
 
+@pytest.mark.slow
 def test_without_ha_a_restarted_job_manager_blocks_and_the_advice_works(stage):
     ledger = Ledger(stage, Setup(ha="none"))
     ledger.start()

@@ -36,6 +36,7 @@ def scale_of(ledger):
     return json.loads(ledger.kube.kubectl("get", "--raw", path))
 
 
+@pytest.mark.slow
 def test_a_template_parameter_adds_a_task_manager_that_the_job_uses(ledger):
     job_id = ledger.flink.job_id()
     ledger.spec["taskManager"]["replicas"] = "${{ params.REPLICAS }}"
@@ -110,6 +111,7 @@ def test_the_hpas_count_survives_a_sync_an_upgrade_a_rollback_and_a_restart(ledg
     ledger.expect_progress()
 
 
+@pytest.mark.slow
 def test_kubectl_scale_is_followed_within_the_bounds_of_an_external_autoscaler(ledger):
     ledger.spec["autoscaling"] = {"external": True, "maxReplicas": 2}
     ledger.deploy()
@@ -122,6 +124,7 @@ def test_kubectl_scale_is_followed_within_the_bounds_of_an_external_autoscaler(l
     ledger.expect_progress()
 
 
+@pytest.mark.slow
 def test_task_managers_that_cannot_be_scheduled_leave_the_job_as_it_was(ledger):
     ledger.expect_at_rest()
     job_id, pods = ledger.flink.job_id(), ledger.pods()
@@ -137,15 +140,9 @@ def test_task_managers_that_cannot_be_scheduled_leave_the_job_as_it_was(ledger):
     ledger.expect_progress()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "setup",
-    [
-        Setup("2.1"),
-        pytest.param(Setup("2.1", slots=2), marks=pytest.mark.slow),
-        pytest.param(Setup("1.20"), marks=pytest.mark.slow),
-        pytest.param(Setup("1.20", slots=2), marks=pytest.mark.slow),
-    ],
-    ids=str,
+    "setup", [Setup(version, slots=n) for version in ("2.1", "1.20") for n in (1, 2)], ids=str
 )
 def test_scaling_out_and_in_is_in_place(ledger, setup):
     job_id, savepoints = ledger.flink.job_id(), ledger.savepoints()
@@ -198,6 +195,7 @@ def test_a_job_in_reactive_mode_scales_by_replicas_alone(stage):
     ledger.expect_progress()
 
 
+@pytest.mark.slow
 def test_scaling_a_session_cluster_touches_only_its_task_managers(stage):
     session = Session(stage)
     session.start()

@@ -2,16 +2,19 @@
 
 from datetime import datetime
 
+import pytest
+
 from harness.faults import deploy_killing_at_every_step
+from harness.ledger import Ledger
 from harness.waiting import stays
 
 
-def test_a_pushed_cluster_starts_and_its_commit_goes_from_pending_to_green(ledger):
-    stage = ledger.stage
-    commit = stage.repo.git("rev-list", "--max-parents=0", "HEAD")
+def test_a_pushed_cluster_starts_and_its_commit_goes_from_pending_to_green(stage):
+    ledger = Ledger(stage)
 
-    states = [status.state for status in stage.repo.statuses(commit, ledger.context)]
+    ledger.start()
 
+    states = [status.state for status in stage.repo.statuses(stage.repo.head(), ledger.context)]
     assert set(states[:-1]) == {"pending"}
     assert states[-1] == "success"
     assert stage.verdict(stage.repo.head()).state == "success"
@@ -127,6 +130,7 @@ def test_a_commit_that_leaves_the_spec_as_it_was_writes_nothing_to_kubernetes(le
     assert writes.take() == []
 
 
+@pytest.mark.slow
 def test_sync_without_waiting_gets_an_upgrade_done_over_several_runs(ledger):
     stage = ledger.stage
     stage.agent.stop()

@@ -11,6 +11,7 @@ from harness.ha_store import ha_ids
 from harness.ledger import Ledger, Setup
 
 
+@pytest.mark.slow
 def test_a_job_that_failed_for_good_is_fixed_from_its_newest_checkpoint(ledger):
     ledger.expect_progress()
     ledger.marker("fail").touch()
@@ -25,6 +26,7 @@ def test_a_job_that_failed_for_good_is_fixed_from_its_newest_checkpoint(ledger):
     ledger.expect_progress()
 
 
+@pytest.mark.slow
 def test_the_fix_for_a_job_that_keeps_failing_over_lands_on_its_newest_checkpoint(ledger):
     ledger.expect_progress()
     ledger.marker("crash").touch()
@@ -51,6 +53,7 @@ def test_a_new_image_along_with_a_new_upgrade_mode_goes_by_savepoint(ledger):
         ledger.expect_progress()
 
 
+@pytest.mark.slow
 def test_a_last_state_upgrade_restores_a_fresh_checkpoint_and_takes_no_savepoint(ledger):
     ledger.spec["job"]["upgradeMode"] = "last-state"
     ledger.deploy()
@@ -86,6 +89,7 @@ def test_an_agent_that_was_down_while_the_job_stopped_finds_the_savepoint(ledger
     ledger.expect_progress()
 
 
+@pytest.mark.slow
 def test_a_suspended_job_has_no_pods_and_resumes_from_its_savepoint(ledger):
     savepoints = ledger.savepoints()
 
@@ -116,6 +120,7 @@ def test_reverting_a_deletion_brings_the_job_back_with_its_state(ledger):
     ledger.expect_progress()
 
 
+@pytest.mark.slow
 def test_a_renamed_cluster_is_refused_and_the_old_one_runs_on(ledger):
     stage = ledger.stage
     job_id = ledger.flink.job_id()
@@ -133,6 +138,7 @@ def test_a_renamed_cluster_is_refused_and_the_old_one_runs_on(ledger):
     assert ledger.flink.job_id() == job_id
 
 
+@pytest.mark.slow
 def test_a_deleted_resource_is_rebuilt_and_no_second_job_starts(ledger):
     ledger.expect_at_rest()
     job_id, pods = ledger.flink.job_id(), ledger.pods()
@@ -144,6 +150,7 @@ def test_a_deleted_resource_is_rebuilt_and_no_second_job_starts(ledger):
     assert (ledger.flink.job_id(), ledger.pods()) == (job_id, pods)
 
 
+@pytest.mark.slow
 def test_job_arguments_arrive_byte_for_byte(ledger):
     echo = ledger.stage.data / "arguments"
     sql = "SELECT 'a' AS \"b\", `c` -- #1\n" * 100
@@ -211,6 +218,7 @@ def test_ten_upgrades_in_a_row_lose_nothing_though_the_agent_is_killed_at_random
         ledger.expect_progress()
 
 
+@pytest.mark.slow
 def test_a_new_flink_version_takes_the_state_by_savepoint_even_for_last_state(stage):
     ledger = Ledger(stage, Setup("1.20"))
     ledger.spec["job"]["upgradeMode"] = "last-state"
