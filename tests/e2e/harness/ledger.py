@@ -148,9 +148,11 @@ class Ledger:
         return self.stage.repo.push({self.file: self.document()}, message)
 
     def push_deletion(self) -> str:
-        # A tree without any spec is taken for a mistake, and deletes nothing.
-        defaults = {"apiVersion": "flinksync.dev/v1", "kind": "FlinkDefaults", "spec": {}}
-        return self.stage.repo.push({self.file: None, "defaults.yaml": defaults}, "Delete the job")
+        # A tree without any cluster is taken for a mistake, and deletes nothing.
+        other = Ledger(self.stage, name="other")
+        other.spec["job"] |= {"state": "suspended", "upgradeMode": "stateless"}
+        files = {self.file: None, other.file: other.document()}
+        return self.stage.repo.push(files, "Delete the job")
 
     def start(self) -> None:
         """Pushes the first commit, starts the agent, and waits for green."""
