@@ -2,6 +2,7 @@
 
 #include "agent/git/commit_note.h"
 #include "render/base/text.h"
+#include "sync/drift/note.h"
 
 enum {
     MOST_ERRORS_LISTED = 20
@@ -91,6 +92,12 @@ struct node *api_cluster_status(struct arena *arena, const struct cluster_state 
     set_moment(arena, live, "behindSince", cluster->behind_since);
     set_moment(arena, live, "lastCheckpointAt", cluster->checkpoint_at);
     map_set_string(arena, live, "error", cluster->error);
+    if (cluster->drift != NULL) {
+        struct node *drift = map_ensure(arena, live, "drift");
+        map_set_string(arena, drift, "summary", drift_note_text(arena, cluster->drift));
+        set_moment(arena, drift, "since", cluster->drift->since);
+        map_set_string(arena, drift, "problem", cluster->drift->problem);
+    }
     return map;
 }
 

@@ -149,6 +149,12 @@ static double is_held(const struct cluster_state *cluster, millis now)
     return cluster->view.resource.wishes.hold.on;
 }
 
+static double has_drifted(const struct cluster_state *cluster, millis now)
+{
+    (void)now;
+    return cluster->drift != NULL;
+}
+
 static double replicas(const struct cluster_state *cluster, millis now)
 {
     (void)now;
@@ -202,6 +208,7 @@ static const struct {
     double (*value)(const struct cluster_state *cluster, millis now);
 } CLUSTER_GAUGES[] = {
     {"flinksync_cluster_held", "Whether the cluster is on hold.", is_held},
+    {"flinksync_cluster_drifted", "Whether it differs from what the agent made it.", has_drifted},
     {"flinksync_cluster_replicas", "The TaskManagers that the cluster should have.", replicas},
     {"flinksync_cluster_commit_failed",
      "Whether the spec in Git is invalid, was refused or held back, or failed.", commit_failed},

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "render/base/text.h"
+#include "sync/drift/note.h"
 
 static bool attempts_what_git_wants(const struct desired *desired, const struct record *record)
 {
@@ -49,6 +50,8 @@ struct cluster_state cluster_state_of(struct arena *arena, const struct member *
     if (state.view.record == NULL) {
         state.view.problem = state.verdict.message;
     }
+    const struct drift_note *drift = driver_drift(driver);
+    state.drift = drift != NULL && drift_note_text(arena, drift) != NULL ? drift : NULL;
     judge_progress(member, &state);
     return state;
 }

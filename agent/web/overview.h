@@ -35,7 +35,8 @@ struct cluster_state {
     bool commit_failed;     /* Git's spec is invalid, refused, held back, or was tried and failed */
     millis behind_since;    /* 0: it runs what Git wants */
     millis checkpoint_at;   /* 0: none has been seen */
-    const char *error;      /* that ended the agent's last look at it, or NULL */
+    const struct drift_note *drift; /* NULL while nothing has drifted */
+    const char *error;              /* that ended the agent's last look at it, or NULL */
 };
 
 struct cluster_states {

@@ -40,6 +40,16 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.name }} is over 30 minutes behind Git"
 
+      - alert: FlinkClusterDrifted
+        expr: >
+          max by (namespace, name) (
+            flinksync_cluster_drifted == 1 unless flinksync_cluster_held == 1
+          )
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.name }} was changed outside Git"
+
       - alert: FlinkCheckpointOverdue
         expr: >
           max by (namespace, name) (

@@ -58,6 +58,8 @@ def add_fleet(scene: Scene) -> None:
         cluster.saved((20 + index * 73 % 320) * MINUTE)
     scene.cluster("analytics/backfill").saved(75 * HOUR).enter("Suspended", "suspended")
     add_troubled(scene)
+    edited = scene.cluster("streaming/sessions", 4).checkpointed(11).saved(3.2 * HOUR)
+    edited.drifted("HorizontalPodAutoscaler sessions: spec.maxReplicas is 20 instead of 8")
     clicks = scene.cluster("analytics/clickstream", 10).checkpointed(4).saved(4.1 * HOUR)
     clicks.operate("scale", "rescale", "10 → 14 TaskManagers", "autoscaler")
     clicks.enter("Scaling", "waiting for parallelism 28")
@@ -71,10 +73,10 @@ def main(folder: Path) -> None:
         try:
             add_fleet(scene)
             site = scene.show()
-            browser.resize(1200, 720, 1.5)
+            browser.resize(1200, 730, 1.5)
             browser.open(site.url)
             browser.screenshot(folder / "status-page.png")
-            browser.resize(1200, 900, 1.5)
+            browser.resize(1200, 936, 1.5)
             browser.open(f"{site.url}?cluster=streaming/orders")
             browser.screenshot(folder / "status-page-cluster.png")
         finally:

@@ -24,6 +24,7 @@ WELL = {
     'request_errors_total{target="flink"}': "0+9",
     'cluster_phase{phase="Running"}': 1,
     "cluster_held": 0,
+    "cluster_drifted": 0,
     "cluster_commit_failed": 0,
     "cluster_commit_lag_seconds": 1700,
     "cluster_checkpoint_age_seconds": 680,
@@ -41,6 +42,7 @@ CASES = [
     ({"cluster_checkpoint_age_seconds": 700}, "FlinkCheckpointOverdue"),
     ({"cluster_savepoint_age_seconds": 7300}, "FlinkSavepointOverdue"),
     ({"cluster_held": 1, "cluster_commit_lag_seconds": 9000}, "FlinkClusterLeftOnHold"),
+    ({"cluster_drifted": 1}, "FlinkClusterDrifted"),
     ({"info": None}, "FlinksyncAbsent"),
     ({"leader": 0}, "FlinksyncHasNoLeader"),
     ({"git_up": 0}, "FlinksyncCannotReadGit"),
@@ -70,6 +72,7 @@ def test_promtool_accepts_the_rules():
     promtool("check", "rules", RULES_FILE)
 
 
+@pytest.mark.slow
 def test_each_trouble_fires_its_own_alert_and_no_other(tmp_path):
     assert {alert for _, alert in CASES if alert} == {rule["alert"] for rule in RULES}
     file = tmp_path / "cases.yaml"

@@ -9,7 +9,7 @@ import pytest
 
 from harness.ledger import Ledger
 from harness.program import Agent, flinksync
-from harness.site import site_of
+from harness.site import promtool, site_of
 from harness.waiting import wait_for
 
 
@@ -117,3 +117,23 @@ def test_the_api_agrees_with_the_commands_and_commit_statuses_link_to_the_page(s
     assert "replica" in site.json(f"api/status/{label}")["live"]["message"]
     for path in ("metrics", "api/agent", "api/status", f"api/history/{label}"):
         assert "hunter2" not in site.get(path).text
+
+
+@pytest.mark.slow
+def test_the_metrics_follow_a_real_job(ledger):
+    site = site_of(ledger.stage.agent)
+    savepoints = {"action": "savepoint", "outcome": "succeeded"}
+    before = site.metric("flinksync_actions_total", **savepoints)
+    flinksync("savepoint", ledger.name, "-n", ledger.kube.name)
+    ledger.stage.wait_for(
+        "the savepoint to be counted",
+        lambda: site.metric("flinksync_actions_total", **savepoints) == before + 1,
+    )
+    assert site.metric("flinksync_cluster_phase", phase="Running") == 1
+    assert site.metric("flinksync_cluster_commit_lag_seconds") == 0
+    assert site.metric("flinksync_cluster_checkpoint_interval_seconds") == 2
+    assert site.metric("flinksync_cluster_checkpoint_age_seconds") < 600
+    assert site.metric("flinksync_cluster_savepoint_age_seconds") < 600
+    assert site.metric("flinksync_action_duration_seconds_sum", action="savepoint") > 0
+    assert site.metric("flinksync_requests_total", target="flink") > 0
+    promtool("check", "metrics", feed=site.get("metrics").text)

@@ -50,6 +50,10 @@ def test_trouble_comes_first_and_nothing_is_loaded_from_elsewhere(scene, browser
     assert all(url.startswith(site.url) for url in loaded)
     assert site.get("").headers["Content-Security-Policy"].startswith("default-src 'none';")
 
+    browser.element("tbody tr:nth-child(3) a").click()
+    browser.expect("#summary .notice .subject", ["Bad"])
+    assert browser.texts("#summary .notice > p")[0] == "refused: it would lose state"
+
 
 def test_a_filter_is_kept_in_the_address_and_across_a_visit_to_a_cluster(scene, browser):
     add_fleet(scene)
@@ -82,7 +86,7 @@ def test_a_cluster_shows_its_step_its_timeline_and_its_replicas(scene, browser):
 
     assert browser.texts("#operation .subject") == ["New image"]
     assert browser.texts("#operation .done") == ["Prepare"]
-    assert browser.texts("#operation .current") == ["Stop the job"]
+    assert browser.texts("#operation .current") == ["Stop"]
     assert browser.texts("#operation .detail b") == ["Stop with savepoint"]
     assert browser.texts("#timeline b") == [
         *("Savepoint", "Resume", "Suspend", "Scale 8 → 20", "Scale 2 → 8", "Savepoint", "Create")
@@ -94,6 +98,19 @@ def test_a_cluster_shows_its_step_its_timeline_and_its_replicas(scene, browser):
     assert [round(8 * height / max(heights)) for height in heights] == [0, 2, 8, 0, 3]
     starts = [float(x.rstrip("%")) for x in browser.attributes(".level rect", "x")]
     assert (100 - starts[2]) / (100 - starts[1]) == pytest.approx(7 / 9, abs=0.01)
+
+
+def test_drift_is_listed_before_what_is_well_and_shown_on_its_cluster(scene, browser):
+    scene.cluster("a/well")
+    scene.cluster("b/edited").drifted("Service edited-rest is missing", problem="it is forbidden")
+    browser.open(scene.show().url)
+    assert browser.texts("h1") == ["1 of 2 clusters has drifted"]
+    assert browser.texts(ROWS) == ["b/edited", "a/well"]
+    assert browser.texts(".now")[0] == "Service edited-rest is missing"
+
+    browser.element("tbody th a").click()
+    lines = ["Service edited-rest is missing", "Not healed: it is forbidden"]
+    browser.expect("#drift > p:not(.detail)", lines)
 
 
 def test_it_updates_by_itself_and_says_when_it_cannot(scene, browser):
@@ -125,7 +142,7 @@ def test_hostile_text_stays_text_and_stays_in_its_place(scene, browser):
     messages = [MARKUP, "W" * 50_000, "\u202eevil\x1b[31m", b"bad \xff\xfe bytes", ""]
     commits = [scene.commit(message, author="\"'&lt;" + "m" * 300) for message in messages]
     scene.agent |= {"head": commits[0], "gitError": MARKUP}
-    cluster = scene.cluster("a/b").enter("Unhealthy", MARKUP + "W" * 2000)
+    cluster = scene.cluster("a/b").enter("Unhealthy", MARKUP + "W" * 2000).drifted(MARKUP)
     for commit in [*commits, f"javascript:alert(1)//{MARKUP}", "constructor"]:
         cluster.did(HOUR, "upgrade", (1, 1), commit=commit, message=MARKUP)
     cluster.saved(HOUR).record["savepoints"][0]["path"] = MARKUP
@@ -152,6 +169,7 @@ def test_the_browser_itself_refuses_text_as_markup(scene, browser):
     assert all("TrustedHTML" in complaint for complaint in browser.complaints())
 
 
+@pytest.mark.slow
 def test_a_link_to_an_unknown_cluster_says_so(scene, browser):
     browser.open(f"{scene.show().url}?cluster=a/<b>gone")
     assert browser.texts("#summary .notice > *") == ["a/<b>gone", "this agent has no such cluster"]
@@ -160,6 +178,7 @@ def test_a_link_to_an_unknown_cluster_says_so(scene, browser):
     assert all("404" in complaint for complaint in browser.complaints())
 
 
+@pytest.mark.slow
 def test_a_thousand_clusters_are_all_in_the_mosaic_and_all_found_by_the_filter(scene, browser):
     for number in range(1000):
         scene.cluster(f"team-{number % 20}/job-{number}")
@@ -169,8 +188,8 @@ def test_a_thousand_clusters_are_all_in_the_mosaic_and_all_found_by_the_filter(s
     assert browser.texts("h1") == ["1 of 1,000 clusters needs attention"]
     assert len(browser.texts(".mosaic a")) == 1000
     rows = browser.texts(ROWS)
-    assert (rows[0], len(rows)) == ("team-19/job-999", 100)
+    assert (rows[0], len(rows)) == ("team-19/job-999", 50)
     browser.element(".more a").click()
-    assert len(browser.texts(ROWS)) == 200
+    assert len(browser.texts(ROWS)) == 100
     browser.element("#filter").send_keys("job-989")
     browser.expect(ROWS, ["team-9/job-989"])

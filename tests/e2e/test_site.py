@@ -16,7 +16,7 @@ def test_promtool_accepts_the_metrics(scene):
 def test_the_metrics_tell_each_clusters_phase_lag_and_ages(scene):
     scene.cluster("a/well", replicas=3).checkpointed(HOUR).saved(9 * HOUR).saved(2 * HOUR)
     scene.cluster("a/late").attempt(scene.commit("Next"), "pending", "waiting", 5 * HOUR)
-    scene.cluster("a/broken").attempt(scene.commit("Bad"), "failed", "no", HOUR)
+    scene.cluster("a/broken").attempt(scene.commit("Bad"), "failed", "no", HOUR).drifted("a field")
     scene.cluster("a/blocked").enter("Blocked", "unknown state").wishes["hold"] = {}
     site = scene.show()
 
@@ -27,6 +27,7 @@ def test_the_metrics_tell_each_clusters_phase_lag_and_ages(scene):
     assert of("blocked", "phase", phase="Running") is None
     assert (of("well", "replicas"), of("blocked", "replicas")) == (3, 0)
     assert (of("well", "held"), of("blocked", "held")) == (0, 1)
+    assert (of("well", "drifted"), of("broken", "drifted")) == (0, 1)
     assert of("well", "commit_lag_seconds") == 0
     assert of("late", "commit_lag_seconds") == pytest.approx(5 * HOUR, abs=5 * MINUTE)
     assert [of(name, "commit_failed") for name in ("well", "late", "broken")] == [0, 0, 1]

@@ -44,6 +44,7 @@
  * @property {string} [behindSince]
  * @property {string} [lastCheckpointAt]
  * @property {string} [error]
+ * @property {{summary: string, since?: string, problem?: string}} [drift]
  *
  * @typedef {object} Cluster
  * @property {string} namespace

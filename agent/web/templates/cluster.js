@@ -20,35 +20,39 @@ export function backLink() {
 }
 
 /**
- * What keeps the cluster from being as Git wants it, where neither its phase nor its step says so.
+ * Why it does not run what Git wants, unless its phase or its step already says so.
  * @param {Cluster} cluster
  */
-function obstacles({ live, message, operation, waitingRequest }) {
-  const notices = [];
-  if (live.error) {
-    notices.push(notice("trouble", "The agent cannot look at this cluster", live.error));
+function lagNotice({ live, message, operation }) {
+  const isSaid = message !== undefined && live.message.endsWith(message);
+  if (!live.behindSince || isSaid || (operation && live.outcome !== "failed")) {
+    return undefined;
   }
-  const isNews = live.behindSince && !(message && live.message.endsWith(`: ${message}`));
-  if (isNews && live.message !== message && (live.outcome === "failed" || !operation)) {
-    const tone = live.outcome === "failed" ? "trouble" : "changing";
-    notices.push(notice(tone, `Behind Git for ${since(live.behindSince ?? "")}`, live.message));
-  }
-  if (waitingRequest) {
-    notices.push(notice("changing", `A request waits: ${waitingRequest}`));
-  }
-  return notices;
+  const tone = live.outcome === "failed" ? "trouble" : "changing";
+  return notice(tone, `Behind Git for ${since(live.behindSince)}`, live.message);
 }
 
-/** @param {Cluster} cluster */
-export function clusterSummary(cluster) {
+/**
+ * @param {Agent} agent
+ * @param {Cluster} cluster
+ * @param {History} history
+ */
+export function clusterSummary(agent, cluster, history) {
+  const { live, attempt, waitingRequest } = cluster;
   const isBad = BAD_PHASES.includes(cluster.phase);
   const title = html("h1", {}, html("small", {}, `${cluster.namespace}/`), cluster.name);
-  return [
-    backLink(),
-    html("div", { class: "title" }, title, badges(cluster)),
+  const lag = lagNotice(cluster);
+  if (attempt?.message === live.message) {
+    lag?.append(commitLine(agent, history, attempt.commit));
+  }
+  const notices = [
     html("p", { class: isBad ? "message notice trouble" : "message" }, cluster.message),
-    ...obstacles(cluster),
+    live.error && notice("trouble", "The agent cannot look at this cluster", live.error),
+    lag,
+    waitingRequest && notice("changing", `A request waits: ${waitingRequest}`),
   ];
+  const heading = html("div", { class: "title" }, title, badges(cluster));
+  return [backLink(), heading, html("div", {}, notices)];
 }
 
 /**
@@ -86,6 +90,21 @@ function operationCard(agent, { operation, attempt }, history) {
   );
 }
 
+/** @param {Cluster} cluster */
+function driftCard({ live: { drift } }) {
+  if (!drift) {
+    return undefined;
+  }
+  const command = html("code", {}, "flinksync drift");
+  return card(
+    "drift",
+    ["Drift", html("p", {}, "first seen ", ago(drift.since))],
+    html("p", {}, drift.summary),
+    drift.problem && html("p", {}, html("b", {}, "Not healed: "), drift.problem),
+    html("p", { class: "detail" }, command, " lists every field."),
+  );
+}
+
 /**
  * @param {Agent} agent
  * @param {Cluster} cluster
@@ -120,6 +139,7 @@ function factsCard(agent, cluster, history) {
 export function clusterCards(agent, cluster, history) {
   const wide = [
     operationCard(agent, cluster, history),
+    driftCard(cluster),
     card("replicas", ["TaskManagers", plotLegend()], replicaPlot(cluster, history)),
     factsCard(agent, cluster, history),
   ];

@@ -15,7 +15,7 @@ import { ago } from "./time.js";
  */
 
 // Laying out rows is what takes time. The worst come first, and the filter searches them all.
-const ROWS_AT_ONCE = 100;
+const FIRST_ROWS = 50;
 const MOST_LARGE_TILES = 120;
 
 /** @param {Cluster} cluster */
@@ -50,7 +50,8 @@ function matching(clusters, filter = "") {
   const words = filter.toLowerCase().split(/\s+/);
   return clusters.filter((cluster) => {
     const { phase, held, image, appliedCommit, attempt } = cluster;
-    const state = [phase, inWords(phase), held ? "on hold" : "", headlineOf(cluster)];
+    const tags = [held ? "on hold" : "", cluster.live.drift ? "drifted" : ""];
+    const state = [phase, inWords(phase), ...tags, headlineOf(cluster)];
     const facts = [labelOf(cluster), ...state, image, appliedCommit, attempt?.commit];
     const text = facts.join(" ").toLowerCase();
     return words.every((word) => text.includes(word));
@@ -61,9 +62,13 @@ function matching(clusters, filter = "") {
 function verdictOn(clusters) {
   const all = counted(clusters.length, "cluster");
   const troubled = inGroup(clusters, "trouble").length;
+  const drifted = inGroup(clusters, "drifted").length;
   const changing = inGroup(clusters, "changing").length;
   if (troubled > 0) {
     return `${troubled} of ${all} ${troubled === 1 ? "needs" : "need"} attention`;
+  }
+  if (drifted > 0) {
+    return `${drifted} of ${all} ${drifted === 1 ? "has" : "have"} drifted`;
   }
   if (changing > 0) {
     return `${changing} of ${all} ${changing === 1 ? "is" : "are"} changing`;
@@ -164,10 +169,10 @@ export function fleetTable(agent, clusters, place) {
     const why = clusters.length > 0 ? "No cluster matches." : "Push a FlinkCluster to start one.";
     return [html("p", { class: "card empty" }, why)];
   }
-  const shown = found.slice(0, Math.max(Number(place.rows) || 0, ROWS_AT_ONCE));
+  const shown = found.slice(0, Math.max(Number(place.rows) || 0, FIRST_ROWS));
   const rows = shown.map((cluster) => row(agent, cluster));
   const table = html("table", {}, html("thead", {}, headings()), html("tbody", {}, rows));
-  const href = addressOf({ ...place, rows: String(shown.length + ROWS_AT_ONCE) });
+  const href = addressOf({ ...place, rows: String(2 * shown.length) });
   const more = html(
     "p",
     { class: "more" },

@@ -42,7 +42,7 @@ function view() {
     return {};
   }
   if (answer.cluster) {
-    const summary = clusterSummary(answer.cluster[0]);
+    const summary = clusterSummary(agent, ...answer.cluster);
     return { title: place.cluster, summary, content: clusterCards(agent, ...answer.cluster) };
   }
   if (answer.fleet) {
@@ -125,11 +125,17 @@ function followOwnLink(event) {
   arrive();
 }
 
-filterBox.addEventListener("input", () => {
-  const { group } = currentPlace();
-  history.replaceState(null, "", addressOf({ filter: filterBox.value, group }));
-  draw();
-});
+// It leaves the mosaic alone, which the filter does not change and which has every cluster.
+function applyFilter() {
+  const place = { filter: filterBox.value, group: currentPlace().group };
+  history.replaceState(null, "", addressOf(place));
+  if (agent && answer.fleet) {
+    update(part("groups"), groupLinks(answer.fleet, place));
+    update(part("content"), fleetTable(agent, answer.fleet, place));
+  }
+}
+
+filterBox.addEventListener("input", applyFilter);
 document.addEventListener("click", followOwnLink);
 document.addEventListener("visibilitychange", refresh);
 window.addEventListener("popstate", arrive);

@@ -5,12 +5,13 @@ import { html } from "./dom.js";
 /**
  * @typedef {import("./api.js").Agent} Agent
  * @typedef {import("./api.js").Cluster} Cluster
- * @typedef {"trouble" | "changing" | "running" | "stopped"} Group
+ * @typedef {"trouble" | "drifted" | "changing" | "running" | "stopped"} Group
  */
 
 /** @type {{id: Group, title: string}[]} In the order in which they deserve a look. */
 export const GROUPS = [
   { id: "trouble", title: "In trouble" },
+  { id: "drifted", title: "Drifted" },
   { id: "changing", title: "Changing" },
   { id: "running", title: "Running" },
   { id: "stopped", title: "Stopped" },
@@ -49,6 +50,9 @@ export function groupOf(cluster) {
   if (byPhase === "trouble" || cluster.live.outcome === "failed" || cluster.live.error) {
     return "trouble";
   }
+  if (cluster.live.drift) {
+    return "drifted";
+  }
   return cluster.live.outcome === "pending" ? "changing" : byPhase;
 }
 
@@ -58,7 +62,9 @@ export function groupOf(cluster) {
  */
 export function headlineOf(cluster) {
   const phaseSaysIt = BAD_PHASES.includes(cluster.phase) || cluster.operation;
-  return cluster.live.error ?? (phaseSaysIt ? cluster.message : undefined) ?? cluster.live.message;
+  const { error, drift, message } = cluster.live;
+  const atRest = groupOf(cluster) === "drifted" ? drift?.summary : undefined;
+  return error ?? (phaseSaysIt ? cluster.message : atRest) ?? message;
 }
 
 /** @param {string} name such as "RollingBack" */
@@ -85,6 +91,7 @@ export function badges(cluster) {
     { class: "badges" },
     html("span", { class: `phase ${phaseGroup}` }, inWords(cluster.phase)),
     failed && phaseGroup !== "trouble" && html("span", { class: "tag trouble" }, "Commit failed"),
+    cluster.live.drift && html("span", { class: "tag drifted" }, "Drifted"),
     cluster.held && html("span", { class: "tag warning" }, "On hold"),
   );
 }

@@ -10,7 +10,7 @@ import { inWords } from "./parts.js";
 
 const PREPARE = { title: "Prepare", steps: ["prepare"] };
 const STOP = {
-  title: "Stop the job",
+  title: "Stop",
   steps: ["stop", "stopWithSavepoint", "lastCheckpoint", "cancel", "evict", "clear"],
 };
 const START = { title: "Start", steps: ["start"] };

@@ -87,6 +87,10 @@ class MadeCluster:
         self.record["savepoints"].append({"path": path, "periodic": periodic} | times)
         return self
 
+    def drifted(self, summary: str, **more: str) -> "MadeCluster":
+        self.record["drift"] = {"objects": summary, "since": ago(18 * MINUTE)} | more
+        return self
+
     def checkpointed(self, age: float) -> "MadeCluster":
         self.checkpoint_at = ago(age)
         return self
@@ -119,8 +123,9 @@ class MadeCluster:
 class Scene:
     """Make commits and clusters, then `show()` them; again after each change."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, program: Path = PROGRAM) -> None:
         self.folder = folder
+        self.program = program
         self.clusters: list[MadeCluster] = []
         self.agent: dict[str, Any] = {}
         self._serial = 0
@@ -132,7 +137,9 @@ class Scene:
         variables = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull}
         return subprocess.check_output(command, input=feed, env=variables).decode().strip()
 
-    def commit(self, message: str | bytes, author: str = "platform-team", age: float = MINUTE) -> str:
+    def commit(
+        self, message: str | bytes, author: str = "platform-team", age: float = MINUTE
+    ) -> str:
         """Makes the new head. It is written raw, since `git commit` would tidy bad text up."""
         who = f"{author} <team@example.com> {int(time.time() - age)} +0000"
         header = f"tree {self._git('mktree')}\nauthor {who}\ncommitter {who}\n\n".encode()
@@ -153,7 +160,7 @@ class Scene:
         file.write_text(json.dumps(self.agent | {"resources": resources}))
         if self._process is None:
             self._process = subprocess.Popen(
-                [PROGRAM, file, self.folder / "git"],
+                [self.program, file, self.folder / "git"],
                 env=environment(),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -164,6 +171,10 @@ class Scene:
         address = self._process.stdout.readline().strip() if self._process.stdout else ""
         assert address, "the stand-in has ended"
         return Site(address)
+
+    def cpu_seconds(self) -> float:
+        assert self._process
+        return int(Path(f"/proc/{self._process.pid}/schedstat").read_text().split()[0]) / 1e9
 
     def close(self) -> None:
         process, self._process = self._process, None
