@@ -96,6 +96,18 @@ const char *started_from(struct cluster *cluster)
     return storage_spelling(&cluster->world->arena, running(cluster)->gate.restore);
 }
 
+void take_task_managers_away(struct workload *workload)
+{
+    workload->program.too_big = true;
+    for (struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
+        if (!pod->is_job_manager) {
+            pod_delete(workload, pod, SECOND);
+        }
+    }
+    run_for(workload->cluster->world, 2 * MINUTE);
+    EXPECT(workload->cluster, !workload->flink.job.has_tasks);
+}
+
 struct awaited_step {
     struct cluster *cluster;
     enum step step;

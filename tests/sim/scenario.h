@@ -25,6 +25,7 @@ struct scenario {
     }
 
 extern const struct scenario STATE_SCENARIOS[];
+extern const struct scenario VERIFICATION_SCENARIOS[];
 extern const struct scenario UPGRADE_SCENARIOS[];
 extern const struct scenario FAILURE_SCENARIOS[];
 extern const struct scenario REQUEST_SCENARIOS[];
@@ -56,6 +57,9 @@ struct workload *running(struct cluster *cluster);
 int parallelism(struct cluster *cluster);
 /* The path that the running release's gate names, as Flink spells it. */
 const char *started_from(struct cluster *cluster);
+
+/* They are not replaced, so an adaptive job waits for slots and reports no checkpoints. */
+void take_task_managers_away(struct workload *workload);
 
 void run_until_step(struct cluster *cluster, enum step step);
 void run_until_trap_springs(struct world *world);

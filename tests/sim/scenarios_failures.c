@@ -132,6 +132,45 @@ static void a_deletion_without_a_savepoint_is_reported_and_can_be_forced(struct 
     expect_green(cluster);
 }
 
+static void a_savepoint_that_never_ends_is_given_up_or_waived(struct cluster *cluster)
+{
+    add_bystander(cluster->world);
+    const struct workload *first = deploy(cluster);
+    cluster->weather.savepoint_takes = DAY;
+    person_ask(cluster, REQUEST_SAVEPOINT);
+    settle(cluster->world);
+    EXPECT(cluster, text_contains(cluster_record(cluster)->answer.message, "outlasted"));
+    cluster->in_git = false;
+    push_to_red(cluster, "outlasted");
+    EXPECT(cluster, running(cluster) == first);
+    person_ask(cluster, REQUEST_PRUNE);
+    run_until_step(cluster, STEP_STOP_WITH_SAVEPOINT);
+    person_prune_without_savepoint(cluster);
+    run_for(cluster->world, 3 * MINUTE);
+    EXPECT(cluster, goal_gap(cluster) == NULL);
+}
+
+static void a_session_cluster_with_jobs_is_deleted_only_by_force(struct cluster *cluster)
+{
+    add_bystander(cluster->world);
+    cluster->blueprint.session = true;
+    deploy(cluster)->flink.session_jobs = 1;
+    cluster->in_git = false;
+    push_to_red(cluster, "jobs are still running");
+    person_prune_without_savepoint(cluster);
+    expect_green(cluster);
+}
+
+static void an_object_that_the_pods_need_is_found_wanting_before_the_stop(struct cluster *cluster)
+{
+    const struct workload *first = deploy(cluster);
+    cluster->weather.rejected_kind = "ServiceAccount";
+    cluster->blueprint.build++;
+    push(cluster->world);
+    run_for(cluster->world, 10 * MINUTE);
+    EXPECT(cluster, is_red_with(cluster, "is forbidden") && running(cluster) == first);
+}
+
 static void a_job_whose_checkpoints_stop_completing_is_not_ready(struct cluster *cluster)
 {
     struct workload *first = deploy(cluster);
@@ -222,6 +261,9 @@ const struct scenario FAILURE_SCENARIOS[] = {
     SCENARIO(the_fix_for_a_job_that_keeps_failing_lands_on_its_checkpoint, ANY_HA),
     SCENARIO(a_first_deploy_that_never_comes_up_is_red_and_its_fix_lands, ANY_HA),
     SCENARIO(a_deletion_without_a_savepoint_is_reported_and_can_be_forced, ANY_HA),
+    SCENARIO(a_savepoint_that_never_ends_is_given_up_or_waived, WITHOUT_HA),
+    SCENARIO(a_session_cluster_with_jobs_is_deleted_only_by_force, WITHOUT_HA),
+    SCENARIO(an_object_that_the_pods_need_is_found_wanting_before_the_stop, BIT(HA_KUBERNETES)),
     SCENARIO(a_job_whose_checkpoints_stop_completing_is_not_ready, ANY_HA),
     SCENARIO(a_job_that_restarts_too_often_is_not_ready, ANY_HA),
     SCENARIO(a_failed_job_is_restarted_with_back_off_up_to_a_limit, ANY_HA),

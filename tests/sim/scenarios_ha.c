@@ -73,15 +73,7 @@ static void an_unhealthy_job_is_restarted_from_its_newest_state(struct cluster *
 
 static void a_job_that_lost_its_task_managers_is_replaced_from_ha_data(struct cluster *cluster)
 {
-    struct workload *first = deploy(cluster);
-    first->program.too_big = true;
-    for (struct pod *pod = first->pods; pod != NULL; pod = pod->next) {
-        if (!pod->is_job_manager) {
-            pod_delete(first, pod, SECOND);
-        }
-    }
-    run_for(cluster->world, 2 * MINUTE);
-    EXPECT(cluster, !first->flink.job.has_tasks);
+    take_task_managers_away(deploy(cluster));
     cluster->blueprint.build++;
     push_to_green(cluster);
 }

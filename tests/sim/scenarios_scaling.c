@@ -183,6 +183,18 @@ static void task_managers_that_cannot_be_scheduled_leave_the_job_as_it_was(struc
     expect_quiet(cluster->world, HOUR);
 }
 
+static void an_autoscalers_count_that_finds_no_room_is_tried_again_later(struct cluster *cluster)
+{
+    cluster->weather.room_for_task_managers = 3;
+    deploy_autoscaled_to(cluster, 2);
+    person_scale(cluster, 5);
+    settle(cluster->world);
+    EXPECT(cluster, text_contains(cluster_record(cluster)->outside.problem, "Insufficient cpu"));
+    EXPECT(cluster, parallelism(cluster) == 2 && cluster_record(cluster)->ready);
+    cluster->weather.room_for_task_managers = 0;
+    expect_green(cluster);
+}
+
 static void a_count_that_changes_in_mid_upgrade_is_followed_afterwards(struct cluster *cluster)
 {
     deploy_autoscaled_to(cluster, 3);
@@ -231,6 +243,7 @@ const struct scenario SCALING_SCENARIOS[] = {
     SCENARIO(all_else_is_applied_when_the_hpa_cannot_be, WITHOUT_HA),
     SCENARIO(scaling_a_session_cluster_touches_only_task_managers, ANY_HA),
     SCENARIO(task_managers_that_cannot_be_scheduled_leave_the_job_as_it_was, WITHOUT_HA),
+    SCENARIO(an_autoscalers_count_that_finds_no_room_is_tried_again_later, WITHOUT_HA),
     SCENARIO(a_count_that_changes_in_mid_upgrade_is_followed_afterwards, ANY_HA),
     SCENARIO(a_count_that_the_job_cannot_use_is_clamped_and_says_so, WITHOUT_HA),
     SCENARIO(a_burst_of_counts_becomes_one_rescale_to_the_latest, WITHOUT_HA),
