@@ -32,11 +32,16 @@ static bool went_unwatched(const struct workload *workload)
     return workload->cluster->world->unwatched_until >= workload->evidence.opened_at;
 }
 
+static bool lingers(const struct workload *workload, const struct pod *pod)
+{
+    return pod != NULL && pod->gone_at > workload->cluster->world->now + GRACE_PERIOD;
+}
+
 void doubt_gate_set(struct workload *workload)
 {
     const struct pod *named = pod_named_by_gate(workload);
     bool is_gone = workload->gate.state == GATE_OPEN && (named == NULL || named->gone_at != 0);
-    if (is_gone && workload->ha == NULL) {
+    if (is_gone && (workload->ha == NULL || lingers(workload, named))) {
         raise_doubt(workload, "the pod that the gate names has gone, and left no word");
     } else if (is_gone) {
         workload->evidence.lost_before_submitting = true;
@@ -54,7 +59,7 @@ void doubt_job_manager_lost(struct workload *workload, const struct pod *pod)
 {
     struct evidence *evidence = &workload->evidence;
     bool is_gone = pod->gone_at != 0;
-    bool lingers = pod->gone_at > workload->cluster->world->now + GRACE_PERIOD;
+
     bool tells_that_nothing_ran = pod->never_started && !is_gone;
     bool may_have_run = pod == pod_named_by_gate(workload) || pod == workload->flink.leader;
     if (!may_have_run || tells_that_nothing_ran) {
@@ -64,7 +69,7 @@ void doubt_job_manager_lost(struct workload *workload, const struct pod *pod)
         raise_doubt(workload, "a JobManager without HA has lost what only it knew");
     } else if (workload->ha->has_result) {
         raise_doubt(workload, "the JobManager has gone, and the HA data went with the job's end");
-    } else if (!workload->ha->has_job && (pod->process == PROCESS_UP || lingers)) {
+    } else if (!workload->ha->has_job && (pod->process == PROCESS_UP || lingers(workload, pod))) {
         raise_doubt(workload, "a job that was never submitted looks like one that has ended");
     } else if (!workload->ha->has_job) {
         evidence->lost_before_submitting = true;
