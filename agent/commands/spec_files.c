@@ -154,10 +154,13 @@ bool spec_files_read(struct arena *arena, const char *const *paths, size_t path_
                      struct spec_files *out, struct error *error)
 {
     static const char *const here[] = {"."};
-    paths = path_count == 0 ? here : paths;
-    *out = (struct spec_files){.path_count = path_count == 0 ? 1 : path_count};
-    out->paths = ARENA_ARRAY(arena, const char *, out->path_count);
-    for (size_t i = 0; i < out->path_count; i++) {
+    if (path_count == 0) {
+        paths = here;
+        path_count = 1;
+    }
+    *out = (struct spec_files){.path_count = path_count};
+    out->paths = ARENA_ARRAY(arena, const char *, path_count);
+    for (size_t i = 0; i < path_count; i++) {
         out->paths[i] = resolve(arena, paths[i]);
         if (out->paths[i] == NULL) {
             return error_set(error, "cannot read %s: %s", paths[i], strerror(errno));

@@ -32,7 +32,7 @@ static bool changes_its_resources(const struct node *tree)
 {
     static const char *const harmless[] = {"apiVersion", "kind",  "metadata",
                                            "resources",  "bases", NULL};
-    for (size_t i = 0; i < map_count(tree); i++) {
+    for (size_t i = 0; tree != NULL && i < map_count(tree); i++) {
         if (!words_contain(harmless, tree->entries[i].key)) {
             return true;
         }

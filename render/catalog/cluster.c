@@ -1,5 +1,4 @@
 /* One cluster's document, with its defaults, template and parameters, to its spec. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "render/base/text.h"
@@ -24,6 +23,7 @@ struct assembly {
     struct report *report;
     struct arena *arena;
     const struct node *tree;
+    const char *kind;
     const struct node **defaults; /* their specs, from the root down */
     size_t defaults_count;
     const struct node *template;
@@ -41,7 +41,7 @@ static const char *read_name(struct report *report, const struct node *tree, con
     } else if (strchr(text, '$') != NULL) {
         report_error(report, at, "nothing fills in the variable in %s; write the value itself",
                      path);
-    } else if (is_name && strlen(text) > LONGEST_CLUSTER_NAME) {
+    } else if (is_name && is_dns_name(text) && strlen(text) > LONGEST_CLUSTER_NAME) {
         report_error(report, at,
                      "metadata.name has %zu characters, but the names that are derived from it "
                      "leave room for %d; shorten it",
@@ -254,7 +254,7 @@ static const struct cluster_spec *build_spec(struct assembly *assembly,
     }
     struct node *document = scalar_at(arena, assembly->tree, NODE_MAP, NULL);
     map_set(arena, document, "apiVersion", map_get(assembly->tree, "apiVersion"));
-    map_set(arena, document, "kind", map_get(assembly->tree, "kind"));
+    map_set_string(arena, document, "kind", assembly->kind);
     tree_set_string(arena, document, "metadata.name", name);
     tree_set_string(arena, document, "metadata.namespace", namespace);
     map_set(arena, document, "spec", assemble_spec(assembly, own));
@@ -304,6 +304,7 @@ void add_cluster(struct loader *loader, struct document *document)
                                 .report = report,
                                 .arena = report->arena,
                                 .tree = document->tree,
+                                .kind = document->kind_name,
                                 .variables = node_map(report->arena)};
     struct catalog_cluster cluster = {.at = document->tree->at};
     read_identity(&assembly, &cluster);

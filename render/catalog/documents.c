@@ -118,6 +118,7 @@ static void classify(struct document *document)
     const char *meant = words_closest(our_kinds, kind);
     if (meant != NULL) {
         document->kind = kinds[text_index(meant, our_kinds, ARRAY_LENGTH(kinds))];
+        document->kind_name = meant;
         check_envelope(document, meant);
         return;
     }

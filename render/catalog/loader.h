@@ -19,6 +19,7 @@ enum document_kind {
 
 struct document {
     enum document_kind kind; /* for a near miss, what it seems to mean */
+    const char *kind_name;   /* of ours, spelled right */
     const struct node *tree; /* NULL for the rest of a file that cannot be read */
     struct report report;
     bool may_hide_specs;

@@ -259,7 +259,7 @@ static const char *read_part(struct arena *arena, const char **text, char separa
 struct node *config_read_map(struct report *report, const struct node *value)
 {
     struct node *map = scalar_at(report->arena, value, NODE_MAP, NULL);
-    for (const char *rest = value->text; !text_is_empty(rest);) {
+    for (const char *rest = value->text; rest != NULL && *rest != '\0';) {
         const char *pair = read_part(report->arena, &rest, ',');
         const char *key = read_part(report->arena, &pair, ':');
         if (pair == NULL || key[0] == '\0') {
@@ -302,7 +302,7 @@ struct node *config_take_list(struct arena *arena, struct node *config, const ch
         return NULL;
     }
     struct node *list = scalar_at(arena, value, NODE_LIST, NULL);
-    for (const char *rest = value->text; !text_is_empty(rest);) {
+    for (const char *rest = value->text; rest != NULL && *rest != '\0';) {
         list_add(arena, list, scalar_at(arena, value, NODE_STRING, read_part(arena, &rest, ';')));
     }
     map_remove(config, key);

@@ -185,7 +185,7 @@ static struct node *expand_map(struct expansion *expansion, const struct node *n
             }
         }
     }
-    for (size_t i = 0; i < map_count(spliced); i++) {
+    for (size_t i = 0; spliced != NULL && i < map_count(spliced); i++) {
         if (map_entry(map, spliced->entries[i].key) == NULL) {
             map_append(expansion->arena, map, spliced->entries[i]);
         }

@@ -121,7 +121,7 @@ static void check_declaration(struct report *report, const struct entry *declare
     if (choices != NULL && list_count(choices) == 0) {
         report_error(report, choices->at, "enum must be a list of values");
     }
-    for (size_t i = 0; i < list_count(choices); i++) {
+    for (size_t i = 0; choices != NULL && i < list_count(choices); i++) {
         check_rule(report, choices->items[i], "each value of enum", type);
     }
     if (value_under(declaration, "default") != NULL) {
@@ -136,7 +136,7 @@ void parameters_check(struct report *report, const struct node *declared)
                      "parameters must be a map from name to declaration, such as "
                      "REPLICAS: {type: integer}");
     }
-    for (size_t i = 0; i < map_count(declared); i++) {
+    for (size_t i = 0; declared != NULL && i < map_count(declared); i++) {
         const struct entry *entry = &declared->entries[i];
         if (!is_config_map_key(entry->key) || strchr(entry->key, '.') != NULL) {
             report_error(report, entry->at, "a parameter's name holds letters, digits, _ and -");

@@ -7,6 +7,8 @@
 #include "render/base/buffer.h"
 #include "render/base/text.h"
 
+#define NO_BREAK_COLON ":\xC2\xA0"
+
 static bool starts_with(struct source_text text, const char *prefix)
 {
     return text.size >= strlen(prefix) && memcmp(text.bytes, prefix, strlen(prefix)) == 0;
@@ -189,6 +191,9 @@ static const char *cause_in_line(const char *line, const char *complaint)
     if (text_starts_with(line + indent, "\xC2\xA0")) {
         return "this line is indented with no-break spaces; YAML takes only plain spaces";
     }
+    if (text_starts_with(line, "```")) {
+        return "this line is a Markdown fence; remove it, and the one at the end";
+    }
     if (text_starts_with(line, "=======")) {
         return "a marker of a merge conflict was left in the file; finish the merge";
     }
@@ -212,6 +217,13 @@ static const char *cause_in_line(const char *line, const char *complaint)
 void source_explain(struct arena *arena, struct source_text text, struct diagnostic *failure)
 {
     const char *line = source_line(arena, text, failure->at.line);
+    /* A key with one after its colon is text, and the parser stumbles only on the next line. */
+    const char *above = source_line(arena, text, failure->at.line - 1);
+    if (text_contains(line, NO_BREAK_COLON) || text_contains(above, NO_BREAK_COLON)) {
+        failure->at.line -= !text_contains(line, NO_BREAK_COLON);
+        failure->message = "a no-break space follows a colon; YAML takes only a plain space";
+        return;
+    }
     const char *cause = line == NULL ? NULL : cause_in_line(line, failure->message);
     failure->message = text_or(cause, failure->message);
 }

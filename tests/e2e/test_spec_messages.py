@@ -68,6 +68,7 @@ ERRORS = [
     (document("FlinkCluster", BASE, name="Orders"), "lower-case letters"),
     (document("FlinkCluster", BASE, name="orders-${ENV}"), "nothing fills in the variable"),
     (cluster() | {"kind": "FlinkCluser"}, 'did you mean "FlinkCluster"?'),
+    (deployment() | {"kind": "flinkdeployment"}, 'did you mean "FlinkDeployment"?'),
     (cluster() | {"apiVersion": "flinksync.io/v1"}, "is flinksync.dev/v1"),
     (deployment() | {"kind": "FlinkSessionJob"}, "a FlinkCluster of its own"),
     ({"apiVersion": "flinksync.dev/v1", "Kind": "FlinkCluster"}, "needs a kind"),

@@ -70,6 +70,8 @@ static void a_mistake_is_named_by_its_cause(void **state)
     assert_refused("a: {b: ${{ params.X }}}\n", "needs quotes");
     assert_refused("a: {{ x }}\n", "placeholder");
     assert_refused("a: 1\nb:2\nc: 3\n", "f:2:1: expected \"key: value\"");
+    assert_refused("a:\u00A0x\nb: 1\n", "f:1:2: a no-break space");
+    assert_refused("```yaml\na: 1\n```\n", "Markdown fence");
     assert_refused("a: !secret x\n", "the tag \"!secret\"");
     assert_refused("a: \"x\\0y\"\n", "NUL");
     assert_refused("a: &x [*x]\n", "no anchor &x");
