@@ -19,7 +19,7 @@ static bool takes_savepoint(const struct planned_cluster *cluster, const struct 
 {
     const struct cluster_spec *from = cluster->from;
     const struct cluster_spec *goal = cluster->to != NULL ? cluster->to : from;
-    if (!stops_job(cluster, known) || !from->job.present ||
+    if (from == NULL || !stops_job(cluster, known) || !from->job.present ||
         (from->savepoints.directory == NULL && goal->savepoints.directory == NULL)) {
         return false;
     }

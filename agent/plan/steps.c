@@ -68,7 +68,7 @@ static void add_scale_steps(struct arena *arena, struct planned_cluster *cluster
 
 static const char *stop_step(const struct planned_cluster *cluster)
 {
-    if (!cluster->from->job.present) {
+    if (cluster->from == NULL || !cluster->from->job.present) {
         return "Stop the session cluster";
     }
     if (cluster->takes_savepoint) {

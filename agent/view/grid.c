@@ -15,7 +15,7 @@ void grid_add_row(struct arena *arena, struct grid *grid, const struct grid_cell
 
 size_t grid_row_count(const struct grid *grid)
 {
-    return grid->cell_count / grid->column_count;
+    return grid->column_count == 0 ? 0 : grid->cell_count / grid->column_count;
 }
 
 static const char *in_capitals(struct arena *arena, const char *text)
@@ -35,11 +35,11 @@ void grid_print(const struct grid *grid)
     for (size_t i = 0; i < grid->column_count; i++) {
         columns_add(&columns, STYLE_STRONG, in_capitals(&scratch, grid->headings[i]));
     }
-    for (size_t i = 0; i < grid->cell_count; i++) {
-        if (i % grid->column_count == 0) {
-            columns_add_row(&columns);
+    for (size_t row = 0; row < grid_row_count(grid); row++) {
+        columns_add_row(&columns);
+        for (size_t i = row * grid->column_count; i < (row + 1) * grid->column_count; i++) {
+            columns_add(&columns, grid->cells[i].style, text_or(grid->cells[i].text, ""));
         }
-        columns_add(&columns, grid->cells[i].style, text_or(grid->cells[i].text, ""));
     }
     columns_print(&columns, stdout);
 }

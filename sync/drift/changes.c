@@ -30,8 +30,9 @@ static bool is_same_scalar(const struct place *place)
     if (node_equal(place->expected, place->live)) {
         return true;
     }
-    return node_is_scalar(place->expected) && node_is_scalar(place->live) &&
-           holds_quantities(place) && quantity_parse(place->expected->text, &expected) &&
+    return place->expected != NULL && place->live != NULL && node_is_scalar(place->expected) &&
+           node_is_scalar(place->live) && holds_quantities(place) &&
+           quantity_parse(place->expected->text, &expected) &&
            quantity_parse(place->live->text, &live) && expected == live;
 }
 
@@ -41,7 +42,7 @@ static bool is_same_map(const struct place *place)
 {
     const struct node *sides[] = {place->expected, place->live};
     for (size_t side = 0; side < ARRAY_LENGTH(sides); side++) {
-        for (size_t i = 0; i < sides[side]->count; i++) {
+        for (size_t i = 0; i < map_count(sides[side]); i++) {
             const char *key = sides[side]->entries[i].key;
             struct place inner = place_of_key(place, key);
             if ((side == 0 || inner.expected == NULL) && !is_same(&inner)) {
@@ -56,8 +57,8 @@ static bool is_same_map(const struct place *place)
 static bool is_same_list(const struct place *place)
 {
     SCOPED_ARENA(scratch);
-    size_t count = place->expected->count;
-    if (place->live->count != count) {
+    size_t count = list_count(place->expected);
+    if (list_count(place->live) != count) {
         return false;
     }
     bool *is_taken = ARENA_ARRAY(&scratch, bool, count);

@@ -89,14 +89,14 @@ static const struct node *masked_value(struct arena *arena, const struct place *
     return NULL;
 }
 
-static bool has_line(const char *text, const char *line, size_t length)
+static bool has_line(const char *file, const char *line, size_t length)
 {
-    while (*text != '\0') {
-        size_t own_length = strcspn(text, "\n");
-        if (own_length == length && memcmp(text, line, length) == 0) {
+    while (file != NULL && *file != '\0') {
+        size_t own_length = strcspn(file, "\n");
+        if (own_length == length && memcmp(file, line, length) == 0) {
             return true;
         }
-        text += own_length + (text[own_length] == '\n');
+        file += own_length + (file[own_length] == '\n');
     }
     return false;
 }
@@ -105,7 +105,7 @@ static bool has_line(const char *text, const char *line, size_t length)
 static const char *lines_not_in(struct arena *arena, const char *text, const char *other)
 {
     SCOPED_BUFFER(lines);
-    while (*text != '\0') {
+    while (text != NULL && *text != '\0') {
         size_t length = strcspn(text, "\n");
         if (!has_line(other, text, length)) {
             buffer_printf(&lines, "%s%.*s", lines.length > 0 ? " | " : "", (int)length, text);
