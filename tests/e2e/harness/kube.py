@@ -97,8 +97,11 @@ class WriteLog:
         """Those since the last call. Renewals of a Lease and dry runs do not count."""
         with self._file.open("rb") as log:
             log.seek(self._offset)
-            lines = [line for line in log if line.endswith(b"\n")]
-        self._offset += sum(map(len, lines))
+            text = log.read()
+        # The last line may be half written, as may the first have been when we began.
+        whole = text[: text.rfind(b"\n") + 1]
+        self._offset += len(whole)
+        lines = [line for line in whole.splitlines() if line.startswith(b'{"kind":"Event"')]
         events = [json.loads(line) for line in lines if b'"userAgent":"flinksync' in line]
         return [
             Write(event["verb"], target["resource"], target.get("name", ""))
