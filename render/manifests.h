@@ -37,6 +37,11 @@
 #define GATE_KEY_LATER "later" /* for every other start, once "started": start, resume or wait */
 #define GATE_KEY_VERIFIED "verified" /* "true" once the restore was checked; the agent's own */
 
+#define GATE_KEY_JOB "jobId" /* the job that the other keys are about; the agent's own */
+
+/* The name under which a hot release's JobManager offers the job's jar. */
+#define HOT_JAR_NAME "job.jar"
+
 /* What "resume" restores from: Flink prefers HA data to it, and fails loudly without any. */
 #define GATE_IMPOSSIBLE_PATH "file:///flinksync/no-high-availability-data"
 
@@ -50,6 +55,7 @@ struct release_identity {
     const char *ha_id;
     int replicas;
     int parallelism; /* at the first start */
+    bool is_hot;     /* a session cluster that the job is submitted to */
 };
 
 enum release_part {

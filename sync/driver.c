@@ -165,6 +165,7 @@ static void decode_into(struct driver *driver, struct arena *scratch, const stru
         like->operation.spec,
         like->current.spec,
         like->next.spec,
+        like->spare.spec,
         like->state_spec,
     };
     SCOPED_ERROR(error);

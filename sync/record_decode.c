@@ -140,8 +140,8 @@ static bool is_consistent(const struct record *record)
 {
     bool has_point = record->state.point.path != NULL;
     return record->agent != NULL && release_is_whole(&record->current) &&
-           release_is_whole(&record->next) && step_has_its_release(record) &&
-           (record->state.kind == STATE_SAVED) == has_point &&
+           release_is_whole(&record->next) && release_is_whole(&record->spare) &&
+           step_has_its_release(record) && (record->state.kind == STATE_SAVED) == has_point &&
            (record->state.kind == STATE_UNKNOWN) == (record->state.doubt != NULL) &&
            (!record->current.proven || record->applied != NULL);
 }

@@ -31,6 +31,7 @@ static struct node *manifests_of(struct arena *arena, const struct cluster_spec 
     }
     struct release_identity release = {
         .number = number,
+        .is_hot = spec_runs_hot(spec),
         .job_id = PLACEHOLDER_JOB_ID,
         .ha_id = release_ha_id(arena, spec->name, number, PLACEHOLDER_SUFFIX),
         .replicas = replicas,

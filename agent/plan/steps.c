@@ -104,6 +104,9 @@ static void add_release_steps(struct arena *arena, struct planned_cluster *clust
     bool is_warm = starts_warm(cluster, known);
     if (is_warm) {
         lines_add(arena, steps, "Bring the new pods up beside the old ones; nothing stops yet");
+        if (spec_runs_hot(cluster->to)) {
+            lines_add(arena, steps, "Start the new cluster and try the job's main() on it");
+        }
     }
     if (stops_job(cluster, known)) {
         lines_add(arena, steps, "%s", stop_step(cluster));

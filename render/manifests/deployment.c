@@ -33,6 +33,15 @@ static void add_property(struct arena *arena, struct node *words, const char *as
     add_word(arena, words, assignment);
 }
 
+/* The leader's address is published through the HA store, so it must be the pod's own. */
+static void add_leader_address(struct arena *arena, struct node *words,
+                               const struct cluster_spec *spec)
+{
+    if (spec->ha.type != HA_NONE) {
+        add_property(arena, words, "jobmanager.rpc.address=$(FLINKSYNC_POD_IP)");
+    }
+}
+
 static struct node *job_manager_arguments(struct arena *arena, const struct cluster_spec *spec,
                                           const struct jar_plan *jar)
 {
@@ -46,10 +55,7 @@ static struct node *job_manager_arguments(struct arena *arena, const struct clus
         add_word(arena, words, "--job-classname");
         list_add(arena, words, literal_word(arena, spec->job.entry_class));
     }
-    /* The leader's address is published through the HA store, so it must be the pod's own. */
-    if (spec->ha.type != HA_NONE) {
-        add_property(arena, words, "jobmanager.rpc.address=$(FLINKSYNC_POD_IP)");
-    }
+    add_leader_address(arena, words, spec);
     /* Without this, Flink takes the job's -s, -n and --config for itself. */
     if (spec->job.arg_count > 0) {
         add_word(arena, words, "--");
@@ -60,9 +66,19 @@ static struct node *job_manager_arguments(struct arena *arena, const struct clus
     return words;
 }
 
+static struct node *hot_arguments(struct arena *arena, const struct cluster_spec *spec,
+                                  const struct jar_plan *jar)
+{
+    struct node *words = node_list(arena);
+    add_word(arena, words, "hot");
+    list_add(arena, words, literal_word(arena, text_or(jar->local_path, "")));
+    add_leader_address(arena, words, spec);
+    return words;
+}
+
 static void add_command(struct arena *arena, struct node *variables,
                         const struct cluster_spec *spec, const struct node *tree,
-                        bool is_job_manager)
+                        bool is_job_manager, bool is_hot)
 {
     const char *entry_point =
         node_as_string(map_get(map_get(tree, "flinkConfiguration"), "kubernetes.entry.path"));
@@ -76,7 +92,8 @@ static void add_command(struct arena *arena, struct node *variables,
         add_word(arena, command, "/flinksync/run");
         add_word(arena, command, "$(FLINKSYNC_POD_UID)");
         add_word(arena, command, arena_printf(arena, "%d", spec->rest_port));
-        arguments = job_manager_arguments(arena, spec, &jar);
+        arguments =
+            is_hot ? hot_arguments(arena, spec, &jar) : job_manager_arguments(arena, spec, &jar);
     } else {
         add_word(arena, arguments, "taskmanager");
         add_property(arena, arguments, "taskmanager.host=$(FLINKSYNC_POD_IP)");
@@ -172,7 +189,7 @@ static struct node *first_of(struct node *preferred, struct node *fallback)
 
 void add_deployment_variables(struct arena *arena, struct node *variables,
                               const struct cluster_spec *spec, struct node *tree,
-                              bool is_job_manager)
+                              bool is_job_manager, bool is_hot)
 {
     struct node *role = map_get(tree, is_job_manager ? "jobManager" : "taskManager");
     struct node *pod = node_find(role, "podTemplate.spec");
@@ -201,6 +218,6 @@ void add_deployment_variables(struct arena *arena, struct node *variables,
     variable_set(arena, variables, "main.pullPolicy",
                  first_of(map_get(flink, "imagePullPolicy"), map_get(tree, "imagePullPolicy")));
     add_main_container(arena, variables, spec, flink, is_job_manager);
-    add_command(arena, variables, spec, tree, is_job_manager);
+    add_command(arena, variables, spec, tree, is_job_manager, is_hot);
     add_sources(arena, variables, map_get(tree, "flinkConfigurationFrom"), spec->flink_version);
 }

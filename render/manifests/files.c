@@ -67,10 +67,7 @@ static void set_high_availability(const struct settings *settings, const struct 
     if (!spec->job.present) {
         return;
     }
-    /*
-     * A kept result stops a restarted JobManager from running an ended job again. The next release
-     * may inherit the HA id and the job id, so the path also holds the release's number.
-     */
+    /* A kept result stops a restarted JobManager from running an ended job again. */
     const char *folder = text_or(node_as_string(map_get(settings->config, HA_DIRECTORY_KEY)), "");
     set(settings, "job-result-store.delete-on-commit", "false");
     set(settings, "job-result-store.storage-path",
@@ -78,14 +75,30 @@ static void set_high_availability(const struct settings *settings, const struct 
                      text_ends_with(folder, "/") ? "" : "/", release->ha_id, release->number));
 }
 
+/* The agent gives the job id and the parallelism when it submits the job. */
+static void set_hot_session(const struct settings *settings)
+{
+    set(settings, "web.submit.enable", "true");
+    set(settings, "web.upload.dir", "/flinksync/run");
+    /*
+     * A session cluster forgets an ended job after an hour, perhaps before the agent has looked.
+     * This is 200 days, since Flink's timers refuse more than 248.
+     */
+    set(settings, "jobstore.expiration-time", "17280000");
+}
+
 static void set_job(const struct settings *settings, const struct cluster_spec *spec,
                     const struct node *tree, const struct release_identity *release)
 {
-    set(settings, "$internal.pipeline.job-id", release->job_id);
     set_number(settings, "parallelism.default", release->parallelism);
     if (spec->job.max_parallelism > 0) {
         set_number(settings, "pipeline.max-parallelism", spec->job.max_parallelism);
     }
+    if (release->is_hot) {
+        set_hot_session(settings);
+        return;
+    }
+    set(settings, "$internal.pipeline.job-id", release->job_id);
     /* The JobManager stays up after its job, so that the agent can ask how it ended. */
     set(settings, "execution.shutdown-on-application-finish", "false");
     set(settings, "execution.submit-failed-job-on-application-error", "true");

@@ -58,7 +58,7 @@ static struct node *render_deployment(struct arena *arena, const struct cluster_
     variable_set_text(arena, variables, "gateName",
                       release_part_name(arena, spec->name, release->number, PART_GATE));
     add_deployment_variables(arena, variables, spec, spec_resolved_tree(arena, spec),
-                             is_job_manager);
+                             is_job_manager, release->is_hot);
     struct node *deployment = built_in_expand(arena, parts[part].template, variables);
     /* The API server drops an empty list, which would then look like a difference. */
     if (list_count(node_find(deployment, "spec.template.spec.initContainers")) == 0) {

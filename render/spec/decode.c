@@ -67,12 +67,6 @@ static struct node *decode_choice(const struct decoder *decoder, const struct fi
             return scalar_at(decoder->arena, value, NODE_STRING, *choice);
         }
     }
-    if (text_equal(field->path, "upgrade.strategy") && text_equal(text, "hot")) {
-        report_error(decoder->report, value->at,
-                     "upgrade.strategy: hot is not supported; use warm, which also has the new "
-                     "pods running before the job stops");
-        return NULL;
-    }
     report_error(decoder->report, value->at, "%s must be %s, not %s%s", field->path,
                  words_text(decoder->arena, field->choices),
                  value_description(decoder->arena, value),

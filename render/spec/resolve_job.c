@@ -155,6 +155,28 @@ static void check_jar(struct resolution *resolution)
     }
 }
 
+static void check_hot(struct resolution *resolution)
+{
+    struct jar_plan plan = jar_plan_of(resolution->spec, resolution->version);
+    const char *mode = text_or(setting_text(resolution, "scheduler-mode"), "");
+    const char *obstacle = NULL;
+    if (!text_equal(field_text(resolution, "upgrade.strategy"), "hot")) {
+        return;
+    }
+    if (plan.delivery == JAR_NONE || plan.local_path == NULL) {
+        obstacle = "submits a jar from the pod, so it needs a local:// job.jarURI and cannot run "
+                   "PyFlink";
+    } else if (strcasecmp(mode, "reactive") == 0) {
+        obstacle = "runs the job on a session cluster, where Flink has no reactive mode";
+    } else if (setting_is(resolution, "web.submit.enable", "false")) {
+        obstacle = "submits the job through Flink's REST API, which web.submit.enable turns off";
+    }
+    if (obstacle != NULL) {
+        report_error(resolution->report, place_of(resolution, "upgrade.strategy"),
+                     "upgrade.strategy: hot %s; use warm", obstacle);
+    }
+}
+
 static void check_arguments(struct resolution *resolution)
 {
     const struct node *args = node_find(resolution->spec, "job.args");
@@ -195,6 +217,7 @@ void resolve_job(struct resolution *resolution)
         return;
     }
     check_jar(resolution);
+    check_hot(resolution);
     check_arguments(resolution);
     setting_default(resolution, "pipeline.name", resolution->name);
     /* Hides the web UI's cancel button: Git says whether the job runs. */

@@ -264,3 +264,8 @@ int spec_parallelism(const struct cluster_spec *spec, int replicas)
     int ceiling = job->max_parallelism > 0 ? job->max_parallelism : INT32_MAX;
     return parallelism > ceiling ? ceiling : (int)parallelism;
 }
+
+bool spec_runs_hot(const struct cluster_spec *spec)
+{
+    return spec->job.present && spec->upgrade.strategy == STRATEGY_HOT;
+}

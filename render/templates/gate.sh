@@ -1,6 +1,7 @@
 #!/bin/bash
 # The JobManager's command. It starts Flink only when the agent's gate says so.
 # Usage: gate.sh GATE_FOLDER MARKER_FOLDER POD_UID REST_PORT ENTRY_POINT SUBCOMMAND [ARGUMENT...]
+# The subcommand is Flink's, or "hot JAR" for a session cluster that the agent submits JAR to.
 gate=$1 markers=$2 own_pod=$3 rest_port=$4 entry_point=$5 subcommand=$6
 shift 6
 arguments=("$@")
@@ -20,6 +21,7 @@ read_gate() {
     for key in state pod restore allowNonRestoredState later; do
         { IFS= read -r -d '' "${key?}" <"$key"; } 2>/dev/null
     done
+    state=${state:-waiting}
     [[ . -ef $gate/..data ]] || state=''
     cd "$home" || exit 1
 }
@@ -77,11 +79,28 @@ first_start() {
     exit $((status == never_started ? 1 : status))
 }
 
+# Flink runs any jar in its upload folder. A session cluster does not read usrlib by itself.
+start_hot() {
+    local jar=${arguments[0]} uploads=$markers/flink-web-upload libraries='' file
+    mkdir -p "$uploads" && ln -sf "$jar" "$uploads/job.jar" || exit 1
+    for file in "${FLINK_HOME:-/opt/flink}"/usrlib/*.jar; do
+        [[ -e $file && ! $file -ef $jar ]] && libraries+=${libraries:+;}file://$file
+    done
+    command=("$entry_point" jobmanager "${arguments[@]:1}")
+    if [[ -n $libraries ]] && ! grep -qs pipeline.classpaths "${0%/*}"/*conf*.yaml; then
+        command+=(-D "pipeline.classpaths=$libraries")
+    fi
+    exec "${command[@]}"
+}
+
 trap 'exit 143' TERM INT
 echo "flinksync: waiting at the gate"
 while true; do
     read_gate
-    if [[ -e $markers/never-started ]]; then
+    if [[ $subcommand == hot ]]; then
+        # It runs no job by starting. Once it may have had one, only HA data can stand in for that.
+        [[ $state == waiting || ($state == started && $later == resume) ]] && start_hot
+    elif [[ -e $markers/never-started ]]; then
         : # Waiting keeps the failure in the pod's status.
     elif [[ $state =~ ^(open|started)$ && $pod == "$own_pod" && ! -e $markers/used ]]; then
         first_start

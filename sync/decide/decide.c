@@ -8,6 +8,7 @@
 #include "sync/decide/drift.h"
 #include "sync/decide/first_record.h"
 #include "sync/decide/health.h"
+#include "sync/decide/hot.h"
 #include "sync/decide/objects.h"
 #include "sync/decide/operation.h"
 #include "sync/decide/requests.h"
@@ -51,6 +52,9 @@ static bool choose_work(struct context *context)
 {
     const struct record *record = context->record;
     note_desired(context);
+    if (!record->owes_start || record->state.kind == STATE_UNKNOWN) {
+        retire_spare(context);
+    }
     if (take_request(context)) {
         return true;
     }

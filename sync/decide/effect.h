@@ -36,6 +36,10 @@ enum effect_kind {
     /* These two use `trigger_id`, the folder `path`, and `spec`'s savepoint format. */
     EFFECT_STOP_WITH_SAVEPOINT,
     EFFECT_TAKE_SAVEPOINT,
+    /* Has a hot release run the job's main() up to its plan. RESULT_REJECTED if that throws. */
+    EFFECT_TRY_JOB,
+    /* Runs the job on a hot release, from its origin. A job that Flink has already is done. */
+    EFFECT_SUBMIT_JOB,
     EFFECT_TAKE_CHECKPOINT,
     EFFECT_CANCEL_JOB,
     /* Gives each of `vertices` its `wanted` as the upper bound, with a lower bound of 1. */

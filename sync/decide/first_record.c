@@ -86,7 +86,8 @@ static void adopt(struct context *context, const struct release_view *view)
         .number = view->number,
         .spec = stored->spec,
         .commit = stored->commit,
-        .job_id = stored->identity.job_id,
+        .job_id = text_or(view->gate.job_id, stored->identity.job_id),
+        .is_hot = stored->identity.is_hot,
         .ha_id = stored->identity.ha_id,
         .first_parallelism = stored->identity.parallelism,
         .replicas = view->task_manager_replicas > 0 ? view->task_manager_replicas

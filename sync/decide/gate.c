@@ -6,9 +6,10 @@
 #include "sync/decide/sight.h"
 #include "sync/decide/track.h"
 
-static enum later_start later_start_for(const struct cluster_spec *spec)
+static enum later_start later_start_for(const struct release *release)
 {
-    if (!spec_is_stateful(spec)) {
+    const struct cluster_spec *spec = release->spec;
+    if (!spec_is_stateful(spec) && !release->is_hot) {
         return LATER_START;
     }
     /* Without HA a later start could only rerun from the old savepoint, or empty. */
@@ -19,7 +20,7 @@ static enum later_start later_start_for(const struct cluster_spec *spec)
 static bool job_was_submitted(const struct context *context, const struct release_view *view)
 {
     const struct release *release = &context->record->current;
-    return view->gate.state == GATE_STARTED || !release->spec->job.present || release->verified ||
+    return gate_has_started(view, release) || !release->spec->job.present || release->verified ||
            job_is_known(context) || (context->seen->ha.answered && context->seen->ha.has_job);
 }
 
@@ -27,7 +28,7 @@ static bool says_the_same(const struct gate *left, const struct gate *right)
 {
     return left->state == right->state && left->later == right->later &&
            left->verified == right->verified && text_equal(left->pod_uid, right->pod_uid) &&
-           text_equal(left->restore, right->restore);
+           text_equal(left->restore, right->restore) && text_equal(left->job_id, right->job_id);
 }
 
 static struct effect gate_effect(const struct release_view *view, struct gate gate)
@@ -49,7 +50,8 @@ bool keep_gate(struct context *context)
         .pod_uid = release->pod_uid,
         .restore = release->origin.path,
         .allow_non_restored = release->spec->job.allow_non_restored_state,
-        .later = later_start_for(release->spec),
+        .later = later_start_for(release),
+        .job_id = release->job_id,
         .verified = release->verified && release->taint == NULL,
     };
     if (!view->has[PART_GATE] || says_the_same(&view->gate, &gate)) {
@@ -62,7 +64,7 @@ bool keep_gate(struct context *context)
         release->may_rerun = true;
     }
     struct effect effect = gate_effect(view, gate);
-    if (view->gate.state == GATE_WAITING) {
+    if (gate.state == GATE_OPEN || view->gate.state == GATE_WAITING) {
         return emit(context, &effect, words(context, "release %d may start", release->number),
                     words(context, "open its gate, %s%s", gate.restore != NULL ? "from " : "",
                           text_or(gate.restore, "with no state")));

@@ -64,6 +64,7 @@ struct gate {
     bool allow_non_restored;
     enum later_start later;
     bool verified;
+    const char *job_id;
 };
 
 /* A release as it is stored beside its objects, from which a lost record is rebuilt. */
@@ -197,5 +198,6 @@ struct observed {
     bool operator_runs_it;   /* with LOOK_OPERATOR: a FlinkDeployment of this name exists */
     struct flink_view flink; /* asked only while the current release is RELEASE_OPENED */
     struct drift_view drift; /* of the objects that the record lists */
+    int next_task_managers;  /* registered with the next release, while a hot one is prepared */
     struct ha_view ha;       /* with LOOK_HA */
 };

@@ -3,6 +3,7 @@
 #include "render/base/text.h"
 #include "sync/decide/action.h"
 #include "sync/decide/attempt.h"
+#include "sync/decide/hot.h"
 #include "sync/decide/objects.h"
 #include "sync/decide/retire.h"
 #include "sync/decide/sight.h"
@@ -176,6 +177,9 @@ bool begin_operation(struct context *context, struct operation operation)
     operation.from_replicas = record->current.replicas;
     complete_draft(record, &operation);
     record->operation = operation;
+    if (operation.kind != OPERATION_ROLLBACK) {
+        retire_spare(context);
+    }
     enum step step = first_step(record);
     const char *fact = words(context, "%s: %s", operation_name(operation.kind), operation.summary);
     return step == STEP_PUBLISH ? reach_goal(context, fact) : enter_step(context, step, fact);
@@ -211,6 +215,7 @@ bool reach_goal(struct context *context, const char *fact)
     record->session_ha_id = record->current.number != 0 && goal != NULL && !goal->job.present
                                 ? record->current.ha_id
                                 : NULL;
+    retire_spare(context);
     expect_objects_of(context, goal);
     return enter_step(context, STEP_PUBLISH, fact);
 }

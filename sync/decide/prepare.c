@@ -1,6 +1,7 @@
 /* Getting the next release ready behind its gate. Whatever fails here has cost no downtime. */
 #include "render/base/text.h"
 #include "sync/decide/attempt.h"
+#include "sync/decide/hot.h"
 #include "sync/decide/objects.h"
 #include "sync/decide/operation.h"
 #include "sync/decide/retire.h"
@@ -39,6 +40,7 @@ static void add_next_release(struct context *context)
         .commit = operation->for_attempt ? record->attempt.commit : record->applied_commit,
         .job_id = random_hex(context, 32),
         .ha_id = choose_ha_id(context, number),
+        .is_hot = spec_runs_hot(operation->spec),
         .first_parallelism = operation->parallelism,
         .replicas = operation->replicas,
         .parallelism = operation->parallelism,
@@ -53,7 +55,7 @@ static bool job_is_down(const struct record *record)
     return record->applied != NULL && should_run(record->applied) && !is_live(&record->current);
 }
 
-static bool fail(struct context *context, const char *cause)
+bool fail_preparation(struct context *context, const char *cause)
 {
     bool runs_on = is_live(&context->record->current);
     return end_operation(context, OUTCOME_FAILED,
@@ -66,12 +68,12 @@ static bool fail_at_deadline(struct context *context, const struct release_view 
     const struct pod_view *pod = troubled_pod(view);
     bool lacks_room = pod != NULL ? pod->trouble == TROUBLE_UNSCHEDULABLE : view->problem != NULL;
     if (lacks_room && is_live(&context->record->current)) {
-        return fail(context, words(context,
-                                   "%s (with no room for two releases at once, set "
-                                   "upgrade.strategy: recreate)",
-                                   problem));
+        return fail_preparation(context, words(context,
+                                               "%s (with no room for two releases at once, set "
+                                               "upgrade.strategy: recreate)",
+                                               problem));
     }
-    return fail(context, problem);
+    return fail_preparation(context, problem);
 }
 
 static struct effect parts_effect(const struct record *record)
@@ -91,14 +93,14 @@ static bool see_applied(struct context *context, const struct effect *effect, co
     const char *rejection = rejection_of(context, effect);
     const char *fact = words(context, "release %d is next", effect->number);
     if (rejection != NULL) {
-        return fail(context, rejection);
+        return fail_preparation(context, rejection);
     }
     if (is_done(context, effect)) {
         return false;
     }
     const char *failure = lasting_failure_of(context, effect);
     if (failure != NULL && is_overdue(context)) {
-        return fail(context, failure);
+        return fail_preparation(context, failure);
     }
     return emit(context, effect, fact, action) || wait_for(context, failure);
 }
@@ -134,9 +136,14 @@ bool await_prepared_pods(struct context *context)
 {
     const struct record *record = context->record;
     const struct release_view *view = view_of(context, record->next.number);
-    if (!lacks_a_part(view) && running_job_manager(view) != NULL &&
-        running_task_managers(view) >= record->next.replicas) {
+    bool is_up =
+        record->next.is_hot ? has_ready_job_manager(view) : running_job_manager(view) != NULL;
+    if (!lacks_a_part(view) && is_up && running_task_managers(view) >= record->next.replicas) {
         return false;
+    }
+    if (record->next.is_hot && !is_up && view->gate.state != GATE_WAITING) {
+        retire(context, &context->record->next);
+        return enter_step(context, STEP_PREPARE, "the old cluster's JobManager is gone");
     }
     const struct pod_view *pod = troubled_pod(view);
     const char *problem = pod_problem(context, view);
@@ -144,7 +151,7 @@ bool await_prepared_pods(struct context *context)
     bool waited_enough = job_is_down(record) && record->operation.kind != OPERATION_ROLLBACK &&
                          time_in_step(context) > PATIENCE_WHILE_DOWN;
     if (trouble == TROUBLE_HOPELESS || (trouble >= TROUBLE_IMAGE_PULL && waited_enough)) {
-        return fail(context, problem);
+        return fail_preparation(context, problem);
     }
     if (is_overdue(context)) {
         return fail_at_deadline(context, view,
@@ -182,13 +189,13 @@ static bool refuse_operators_cluster(struct context *context)
         return true;
     }
     return context->seen->operator_runs_it &&
-           fail(context,
-                words(context,
-                      "the Apache operator still has a FlinkDeployment of this name. To "
-                      "hand it over, suspend it with a savepoint, delete it with \"kubectl "
-                      "delete flinkdeployment %s -n %s\", and commit the savepoint's path "
-                      "as job.initialSavepointPath",
-                      id->name, id->namespace));
+           fail_preparation(
+               context, words(context,
+                              "the Apache operator still has a FlinkDeployment of this name. To "
+                              "hand it over, suspend it with a savepoint, delete it with \"kubectl "
+                              "delete flinkdeployment %s -n %s\", and commit the savepoint's path "
+                              "as job.initialSavepointPath",
+                              id->name, id->namespace));
 }
 
 bool step_prepare(struct context *context)
@@ -202,12 +209,13 @@ bool step_prepare(struct context *context)
     if (halt_for_failed_wave(context) || refuse_operators_cluster(context)) {
         return true;
     }
-    if (record->next.number == 0) {
+    if (record->next.number == 0 && !reuse_spare(context)) {
         add_next_release(context);
     }
     struct effect parts = parts_effect(record);
     if (remove_retired(context) || apply_support(context) ||
-        see_applied(context, &parts, "apply it, behind its gate") || await_prepared_pods(context)) {
+        see_applied(context, &parts, "apply it, behind its gate") || await_prepared_pods(context) ||
+        warm_up(context)) {
         return true;
     }
     const char *fact = words(context, "release %d waits at its gate", record->next.number);

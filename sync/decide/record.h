@@ -77,6 +77,7 @@ struct release {
     const char *commit;
     const char *job_id;
     const char *ha_id;
+    bool is_hot;
     int first_parallelism; /* as rendered into its configuration */
     int replicas;
     int parallelism;
@@ -346,6 +347,7 @@ struct record {
     int last_release;
     struct release current; /* the last release whose gate was opened */
     struct release next;    /* prepared behind its gate */
+    struct release spare;   /* hot, stopped, and kept up for a rollback */
     const struct retired_release *retired;
     size_t retired_count;
     const char *session_ha_id; /* a session cluster's releases share it */

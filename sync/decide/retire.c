@@ -15,7 +15,8 @@ void add_retired(struct context *context, struct retired_release retired)
 void retire(struct context *context, struct release *release)
 {
     struct retired_release retired = {.number = release->number, .must_vanish = release->may_rerun};
-    if (release->stage != RELEASE_PREPARED && release->spec->ha.type != HA_NONE) {
+    bool has_started = release->stage != RELEASE_PREPARED || release->is_hot;
+    if (has_started && release->spec->ha.type != HA_NONE) {
         retired.ha = release->spec->ha;
         retired.ha_id = release->ha_id;
     }
@@ -117,7 +118,7 @@ static bool retire_strays(struct context *context)
         bool is_stray = has_any_part(view) && view->number >= record->first_release &&
                         view->number <= record->last_release &&
                         view->number != record->current.number &&
-                        view->number != record->next.number;
+                        view->number != record->next.number && view->number != record->spare.number;
         for (size_t j = 0; is_stray && j < record->retired_count; j++) {
             is_stray = record->retired[j].number != view->number;
         }

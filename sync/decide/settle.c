@@ -313,7 +313,8 @@ static bool never_ran_a_job(const struct context *context)
 {
     const struct release *release = &context->record->current;
     const struct release_view *view = view_of(context, release->number);
-    bool gate_never_opened = view->has[PART_GATE] && view->gate.pod_uid == NULL;
+    bool gate_never_opened =
+        view->has[PART_GATE] && !text_equal(view->gate.job_id, release->job_id);
     return release->never_started || (gate_never_opened && !release->may_have_job);
 }
 

@@ -41,6 +41,11 @@ bool has_job_manager(const struct release_view *view)
     return view->has[PART_JOB_MANAGER];
 }
 
+bool gate_has_started(const struct release_view *view, const struct release *release)
+{
+    return view->gate.state == GATE_STARTED && text_equal(view->gate.job_id, release->job_id);
+}
+
 const struct pod_view *pod_with_uid(const struct release_view *view, const char *uid)
 {
     for (size_t i = 0; i < view->pod_count; i++) {
@@ -119,7 +124,8 @@ static bool is_listed(const struct record *record, int number)
         }
     }
     bool given_out = number >= record->first_release && number <= record->last_release;
-    return given_out || number == record->current.number;
+    return given_out || number == record->current.number || number == record->next.number ||
+           number == record->spare.number;
 }
 
 const char *unlisted_job_manager(struct context *context)

@@ -10,6 +10,9 @@ bool has_any_part(const struct release_view *view);
 bool has_vanished(const struct release_view *view);
 bool has_job_manager(const struct release_view *view);
 
+/* A hot release that is used again has a gate that still speaks of its last job. */
+bool gate_has_started(const struct release_view *view, const struct release *release);
+
 const struct pod_view *pod_with_uid(const struct release_view *view, const char *uid);
 /* These leave out pods that are terminating. */
 const struct pod_view *running_job_manager(const struct release_view *view);

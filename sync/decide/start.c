@@ -1,5 +1,6 @@
 /* From the old release's end to the opening of the next one's gate. */
 #include "render/base/text.h"
+#include "sync/decide/hot.h"
 #include "sync/decide/operation.h"
 #include "sync/decide/retire.h"
 #include "sync/decide/savepoints.h"
@@ -43,7 +44,7 @@ bool leave_stopped_release(struct context *context)
                              "without one");
     }
     bool must_clear = record->next.number == 0 || record->current.may_rerun;
-    if (record->current.number != 0) {
+    if (record->current.number != 0 && (must_clear || !keep_as_spare(context))) {
         retire(context, &record->current);
     }
     return enter_step(context, must_clear ? STEP_CLEAR : STEP_START, NULL);

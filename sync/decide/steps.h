@@ -5,6 +5,7 @@
 
 /* prepare.c */
 bool step_prepare(struct context *context);
+bool fail_preparation(struct context *context, const char *cause);
 /* Waits for the prepared release's pods, or ends the operation. False once they all run. */
 bool await_prepared_pods(struct context *context);
 

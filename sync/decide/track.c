@@ -2,6 +2,7 @@
 
 #include "render/base/text.h"
 #include "sync/decide/health.h"
+#include "sync/decide/hot.h"
 #include "sync/decide/sight.h"
 
 /* A JobManager that has just taken over may need a moment before it knows its job. */
@@ -183,7 +184,8 @@ static bool notice_forgotten_job(struct context *context)
     }
     /* A stateless job's main() is run again, which takes as long as it takes. */
     bool has_state = spec_is_stateful(release->spec) || release->stop_folder != NULL;
-    millis patience = has_state ? RECOVERY_PATIENCE : release->spec->upgrade.timeout;
+    millis patience =
+        has_state || release->is_hot ? RECOVERY_PATIENCE : release->spec->upgrade.timeout;
     if (context->now < release->missing_since + patience) {
         look_again_by(context, release->missing_since + patience);
         return false;
@@ -207,14 +209,14 @@ static bool follow_unknown_job(struct context *context)
     if (!answered && has_ready_job_manager(view)) {
         release->may_have_job = true;
     }
-    bool can_start_again = view->gate.state == GATE_STARTED && view->gate.later != LATER_WAIT;
+    bool can_start_again = gate_has_started(view, release) && view->gate.later != LATER_WAIT;
     if (!can_start_again && job_manager_was_replaced(context)) {
         return must_look(context, LOOK_FRESH) || notice_first_start_is_over(context);
     }
     if (answered && can_start_again && notice_forgotten_job(context)) {
         return true;
     }
-    return keep_gate(context);
+    return keep_gate(context) || submit_job(context);
 }
 
 bool track_release(struct context *context)

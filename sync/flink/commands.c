@@ -6,6 +6,7 @@
 #include "sync/io/task.h"
 
 #define DISPOSAL_PATIENCE (20 * SECOND)
+#define MAIN_PATIENCE (2 * MINUTE)
 #define DISPOSAL_POLL ((millis)200)
 
 static enum result result_of(struct flink_reply reply, struct error *error)
@@ -85,6 +86,47 @@ static enum result dispose_savepoint(struct arena *arena, const struct job_manag
     return await_disposal(job_manager, path, error);
 }
 
+static struct node *program_body(struct arena *arena, const struct release *release)
+{
+    const struct job_spec *job = &release->spec->job;
+    struct node *body = node_map(arena);
+    struct node *args = node_list(arena);
+    for (size_t i = 0; i < job->arg_count; i++) {
+        list_add(arena, args, node_string(arena, job->args[i]));
+    }
+    map_set_string(arena, body, "entryClass", job->entry_class);
+    map_set(arena, body, "programArgsList", args);
+    map_set(arena, body, "parallelism", node_integer(arena, release->parallelism));
+    map_set_string(arena, body, "jobId", release->job_id);
+    return body;
+}
+
+static enum result run_program(struct arena *arena, const struct job_manager *job_manager,
+                               const struct effect *effect, struct error *error)
+{
+    const struct release *release = effect->release;
+    struct node *body = program_body(arena, release);
+    const char *path = "/jars/" HOT_JAR_NAME "/plan";
+    if (effect->kind == EFFECT_SUBMIT_JOB) {
+        path = "/jars/" HOT_JAR_NAME "/run";
+        map_set_string(arena, body, "savepointPath", release->origin.path);
+        map_set(arena, body, "allowNonRestoredState",
+                node_bool(arena, release->spec->job.allow_non_restored_state));
+    }
+    struct job_manager patient = *job_manager;
+    patient.timeout = MAIN_PATIENCE;
+    struct flink_reply reply = flink_call(arena, &patient, "POST", path, body);
+    if (text_contains(reply.problem, "DuplicateJobSubmission")) {
+        return RESULT_DONE;
+    }
+    /* Flink answers 500 as well as 400 when the program throws, and 503 while it has no leader. */
+    if (reply.status == 400 || reply.status == 500) {
+        error_set(error, "%s", reply.problem);
+        return RESULT_REJECTED;
+    }
+    return result_of(reply, error);
+}
+
 enum result flink_perform(const struct job_manager *job_manager, const struct effect *effect,
                           struct error *error)
 {
@@ -115,6 +157,9 @@ enum result flink_perform(const struct job_manager *job_manager, const struct ef
         call.suffix = "/resource-requirements";
         call.body = requirements_body(&scratch, effect);
         break;
+    case EFFECT_TRY_JOB:
+    case EFFECT_SUBMIT_JOB:
+        return run_program(&scratch, job_manager, effect, error);
     case EFFECT_DISPOSE_SAVEPOINT:
         return dispose_savepoint(&scratch, job_manager, effect->path, error);
     default:

@@ -22,7 +22,7 @@ static bool send_directly(struct arena *arena, const struct job_manager *to, con
         .headers = headers,
         .header_count = body != NULL ? 1 : 0,
         .body = body,
-        .timeout = REQUEST_TIMEOUT,
+        .timeout = to->timeout > 0 ? to->timeout : REQUEST_TIMEOUT,
         .proxy = "",
         .repeatable = true,
         /* A fleet's connections would push the API server's, which cost more, out of the pool. */
@@ -41,7 +41,7 @@ static bool send_through_proxy(struct arena *arena, const struct job_manager *to
         .method = method,
         .path = arena_printf(arena, "%s:%d/proxy%s", kube_path(arena, pod), to->port, path),
         .body = body,
-        .timeout = REQUEST_TIMEOUT,
+        .timeout = to->timeout > 0 ? to->timeout : REQUEST_TIMEOUT,
         /* JobManagers that hang must not use up the places that records are written through. */
         .unqueued = true,
     };

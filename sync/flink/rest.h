@@ -12,6 +12,7 @@ struct job_manager {
     const char *pod;
     const char *address;
     int port;
+    millis timeout; /* 0: the usual */
 };
 
 struct flink_reply {

@@ -44,7 +44,11 @@ static struct candidates find_candidates(const struct world *world, struct arena
             const struct pod_view *pod = &view->pods[i];
             if (rank_of(pod, answered_last) == rank) {
                 *ARENA_PUSH(arena, found.items, found.count) = (struct job_manager){
-                    world->kube, id.namespace, pod->name, pod->address, release->spec->rest_port,
+                    .kube = world->kube,
+                    .namespace = id.namespace,
+                    .pod = pod->name,
+                    .address = pod->address,
+                    .port = release->spec->rest_port,
                 };
             }
         }

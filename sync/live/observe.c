@@ -169,6 +169,11 @@ bool world_observe(void *world, struct arena *arena, struct cluster_id id,
     if (record != NULL && record->current.number != 0) {
         look_at_job(world, arena, id, record, looks, out);
     }
+    if (record != NULL && record->next.is_hot && record->operation.step == STEP_PREPARE) {
+        struct flink_question question = {.release = &record->next};
+        const struct release_view *view = releases_find(out, record->next.number);
+        out->next_task_managers = ask_job_managers(world, arena, id, view, &question).task_managers;
+    }
     /* Questions that were cut short say nothing about Flink. */
     return !task_cancelled() || error_set(error, "interrupted");
 }

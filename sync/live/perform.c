@@ -208,6 +208,8 @@ static enum result dispatch(struct world *world, struct cluster_id id, const str
         return set_scale(world, id, effect, error);
     case EFFECT_STOP_WITH_SAVEPOINT:
     case EFFECT_TAKE_SAVEPOINT:
+    case EFFECT_TRY_JOB:
+    case EFFECT_SUBMIT_JOB:
     case EFFECT_TAKE_CHECKPOINT:
     case EFFECT_CANCEL_JOB:
     case EFFECT_SET_REQUIREMENTS:

@@ -24,6 +24,7 @@ struct release_identity identity_of_release(const struct release *release)
         .ha_id = release->ha_id,
         .replicas = release->replicas,
         .parallelism = release->first_parallelism,
+        .is_hot = release->is_hot,
     };
 }
 
@@ -44,6 +45,7 @@ struct node *revision_new(struct arena *arena, struct cluster_id id, const struc
     map_set_string(arena, data, "haId", identity.ha_id);
     map_set(arena, data, "replicas", node_integer(arena, identity.replicas));
     map_set(arena, data, "parallelism", node_integer(arena, identity.parallelism));
+    map_set(arena, data, "isHot", node_bool(arena, identity.is_hot));
     map_set_string(arena, data, "spec", spec_stored_text(release->spec));
     struct node *parts = map_ensure(arena, data, "parts");
     for (enum release_part part = 0; part < PART_COUNT; part++) {
@@ -77,6 +79,7 @@ const struct stored_release *revision_read(struct arena *arena, const struct nod
         .ha_id = arena_text(arena, kube_text(data, "haId")),
         .replicas = (int)node_as_integer(map_get(data, "replicas"), 0),
         .parallelism = (int)node_as_integer(map_get(data, "parallelism"), 0),
+        .is_hot = node_as_bool(map_get(data, "isHot"), false),
     };
     return stored;
 }
@@ -84,7 +87,9 @@ const struct stored_release *revision_read(struct arena *arena, const struct nod
 bool revision_is_of(const struct node *revision, const struct release *release)
 {
     const struct node *data = readable_data(revision);
-    return data != NULL && text_equal(kube_text(data, "jobId"), release->job_id) &&
+    /* A hot release may go on to run a second job. */
+    return data != NULL &&
+           (release->is_hot || text_equal(kube_text(data, "jobId"), release->job_id)) &&
            text_equal(kube_text(data, "haId"), release->ha_id);
 }
 

@@ -42,6 +42,7 @@ static struct gate read_gate(const struct node *data)
         .allow_non_restored = text_equal(value_of(data, GATE_KEY_ALLOW_NON_RESTORED), "true"),
         .later = later < 0 ? LATER_WAIT : (enum later_start)later,
         .verified = text_equal(value_of(data, GATE_KEY_VERIFIED), "true"),
+        .job_id = value_of(data, GATE_KEY_JOB),
     };
 }
 
@@ -57,6 +58,7 @@ struct node *gate_data(struct arena *arena, const struct gate *gate)
                    gate->allow_non_restored ? "true" : "false");
     map_set_string(arena, data, GATE_KEY_LATER, LATER_STARTS[gate->later]);
     map_set_string(arena, data, GATE_KEY_VERIFIED, gate->verified ? "true" : "false");
+    map_set_string(arena, data, GATE_KEY_JOB, text_or(gate->job_id, ""));
     return data;
 }
 
@@ -137,6 +139,7 @@ struct summary *summary_pack(const struct summary *summary)
         &copy.problem,
         &copy.gate.pod_uid,
         &copy.gate.restore,
+        &copy.gate.job_id,
     };
     size_t size = sizeof(copy);
     for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {

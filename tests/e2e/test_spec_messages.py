@@ -36,7 +36,7 @@ ERRORS = [
     (cluster(job={"parallelismPerTaskManager": 2}), "only 1 slots"),
     (cluster(job={"jarURI": "/job.jar"}), "write local:///job.jar"),
     (cluster(job={"jarURI": "s3://b/job.jar"}, flinkVersion="1.18"), "cannot fetch a remote jar"),
-    (cluster(upgrade={"strategy": "hot"}), "hot is not supported; use warm"),
+    (cluster(upgrade={"strategy": "hot"}, job={"jarURI": "s3://b/j.jar"}), "needs a local://"),
     (cluster(upgrade={"timeout": 600}), "a duration such as"),
     (cluster(jobManager={"replicas": 2}, highAvailability="none"), "without high availability"),
     (cluster(highAvailability={"type": "zookeeper"}), "needs highAvailability.quorum"),

@@ -74,7 +74,7 @@ static void take_the_lead(struct workload *workload, struct pod *pod)
         workload->flink.session_jobs = ha == NULL ? 0 : ha->session_jobs;
     } else if (ha != NULL && ha->has_job) {
         job_submit(workload, ha->graph);
-    } else if (ha == NULL || !ha->has_result) {
+    } else if (!workload->identity.is_hot && (ha == NULL || !ha->has_result)) {
         job_submit(workload, job_graph_new(workload, pod->restore, pod->allow_non_restored));
     }
 }
@@ -94,7 +94,7 @@ static void elect(struct workload *workload)
 
 static void boot(struct workload *workload, struct pod *pod)
 {
-    if (pod->is_job_manager && workload->program.class_missing) {
+    if (pod->is_job_manager && workload->program.class_missing && !workload->identity.is_hot) {
         pod_crash(workload, pod, "java.lang.ClassNotFoundException: com.example.Missing");
         return;
     }

@@ -173,6 +173,9 @@ struct flink_view rest_observe(struct cluster *cluster, struct arena *arena,
         .jobs_running = workload->flink.session_jobs + (job_is_live(&workload->flink.job) ? 1 : 0),
         .job = job_view_of(workload, arena),
     };
+    if (!text_equal(workload->identity.job_id, record->current.job_id)) {
+        view.job = (struct job_view){.status = JOB_ABSENT, .restarts = -1};
+    }
     const struct trigger *trigger = savepoint_find(workload, record->operation.trigger_id);
     if (trigger != NULL) {
         view.trigger = trigger->outcome;
@@ -239,6 +242,47 @@ static const char *act_on_job(struct workload *workload, const struct effect *ef
     }
 }
 
+static void begin_second_job(struct workload *workload, const struct release *release)
+{
+    struct world *world = workload->cluster->world;
+    if (job_is_live(&workload->flink.job)) {
+        world_fail(world, "%s was given a second job while its first ran", workload->name);
+    }
+    workload->former_job_id = workload->identity.job_id;
+    workload->identity.job_id = arena_text(&world->arena, release->job_id);
+    workload->flink =
+        (struct flink){.leader = workload->flink.leader, .led_since = workload->flink.led_since};
+
+    if (workload->ha != NULL) {
+        workload->ha->has_result = false;
+    }
+}
+
+static enum result run_program(struct workload *workload, const struct effect *effect,
+                               struct error *error)
+{
+    const struct release *release = effect->release;
+    if (workload->program.class_missing) {
+        error_set(error, "java.lang.ClassNotFoundException: com.example.Missing");
+        return RESULT_REJECTED;
+    }
+    if (effect->kind == EFFECT_TRY_JOB || text_equal(workload->former_job_id, release->job_id)) {
+        return RESULT_DONE;
+    }
+    if (!text_equal(workload->identity.job_id, release->job_id)) {
+        begin_second_job(workload, release);
+    }
+    bool is_duplicate = workload->flink.job.stage != STAGE_NO_JOB ||
+                        (workload->ha != NULL && workload->ha->has_result);
+    if (!is_duplicate) {
+        const char *restore = arena_text(&workload->cluster->world->arena, release->origin.path);
+        workload->identity.parallelism = release->parallelism;
+        job_submit(workload,
+                   job_graph_new(workload, restore, release->spec->job.allow_non_restored_state));
+    }
+    return RESULT_DONE;
+}
+
 enum result rest_perform(struct cluster *cluster, const struct effect *effect, struct error *error)
 {
     struct workload *workload = workload_find(cluster, effect->release->number);
@@ -247,8 +291,14 @@ enum result rest_perform(struct cluster *cluster, const struct effect *effect, s
         return RESULT_UNKNOWN;
     }
     const struct job *job = &workload->flink.job;
+    if (effect->kind == EFFECT_TRY_JOB || effect->kind == EFFECT_SUBMIT_JOB) {
+        return run_program(workload, effect, error);
+    }
+    bool is_another_job = !text_equal(workload->identity.job_id, effect->release->job_id);
     bool is_too_late = effect->kind == EFFECT_CANCEL_JOB && job_is_over(job);
-    if ((job->stage == STAGE_NO_JOB && effect->kind != EFFECT_DISPOSE_SAVEPOINT) || is_too_late) {
+    if (((job->stage == STAGE_NO_JOB || is_another_job) &&
+         effect->kind != EFFECT_DISPOSE_SAVEPOINT) ||
+        is_too_late) {
         error_set(error, "Flink has no such job, or it has ended");
         return RESULT_CONFLICT;
     }

@@ -37,6 +37,13 @@ static bool drops_path(struct workload *workload, const char *path)
 void gate_script_run(struct workload *workload, struct pod *pod)
 {
     const struct gate *gate = &pod->mounted_gate;
+    if (workload->identity.is_hot) {
+        if (gate->state == GATE_WAITING ||
+            (gate->state == GATE_STARTED && gate->later == LATER_RESUME)) {
+            start_flink(workload, pod, NULL);
+        }
+        return;
+    }
     bool admits = gate->state == GATE_OPEN || gate->state == GATE_STARTED;
     if (!admits || pod->first_start_died) {
         return;

@@ -56,6 +56,7 @@ struct workload {
     const char *name; /* for the trace */
     const struct cluster_spec *spec;
     struct release_identity identity;
+    const char *former_job_id; /* of a hot release that runs its second job */
     struct program program;
 
     const struct stored_release *stored;

@@ -104,6 +104,8 @@ const struct lifecycle LIFECYCLES[] = {
     {"create", KUBERNETES_OR_NONE, .starts_from_nothing = true, .begin = create},
     {"savepoint-upgrade", ANY_HA, .begin = upgrade},
     {"recreate-upgrade", ZOOKEEPER_OR_NONE, {.recreate = true}, .begin = upgrade},
+    {"hot-upgrade", ANY_HA, {.hot = true}, .begin = upgrade},
+    {"hot-rollback", KUBERNETES_OR_NONE, {.hot = true}, .begin = toggle_uids, .mend = toggle_uids},
     {"last-state-upgrade", ANY_HA, {.mode = UPGRADE_MODE_LAST_STATE}, .begin = upgrade},
     {"stateless-upgrade", KUBERNETES_OR_NONE, {.mode = UPGRADE_MODE_STATELESS}, .begin = upgrade},
     {"upgrade-with-standby", BIT(HA_ZOOKEEPER), {.standbys = 1}, .begin = upgrade},

@@ -78,6 +78,14 @@ static void add_storage(struct buffer *text, const struct blueprint *blueprint)
     }
 }
 
+static const char *strategy_of(const struct blueprint *blueprint)
+{
+    if (blueprint->recreate) {
+        return "recreate";
+    }
+    return blueprint->hot && !text_equal(blueprint->scheduler, "reactive") ? "hot" : "warm";
+}
+
 static void add_spec_file(struct buffer *text, const struct cluster *cluster)
 {
     const struct blueprint *blueprint = &cluster->blueprint;
@@ -96,8 +104,7 @@ static void add_spec_file(struct buffer *text, const struct cluster *cluster)
                   blueprint->image_missing ? "missing" : "flink", version, blueprint->build,
                   version, 1 + blueprint->standbys, or_default(blueprint->replicas, 2),
                   or_default(blueprint->slots, 1), blueprint->too_big ? 64 : 1,
-                  blueprint->recreate ? "recreate" : "warm",
-                  blueprint->no_rollback ? "false" : "true");
+                  strategy_of(blueprint), blueprint->no_rollback ? "false" : "true");
     add_number(text, "  restartNonce", blueprint->restart_nonce);
     if (blueprint->max_replicas > 0) {
         buffer_printf(text, "  autoscaling: {minReplicas: 2, maxReplicas: %d}\n",

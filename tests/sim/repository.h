@@ -40,6 +40,7 @@ struct blueprint {
 
     int max_replicas; /* above 0, it autoscales from 2 replicas up to this */
     bool recreate;
+    bool hot;
     bool no_rollback;
     const char *more; /* further lines of the spec, indented by two */
 };

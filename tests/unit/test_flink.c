@@ -81,8 +81,12 @@ static void replay_start(struct replay *replay, void **version)
     replay->release = (struct release){.spec = &replay->spec, .job_id = JOB};
     replay->server = (struct local_server){.answer = answer, .context = replay};
     local_server_start(&replay->server);
-    replay->job_manager =
-        (struct job_manager){local_kube(arena, &replay->server, "{}"), "n", "p", NULL, 8081};
+    replay->job_manager = (struct job_manager){
+        .kube = local_kube(arena, &replay->server, "{}"),
+        .namespace = "n",
+        .pod = "p",
+        .port = 8081,
+    };
 }
 
 static void replay_stop(struct replay *replay)

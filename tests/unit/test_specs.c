@@ -87,7 +87,13 @@ static void other_spellings_change_nothing_either(void **state)
 
 static const char *release_text(struct arena *arena, const struct cluster_spec *spec)
 {
-    static const struct release_identity release = {3, "0123", "a-r3-abcd", 2, 2};
+    static const struct release_identity release = {
+        .number = 3,
+        .job_id = "0123",
+        .ha_id = "a-r3-abcd",
+        .replicas = 2,
+        .parallelism = 2,
+    };
     struct node *parts = node_list(arena);
     for (enum release_part part = 0; part < PART_COUNT; part++) {
         list_add(arena, parts, render_release_part(arena, spec, &release, part));

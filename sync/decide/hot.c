@@ -1,0 +1,107 @@
+#include "sync/decide/hot.h"
+
+#include "render/base/text.h"
+#include "sync/decide/operation.h"
+#include "sync/decide/retire.h"
+#include "sync/decide/sight.h"
+#include "sync/decide/steps.h"
+#include "sync/decide/track.h"
+
+bool warm_up(struct context *context)
+{
+    const struct release *next = &context->record->next;
+    if (!next->is_hot) {
+        return false;
+    }
+    struct effect trial = {.kind = EFFECT_TRY_JOB, .number = next->number, .release = next};
+    const char *failure = lasting_failure_of(context, &trial);
+    if (rejection_of(context, &trial) != NULL) {
+        return fail_preparation(context, words(context, "the job's main() failed: %s", failure));
+    }
+    bool has_slots = context->seen->next_task_managers >= next->replicas;
+    if (has_slots && is_done(context, &trial)) {
+        return false;
+    }
+    if (is_overdue(context)) {
+        return fail_preparation(context,
+                                text_or(failure, "the new TaskManagers did not register in time"));
+    }
+    if (has_slots && emit(context, &trial, words(context, "release %d is up", next->number),
+                          "try the job's main()")) {
+        return true;
+    }
+    return wait_for(context, words(context, "waiting for release %d to come up", next->number));
+}
+
+/*
+ * The gate is opened first. That stores the restore path for a lost record's sake, and keeps a
+ * JobManager that restarts, and so has forgotten the job, from taking it a second time.
+ */
+bool submit_job(struct context *context)
+{
+    struct release *release = &context->record->current;
+    const struct gate *gate = &view_of(context, release->number)->gate;
+    if (!release->is_hot || !context->seen->flink.answered || release->has_run ||
+        gate->state != GATE_OPEN || !text_equal(gate->job_id, release->job_id)) {
+        return false;
+    }
+    struct effect submission = {
+        .kind = EFFECT_SUBMIT_JOB, .number = release->number, .release = release};
+    const char *rejection = rejection_of(context, &submission);
+    if (rejection != NULL) {
+        release->never_started = true;
+        return begin_eviction(context, words(context, "the job was not accepted: %s", rejection));
+    }
+    return emit(context, &submission, words(context, "release %d has no job", release->number),
+                "submit it");
+}
+
+bool keep_as_spare(struct context *context)
+{
+    struct record *record = context->record;
+    const struct release *release = &record->current;
+    if (!release->is_hot || !release->proven || release->ending != ENDING_STOPPED ||
+        record->next.number == 0 || !record->operation.spec->upgrade.rollback) {
+        return false;
+    }
+    record->spare = *release;
+    record->current = (struct release){0};
+    return true;
+}
+
+bool reuse_spare(struct context *context)
+{
+    struct record *record = context->record;
+    const struct release *spare = &record->spare;
+    const struct operation *operation = &record->operation;
+    if (spare->number == 0 || operation->kind != OPERATION_ROLLBACK) {
+        return false;
+    }
+    if (!has_ready_job_manager(view_of(context, spare->number)) ||
+        !spec_equal(spare->spec, operation->spec) || spare->replicas != operation->replicas) {
+        retire_spare(context);
+        return false;
+    }
+    /* Flink takes no job id twice. */
+    record->next = (struct release){
+        .number = spare->number,
+        .spec = operation->spec,
+        .commit = spare->commit,
+        .job_id = random_hex(context, 32),
+        .ha_id = spare->ha_id,
+        .is_hot = true,
+        .first_parallelism = spare->first_parallelism,
+        .replicas = operation->replicas,
+        .parallelism = operation->parallelism,
+        .checkpoint_interval = spare->checkpoint_interval,
+    };
+    record->spare = (struct release){0};
+    return true;
+}
+
+void retire_spare(struct context *context)
+{
+    if (context->record->spare.number != 0) {
+        retire(context, &context->record->spare);
+    }
+}
