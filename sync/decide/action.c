@@ -129,6 +129,11 @@ static enum impact highest_impact(const struct spec_changes *changes)
     return highest;
 }
 
+static const char *shown_value(struct arena *arena, const char *value)
+{
+    return text_shorten(arena, text_or(value, "(none)"), LONGEST_VALUE_SHOWN);
+}
+
 static void name_changes(const struct question *question, enum impact impact)
 {
     const struct spec_changes *changes = &question->action->changes;
@@ -138,14 +143,12 @@ static void name_changes(const struct question *question, enum impact impact)
         if (change->impact != impact || ++count > MOST_FIELDS_NAMED) {
             continue;
         }
-        const char *from = text_or(change->from, "(none)");
-        const char *to = text_or(change->to, "(none)");
+        const char *from = shown_value(question->arena, change->from);
+        const char *to = shown_value(question->arena, change->to);
         if (text_equal(from, to)) {
             add_reason(question, "%s changes", change->field);
         } else {
-            add_reason(question, "%s %s → %s", change->field,
-                       text_shorten(question->arena, from, LONGEST_VALUE_SHOWN),
-                       text_shorten(question->arena, to, LONGEST_VALUE_SHOWN));
+            add_reason(question, "%s %s → %s", change->field, from, to);
         }
     }
     if (count > MOST_FIELDS_NAMED) {
