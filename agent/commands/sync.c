@@ -15,6 +15,7 @@ struct convergence {
     struct session *session;
     struct progress *progress;
     millis started_at;
+    millis started_on;    /* the same moment on the wall clock, which records go by */
     millis untroubled_at; /* when there last was work that no error held up */
 };
 
@@ -37,9 +38,20 @@ static bool is_at_work(const struct standing *cluster)
     return cluster->verdict.kind == VERDICT_PENDING && !(record && record->held);
 }
 
-/* Clusters that turn out to need nothing stay out of sight, since a fleet has many. */
-static void show(struct progress *progress, const struct standing *cluster)
+/* A quick change can begin and end between two looks. */
+static bool has_changed_since(const struct record *record, millis moment)
 {
+    if (!record)
+        return false;
+    size_t count = record->history_count;
+    return record->attempt.seen_at >= moment ||
+           (count > 0 && record->history[count - 1].at >= moment);
+}
+
+/* Clusters that turn out to need nothing stay out of sight, since a fleet has many. */
+static void show(const struct convergence *convergence, const struct standing *cluster)
+{
+    struct progress *progress = convergence->progress;
     const struct record *record = driver_record(member_driver(cluster->member));
     struct verdict verdict = cluster->verdict;
     bool has_operation = record && record->operation.kind != OPERATION_NONE;
@@ -48,6 +60,7 @@ static void show(struct progress *progress, const struct standing *cluster)
     bool is_waiting =
         verdict.kind == VERDICT_PENDING && driver_is_waiting(member_driver(cluster->member));
     if (cluster->follows_git || has_operation || is_waiting || verdict.kind == VERDICT_RED ||
+        has_changed_since(record, convergence->started_on) ||
         progress_has_shown(progress, cluster->label))
         progress_show(progress, cluster->label, verdict);
 }
@@ -63,7 +76,7 @@ static size_t look(struct convergence *convergence, struct error *trouble)
     for (size_t i = 0; i < survey.count; i++) {
         const struct standing *cluster = &survey.clusters[i];
         const char *failure = driver_error(member_driver(cluster->member));
-        show(convergence->progress, cluster);
+        show(convergence, cluster);
         working_count += is_at_work(cluster);
         if (is_at_work(cluster) && failure && failing_count++ == 0)
             error_set(trouble, "%s: %s", cluster->label, failure);
@@ -173,13 +186,21 @@ static enum exit_status sync_session(const struct invocation *invocation, struct
 {
     SCOPED_ERROR(error);
     millis now = clock_steady();
+    millis started_on = clock_now();
     /* Git comes first, so that bad input there does not so much as take the Lease. */
     if (!session_poll(session, &error) || !check_forge(session->options.forge, &error) ||
         !session_connect(session, &error))
         return output_failure(EXIT_TROUBLE, "%s", error.message);
 
     struct progress *progress = progress_start(output_wants_json(invocation) ? stderr : stdout);
-    struct convergence convergence = {invocation, session, progress, now, clock_steady()};
+    struct convergence convergence = {
+        .invocation = invocation,
+        .session = session,
+        .progress = progress,
+        .started_at = now,
+        .started_on = started_on,
+        .untroubled_at = clock_steady(),
+    };
     bool is_done = converge(&convergence, &error);
     progress_end(progress);
     if (is_done && state_ref_trouble(session->state_ref))
