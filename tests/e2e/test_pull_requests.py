@@ -16,6 +16,8 @@ def open_pull(stage, branch, files):
     stage.repo.git("switch", "--create", branch)
     commit = stage.repo.push(files)
     stage.repo.git("switch", "main")
+    # Gitea learns of a first push through a queue, and until then takes no pull request.
+    stage.wait_for("Gitea to see the push", lambda: not stage.repo.api("GET", "")["empty"])
     pull = stage.repo.api("POST", "/pulls", {"head": branch, "base": "main", "title": "A change"})
     return pull["number"], commit
 
@@ -28,6 +30,7 @@ def defaults(**spec):
     return {"apiVersion": "flinksync.dev/v1", "kind": "FlinkDefaults", "spec": spec}
 
 
+@pytest.mark.slow
 def test_a_plan_is_made_as_merged_and_follows_its_base_in_one_comment(stage):
     stage.repo.push({"orders.yaml": suspended(stage.name)})
     number, head = open_pull(stage, "report", {"defaults.yaml": defaults(drift="report")})

@@ -10,7 +10,6 @@ from typing import Any
 import yaml
 
 from harness import lab, web
-from harness.waiting import wait_for
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,6 @@ class Repository:
         self.git("add", "--all")
         self.git("commit", "--allow-empty", "--message", message)
         self.git("push", "origin", "HEAD")
-        # Gitea learns of a first push through a queue, and until then its API knows no commit.
-        wait_for("Gitea to see the push", lambda: not self.api("GET", "")["empty"])
         return self.head()
 
     def revert(self, commit: str) -> str:
