@@ -90,6 +90,3 @@ class Repository:
     def status(self, commit: str, context: str) -> Status | None:
         statuses = self.statuses(commit, context)
         return statuses[-1] if statuses else None
-
-    def delete(self) -> None:
-        self.api("DELETE", "")

@@ -101,9 +101,9 @@ class Stage:
         return sections
 
     def close(self) -> None:
+        """The repository stays: Gitea's push queue has been seen to stall after a deletion."""
         with ExitStack() as cleanup:
             cleanup.callback(shutil.rmtree, self.data, ignore_errors=True)
-            cleanup.callback(self.repo.delete)
             cleanup.callback(self.zookeeper.close)
             cleanup.callback(self.api_server.close)
             for kube in self.namespaces:
