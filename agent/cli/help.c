@@ -66,8 +66,10 @@ static void add_flag(struct buffer *out, const struct flag *flag)
 
 static void add_usage(struct buffer *out, const struct command *command)
 {
+    /* Nothing after a "--" is read as one of the command's own flags. */
+    bool operands_come_last = text_starts_with(command->operands, "[-- ");
     buffer_printf(out, "Usage: flinksync %s", command->name);
-    if (command->operands) {
+    if (command->operands && !operands_come_last) {
         buffer_printf(out, " %s", command->operands);
     }
     for (size_t i = 0; i < command_flag_count(command); i++) {
@@ -76,7 +78,13 @@ static void add_usage(struct buffer *out, const struct command *command)
             buffer_printf(out, " --%s %s", flag->name, flag->value_name);
         }
     }
-    buffer_add(out, command_flag_count(command) ? " [FLAGS]\n" : "\n");
+    if (command_flag_count(command)) {
+        buffer_add(out, " [FLAGS]");
+    }
+    if (operands_come_last) {
+        buffer_printf(out, " %s", command->operands);
+    }
+    buffer_add_char(out, '\n');
 }
 
 static void add_variables(struct buffer *out, const struct command *command)

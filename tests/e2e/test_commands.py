@@ -23,6 +23,12 @@ def test_the_version_and_each_commands_help_need_no_cluster():
         assert flinksync(name, "--help").stdout.startswith(f"Usage: flinksync {name}")
 
 
+def test_the_usage_of_install_puts_its_own_flags_before_the_dashes():
+    usage = flinksync("install", "--help").stdout.splitlines()[0]
+
+    assert usage == "Usage: flinksync install [FLAGS] [-- FLAG...]"
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [
