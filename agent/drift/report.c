@@ -105,6 +105,7 @@ static struct cache *listed_cache(struct kube *kube, struct texts namespaces, st
 {
     struct cache *cache =
         cache_new(kube, namespaces.items, namespaces.count, (struct cache_listener){0});
+    cache_skip_task_manager_pods(cache);
     if (cache_list(cache, error)) {
         return cache;
     }

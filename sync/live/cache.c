@@ -259,6 +259,16 @@ struct cache *cache_new(struct kube *kube, const char *const *namespaces, size_t
     return cache;
 }
 
+void cache_skip_task_manager_pods(struct cache *cache)
+{
+    for (size_t i = 0; i < cache->feed_count; i++) {
+        struct watch *watch = &cache->feeds[i].watch;
+        if (watch->ref.type == &KUBE_POD) {
+            watch->selector = OUR_OBJECTS "," LABEL_COMPONENT "=" COMPONENT_JOB_MANAGER;
+        }
+    }
+}
+
 void cache_free(struct cache *cache)
 {
     task_group_stop(&cache->followers);
@@ -278,10 +288,19 @@ void cache_free(struct cache *cache)
     free(cache);
 }
 
-static void list_feed(void *feeds, size_t index)
+struct first_listing {
+    struct feed *feeds;
+    bool has_failed;
+};
+
+/* None begins after a failure, so that a server that does not answer is waited for only once. */
+static void list_feed(void *context, size_t index)
 {
-    struct feed *feed = (struct feed *)feeds + index;
-    (void)watch_list(&feed->watch, &feed->first_error);
+    struct first_listing *listing = context;
+    struct feed *feed = &listing->feeds[index];
+    if (!listing->has_failed && !watch_list(&feed->watch, &feed->first_error)) {
+        listing->has_failed = true;
+    }
 }
 
 static void follow_feed(void *feed)
@@ -291,11 +310,8 @@ static void follow_feed(void *feed)
 
 bool cache_list(struct cache *cache, struct error *error)
 {
-    /* One goes alone, so that a server that does not answer is waited for only once. */
-    if (!watch_list(&cache->feeds[0].watch, error)) {
-        return false;
-    }
-    task_for_each(cache->feed_count - 1, MOST_LISTS_AT_ONCE, list_feed, cache->feeds + 1);
+    struct first_listing listing = {.feeds = cache->feeds};
+    task_for_each(cache->feed_count, MOST_LISTS_AT_ONCE, list_feed, &listing);
     for (size_t i = 0; i < cache->feed_count; i++) {
         if (cache->feeds[i].first_error.message != NULL) {
             return error_set(error, "%s", cache->feeds[i].first_error.message);

@@ -26,6 +26,9 @@ struct cache *cache_new(struct kube *kube, const char *const *namespaces, size_t
                         struct cache_listener listener);
 void cache_free(struct cache *cache);
 
+/* Before the first list, for a user that needs pods only to reach Flink. Most pods are these. */
+void cache_skip_task_manager_pods(struct cache *cache);
+
 /* Lists everything, without a word to the listener, and then follows it. */
 bool cache_start(struct cache *cache, struct error *error);
 

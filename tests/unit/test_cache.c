@@ -183,6 +183,27 @@ static void a_new_list_counts_even_if_the_server_has_gone_back_in_time(void **st
     assert_int_equal(replicas(&scene), 7);
 }
 
+static const char *forbid(struct local_server *server, const struct served_request *request)
+{
+    (void)server;
+    (void)request;
+    return RESPONSE(403, "{\"kind\": \"Status\", \"message\": \"forbidden\"}");
+}
+
+static void no_list_begins_after_one_has_failed(void **state)
+{
+    (void)state;
+    SCOPED_ARENA(arena);
+    SCOPED_ERROR(error);
+    SCOPED_SERVER(server, .answer = forbid);
+    struct cache *cache =
+        cache_new(local_kube(&arena, &server, "{}"), NULL, 0, (struct cache_listener){0});
+    assert_false(cache_list(cache, &error));
+    assert_non_null(error.message);
+    assert_in_range(server.request_count, 1, 2);
+    cache_free(cache);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -192,6 +213,7 @@ int main(void)
         cmocka_unit_test(a_late_reply_does_not_bring_back_what_the_watch_saw_go),
         cmocka_unit_test(a_new_list_shows_a_deletion_that_the_watch_missed),
         cmocka_unit_test(a_new_list_counts_even_if_the_server_has_gone_back_in_time),
+        cmocka_unit_test(no_list_begins_after_one_has_failed),
     };
     return run_tests_in_loop(tests, ARRAY_LENGTH(tests));
 }
