@@ -31,10 +31,14 @@ def concurrently(work: Callable[[T], object], items: Iterable[T]) -> None:
         list(pool.map(work, items))
 
 
+def lab_token() -> str:
+    config = yaml.safe_load((lab.folder() / "kubeconfig").read_text())
+    return str(config["users"][0]["user"]["token"])
+
+
 class ApiServer:
     def __init__(self) -> None:
-        config = yaml.safe_load((lab.folder() / "kubeconfig").read_text())
-        self._authorization = f"Bearer {config['users'][0]['user']['token']}"
+        self._authorization = f"Bearer {lab_token()}"
         self._tls = ssl.create_default_context(cafile=lab.folder() / "pki/ca.crt")
         self._threads = threading.local()
 

@@ -3,11 +3,9 @@
 import hashlib
 import hmac
 import json
-import subprocess
 import time
 import urllib.request
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from statistics import median
@@ -16,29 +14,26 @@ from api_server import ApiServer, concurrently, path_of
 from figures import Row
 from harness import lab
 from harness.kube import install_crd
-from harness.program import environment
-from harness.waiting import wait_for
 from processes import FLINKSYNC, cpu_seconds, measure, peak_mib
 from repository import Repository, name_of, namespace_of
+from running_agent import SECRET, WEBHOOK_ADDRESS, running_agent
 from stand_in import StandIn
 
 Figures = dict[str, float]
 
 SMALL_FLEET = 10
-SETTLE_S = 10
 REST_S = 20
 PUSHES = 7
-WEBHOOK_ADDRESS = "127.0.0.1:8099"
-SECRET = b"benchmark"
 
 
 def rows(size: int) -> list[Row]:
-    fleet = f"{size:,} clusters"
+    fleet, few = f"{size:,} clusters", f"1 of {SMALL_FLEET}"
     return [
         Row(f"First `sync --no-wait` of {fleet}", "sync", "s", "kubectl apply", 1 / 5),
         Row("The same", "sync", "s", "a bare client", 2),
         Row(f"`drift` over {fleet}, with one change", "drift", "s", "kubectl diff", 1 / 20),
-        Row(f"Webhook to first write, 1 of {fleet}", "webhook", "ms", f"1 of {SMALL_FLEET}", 2),
+        Row(f"Webhook to first write, 1 of {fleet}", "webhook", "ms", few, 2),
+        Row("The same from outside the cluster", "webhook, outside", "ms", f"{few}, outside", 2),
         Row(f"The agent's peak memory at {fleet}", "memory", "MiB", target=64),
         Row(f"Writes in {REST_S} s at rest, but the Lease", "writes", "writes", target=0),
         Row("CPU at rest, with the health polls", "cpu", "% of a core"),
@@ -88,32 +83,6 @@ def kubectl(scratch: Path, size: int) -> Figures:
     diff = measure("kubectl", "diff", "--server-side", "--force-conflicts", "-f", file, status=1)
     assert "planted" in diff.output
     return {"kubectl apply": apply.seconds, "kubectl diff": diff.seconds}
-
-
-@contextmanager
-def running_agent(scratch: Path, repository: Repository) -> Iterator[int]:
-    (scratch / "secret").write_bytes(SECRET)
-    flags = ["--webhook-listen", WEBHOOK_ADDRESS, "--webhook-secret-file", str(scratch / "secret")]
-    with (scratch / "agent.log").open("w") as log:
-        agent = subprocess.Popen(
-            [FLINKSYNC, "run", "--repo", repository.folder, *flags],
-            env=environment({"XDG_CACHE_HOME": str(scratch)}),
-            stderr=log,
-        )
-    try:
-        yield agent.pid
-        assert agent.poll() is None, (scratch / "agent.log").read_text()[-2000:]
-    finally:
-        agent.terminate()
-        agent.wait()
-
-
-def wait_until_settled(scratch: Path, size: int) -> None:
-    def settled() -> bool:
-        return (scratch / "agent.log").read_text().count(": succeeded\n") >= size
-
-    wait_for("every cluster to succeed", settled, timeout=60 + size)
-    time.sleep(SETTLE_S)
 
 
 def writes_during(work: Callable[[], object]) -> list[datetime]:
@@ -167,10 +136,11 @@ def running_fleet(scratch: Path, size: int) -> Figures:
     api, repository = prepare(scratch, size)
     figures = {"sync": first_sync(api, repository)}
     with running_agent(scratch, repository) as pid:
-        wait_until_settled(scratch, size)
         figures["cpu"], figures["writes"] = at_rest(pid)
         figures["webhook"] = webhook_to_write(repository)
         figures["memory"] = peak_mib(pid)
+    with running_agent(scratch, repository, outside=True):
+        figures["webhook, outside"] = webhook_to_write(repository)
     plant_change(ApiServer())
     drift = measure(FLINKSYNC, "drift", "-o", "json", repository.folder, status=1)
     clusters = json.loads(drift.output)["clusters"]
@@ -183,22 +153,22 @@ def small_fleet(scratch: Path, _size: int) -> Figures:
     api, repository = prepare(scratch, SMALL_FLEET)
     first_sync(api, repository)
     with running_agent(scratch, repository):
-        wait_until_settled(scratch, SMALL_FLEET)
-        return {f"1 of {SMALL_FLEET}": webhook_to_write(repository)}
+        inside = webhook_to_write(repository)
+    with running_agent(scratch, repository, outside=True):
+        outside = webhook_to_write(repository)
+    return {f"1 of {SMALL_FLEET}": inside, f"1 of {SMALL_FLEET}, outside": outside}
 
 
 def idle_fleet(scratch: Path, size: int) -> Figures:
     """With no job to ask about, the agent's CPU at rest is all but the health polls."""
     _, repository = prepare(scratch, size, "suspended")
     with running_agent(scratch, repository) as pid:
-        wait_until_settled(scratch, size)
         return {f"at {size:,}": peak_mib(pid), "cpu without polls": at_rest(pid)[0]}
 
 
 def large_fleet(scratch: Path, size: int) -> Figures:
     _, repository = prepare(scratch, 10 * size, "suspended")
     with running_agent(scratch, repository) as pid:
-        wait_until_settled(scratch, 10 * size)
         return {"memory ×10": peak_mib(pid)}
 
 

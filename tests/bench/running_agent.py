@@ -1,0 +1,64 @@
+"""An agent that has brought its fleet to rest.
+
+As in a pod, it calls the JobManagers itself. From outside, it goes through the API server's proxy.
+"""
+
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from api_server import lab_token
+from harness import lab
+from harness.program import environment
+from harness.waiting import wait_for
+from processes import FLINKSYNC
+from repository import Repository
+
+WEBHOOK_ADDRESS = "127.0.0.1:8099"
+SECRET = b"benchmark"
+SETTLE_S = 15
+
+
+def as_in_a_pod(scratch: Path) -> list[str]:
+    """Words to put before a command, for it to find a service account and no kubeconfig."""
+    account = scratch / "run/secrets/kubernetes.io/serviceaccount"
+    account.mkdir(parents=True, exist_ok=True)
+    (account / "token").write_text(lab_token())
+    (account / "namespace").write_text("default")
+    shutil.copy(lab.folder() / "pki/ca.crt", account)
+    return [
+        *("env", "--unset=KUBECONFIG", f"HOME={scratch}"),
+        f"KUBERNETES_SERVICE_HOST={lab.NODE}",
+        f"KUBERNETES_SERVICE_PORT={lab.API_SERVER_PORT}",
+        *("unshare", "--mount", "sh", "-c", 'mount --bind "$HOME/run" /var/run && exec "$@"', "sh"),
+    ]
+
+
+@contextmanager
+def running_agent(scratch: Path, repository: Repository, outside: bool = False) -> Iterator[int]:
+    """Gives its process id. The agents of one trial share a log."""
+    (scratch / "secret").write_bytes(SECRET)
+    flags = ["--webhook-listen", WEBHOOK_ADDRESS, "--webhook-secret-file", str(scratch / "secret")]
+    prefix = [] if outside else as_in_a_pod(scratch)
+    log = scratch / "agent.log"
+    with log.open("a") as errors:
+        agent = subprocess.Popen(
+            [*prefix, FLINKSYNC, "run", "--repo", repository.folder, *flags],
+            env=environment({"XDG_CACHE_HOME": str(scratch)}),
+            stderr=errors,
+        )
+    try:
+        wait_for(
+            "every cluster to succeed",
+            lambda: log.read_text().count(": succeeded\n") >= repository.size,
+            timeout=60 + repository.size,
+        )
+        time.sleep(SETTLE_S)
+        yield agent.pid
+        assert agent.poll() is None, log.read_text()[-2000:]
+    finally:
+        agent.terminate()
+        agent.wait()
