@@ -18,6 +18,7 @@ CALM_S = 5
 
 ROWS = [
     Row("Pause, `hot` upgrade", "hot", "s", "recreate", 1 / 8),
+    Row("The first one, from a `warm` release", "first hot", "s", "recreate", 1 / 8),
     Row("Pause, `warm` upgrade", "warm", "s", "recreate", 0.7),
     Row("Pause, scaling out in place", "scale out", "s", "recreate", 1 / 10),
     Row("Pause, scaling in", "scale in", "s", "recreate", 1 / 10),
@@ -52,6 +53,7 @@ def one_round(scratch: Path, _size: int) -> dict[str, float]:
             "scale in": pause_of(ledger, lambda: task_manager.update(replicas=1)),
             "recreate": pause_of(ledger, lambda: upgrade(ledger, "recreate")),
             "warm": pause_of(ledger, lambda: upgrade(ledger, "warm")),
+            "first hot": pause_of(ledger, lambda: upgrade(ledger, "hot")),
             "hot": pause_of(ledger, lambda: upgrade(ledger, "hot")),
         }
     finally:
