@@ -75,6 +75,18 @@ static bool choose_work(struct context *context)
            follow_count(context) || heal_findings(context) || keep_savepoints(context);
 }
 
+/* The attempt is judged before the work that settles these, so it is judged again at once. */
+static void work_between_operations(struct context *context)
+{
+    const struct record *record = context->record;
+    bool had_stale_objects = record->objects_stale;
+    bool owed_start = record->owes_start;
+    choose_work(context);
+    if ((had_stale_objects && !record->objects_stale) || (owed_start && !record->owes_start)) {
+        look_again_by(context, context->now);
+    }
+}
+
 /* There is no job to ask about, and the watches tell of whatever else changes. */
 static bool is_dormant(const struct record *record)
 {
@@ -108,7 +120,7 @@ void decide(struct arena *arena, const struct situation *situation, struct decis
         if (out->record.operation.kind != OPERATION_NONE) {
             continue_operation(&context);
         } else {
-            choose_work(&context);
+            work_between_operations(&context);
         }
     }
     if (out->wanted_looks == 0) {

@@ -156,6 +156,11 @@ static void the_scale_has_a_sane_answer_while_the_job_ends(struct cluster *clust
     expect_green(cluster);
 }
 
+static bool has_hpa(void *cluster)
+{
+    return api_has_object(cluster, HPA);
+}
+
 static void all_else_is_applied_when_the_hpa_cannot_be(struct cluster *cluster)
 {
     cluster->weather.rejected_kind = HPA;
@@ -165,6 +170,14 @@ static void all_else_is_applied_when_the_hpa_cannot_be(struct cluster *cluster)
     EXPECT(cluster, runs_well(cluster, repository_spec(cluster)));
     EXPECT(cluster, api_has_object(cluster, "Service") && is_red_with(cluster, HPA));
     cluster->weather.rejected_kind = NULL;
+    world_run(cluster->world, cluster->world->now + 10 * MINUTE, has_hpa, cluster);
+    /* The red goes at once, also if no event wakes the agent: a `sync` would not wait for one. */
+    struct cache *cache = &agent_seat(cluster->world->leader, cluster)->cache;
+    for (int stream = 0; stream < STREAM_COUNT; stream++) {
+        cache->stalled_until[stream] = cluster->world->now + 5 * SECOND;
+    }
+    run_for(cluster->world, 2 * SECOND);
+    EXPECT(cluster, !is_red_with(cluster, HPA));
     run_for(cluster->world, 10 * MINUTE);
     EXPECT(cluster, api_has_object(cluster, HPA) && cluster->tally.starts == 1);
     expect_goal(cluster, true);
