@@ -1,5 +1,6 @@
 /* The bytes of one connection to the real listener for webhooks, on loopback. */
 #include <arpa/inet.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +38,11 @@ static int connect_to(const struct listener *listener)
         .sin_addr.s_addr = htonl(INADDR_LOOPBACK),
     };
     int client = socket(AF_INET, SOCK_STREAM, 0);
-    EXPECT(connect(client, (struct sockaddr *)&address, sizeof(address)) == 0);
+    while (connect(client, (struct sockaddr *)&address, sizeof(address)) != 0) {
+        int cause = errno;
+        perror("connect");
+        EXPECT(cause == EINTR); /* by libFuzzer's alarm */
+    }
     return client;
 }
 
