@@ -187,9 +187,13 @@ def test_with_a_standby_either_job_manager_may_lead_but_none_without_ha_data(led
         "the standby", lambda: "Rest endpoint listening" in ledger.kube.kubectl("logs", standby)
     )
 
+    # The deleted pod's replacement could otherwise be up in time to win the election.
+    ledger.kube.kubectl("create", "quota", "no-new-pods", "--hard=pods=0")
     ledger.kube.kubectl("delete", "pod", first)
     ledger.expect_failover()
     assert ha_store.leader(ledger) == standby
+    assert list(ledger.pods("jobmanager")) == [standby]
+    ledger.kube.kubectl("delete", "quota", "no-new-pods")
 
     savepoints = ledger.savepoints()
     ledger.new_version()
