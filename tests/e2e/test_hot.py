@@ -26,6 +26,11 @@ def test_a_hot_upgrade_keeps_the_state_and_a_bad_one_costs_no_cluster(stage, set
     assert ledger.record()["jobId"] == job
 
     ledger.spec["job"]["entryClass"] = "Ledger"
+    args, ledger.spec["job"]["args"] = ledger.spec["job"]["args"], []
+    assert "main() failed" in ledger.expect_red(ledger.push()).description
+    assert ledger.record()["jobId"] == job
+
+    ledger.spec["job"]["args"] = args
     ledger.spec["job"]["args"][1] = "another-uid"
     assert "rolled back" in ledger.expect_red(ledger.push()).description
     ledger.release()
