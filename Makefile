@@ -174,7 +174,7 @@ export PYTHON
 lint: ## check format, clang-tidy, shellcheck, ruff, mypy, tsc and includes; F="FILES" for some C files
 	@$(MAKE) --no-print-directory -k -j$(JOBS) -Otarget lint-all
 
-LINTED_C := $(or $(F),$(C_FILES))
+LINTED_C := $(filter %.c %.h,$(or $(F),$(C_FILES)))
 lint-all: $(LINTED_C:%=build/lint/%.format) $(patsubst %,build/lint/%.tidy,$(filter %.c,$(LINTED_C)))
 lint-all: build/lint/includes $(if $(F),,build/lint/shell build/lint/python build/lint/page)
 
@@ -215,5 +215,5 @@ build/lint/page: agent/web/tsconfig.json $(wildcard agent/web/templates/*.js)
 -include $(call find,build/lint,-name '*.d')
 
 format: ## rewrite C and Python files in the project's format; F="FILES" for some C files
-	@clang-format -i $(LINTED_C)
+	@$(if $(LINTED_C),clang-format -i $(LINTED_C))
 	@$(if $(F),,$(RUFF) check --quiet --select I --fix && $(RUFF) format --quiet)
