@@ -157,8 +157,8 @@ static enum forge_result exchange(struct forge *forge, struct arena *arena,
         return FORGE_DENIED;
     }
 
-    bool is_guarded = request->method && !request->token && forge->allows_writes;
-    if (is_guarded && !forge->allows_writes(forge->guard_context)) {
+    bool is_guarded = request->method && !request->token;
+    if (is_guarded && !forge_may_write(forge)) {
         error_set(error, "this process no longer holds the Lease");
         return FORGE_FAILED;
     }

@@ -133,6 +133,11 @@ void forge_guard_writes(struct forge *forge, bool (*allows)(void *context), void
     forge->guard_context = context;
 }
 
+bool forge_may_write(const struct forge *forge)
+{
+    return !forge->allows_writes || forge->allows_writes(forge->guard_context);
+}
+
 const struct forge_limits *forge_limits(const struct forge *forge)
 {
     return &forge->dialect->limits;

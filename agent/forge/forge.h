@@ -68,6 +68,9 @@ void forge_close(struct forge *forge);
 
 /* From now on a write is sent only if `allows(context)` is true at the last moment before it. */
 void forge_guard_writes(struct forge *forge, bool (*allows)(void *context), void *context);
+/* Asks that guard. Its refusal is no trouble of the forge's, and the engine logs it once for all.
+ */
+bool forge_may_write(const struct forge *forge);
 
 const struct forge_limits *forge_limits(const struct forge *forge);
 

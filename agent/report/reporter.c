@@ -149,8 +149,12 @@ static void see_to(struct reporter *reporter, const struct errand *errand)
         log_warning("cannot set %s on %s: %s → leave it", errand->status.context,
                     git_short_id(&arena, errand->commit), error.message);
     } else if (is_head || result == FORGE_FAILED || result == FORGE_DENIED) {
-        error_wrap(&error, "cannot report commit statuses");
-        retry_failed(&reporter->retry, error.message, LONGEST_RETRY);
+        if (forge_may_write(reporter->options.forge)) {
+            error_wrap(&error, "cannot report commit statuses");
+            retry_failed(&reporter->retry, error.message, LONGEST_RETRY);
+        } else {
+            retry_later(&reporter->retry, LONGEST_RETRY);
+        }
         task_signal_raise(&reporter->rested);
         task_sleep(reporter->retry.delay);
     }

@@ -206,7 +206,7 @@ static void see_to(struct reviewer *reviewer, const struct pull_request *pull)
             retry_release(&reviewed->retry);
             return;
         }
-        if (error.message) {
+        if (error.message && forge_may_write(reviewer->options.forge)) {
             error_wrap(&error, "cannot review pull request %d", pull->number);
             retry_failed(&reviewed->retry, error.message, LONGEST_PULL_RETRY);
         } else {
