@@ -274,6 +274,7 @@ bool http_stream(struct arena *arena, const struct http_request *request,
         }
     }
     if (!hung_up && exchange.transfer.outcome != CURLE_OK) {
+        out->too_large = exchange.too_large;
         return explain_failure(&exchange, error);
     }
     out->body = buffer_copy_to(&exchange.body, arena);

@@ -37,6 +37,7 @@ struct http_response {
     const char *body; /* NUL-terminated */
     size_t length;
     const char *headers; /* as they were received; see `http_header` */
+    bool too_large;      /* why no whole response came */
 };
 
 /* True if a whole response came, whatever its status. */

@@ -135,7 +135,7 @@ static bool send_once(struct kube *kube, struct arena *arena, const struct kube_
         .url = arena_printf(&scratch, "%s%s", kube->base_url, request->path),
         .body = request->body,
         .timeout = request->timeout,
-        .largest_body = LARGEST_REPLY,
+        .largest_body = request->largest_reply > 0 ? request->largest_reply : LARGEST_REPLY,
         .tls = {kube->config.authorities, kube->credentials.certificate, kube->credentials.key,
                 kube->config.insecure},
         .proxy = kube->config.proxy,
@@ -291,5 +291,5 @@ enum kube_result kube_call(struct kube *kube, struct arena *arena,
     if (out != NULL) {
         *out = reply;
     }
-    return result;
+    return response.too_large ? KUBE_TOO_LARGE : result;
 }

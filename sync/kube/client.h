@@ -49,8 +49,9 @@ enum kube_result {
     KUBE_CONFLICT,     /* it exists already, or a precondition failed */
     KUBE_EXPIRED,      /* the version to list or watch from is too old */
     KUBE_FORBIDDEN,
-    KUBE_REJECTED, /* the request is invalid */
-    KUBE_FAILED,   /* for a reason that may pass; a write may or may not have been done */
+    KUBE_REJECTED,  /* the request is invalid */
+    KUBE_FAILED,    /* for a reason that may pass; a write may or may not have been done */
+    KUBE_TOO_LARGE, /* likewise, but the reply was past the limit, so each try is costly */
 };
 
 struct kube_request {
@@ -60,6 +61,7 @@ struct kube_request {
     const char *content_type; /* NULL: JSON */
     const char *accept;       /* NULL: JSON */
     millis timeout;           /* 0: the HTTP client's */
+    size_t largest_reply;     /* 0: room for a page of any list */
     bool unqueued;            /* it neither waits for a place nor takes one */
     bool unguarded;           /* it is sent whatever the guard of writes says */
     /* For a watch: as in `http_stream`. */

@@ -18,6 +18,14 @@
 #define ANNOTATION_PROCESS "flinksync.dev/process"
 #define GIVE_UP_TIMEOUT (2 * SECOND)
 
+/*
+ * A Lease is asked for every second while that fails, so a reply without an end must be cheap.
+ * Its only large part is annotations, of which Kubernetes allows 256 KiB.
+ */
+enum {
+    LARGEST_LEASE = 1024 * 1024
+};
+
 struct lease {
     struct arena arena;
     struct kube *kube;
@@ -90,6 +98,7 @@ static enum kube_result exchange(struct lease *lease, const char *method, const 
         .method = method,
         .body = object != NULL ? json_text(&scratch, object) : NULL,
         .timeout = timeout,
+        .largest_reply = LARGEST_LEASE,
         .unqueued = true,
         .unguarded = true,
     };

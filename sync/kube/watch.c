@@ -12,6 +12,7 @@
 #define STEADY_WATCH (5 * SECOND)
 #define FIRST_PAUSE ((millis)250)
 #define LONGEST_PAUSE (8 * SECOND)
+#define PAUSE_AFTER_TOO_LARGE (30 * SECOND)
 
 struct stream {
     struct watch *watch;
@@ -37,7 +38,7 @@ static void set_trouble(struct watch *watch, const char *message)
     watch->handlers->trouble_changed(watch->context);
 }
 
-bool watch_list(struct watch *watch, struct error *error)
+static enum kube_result list_once(struct watch *watch, struct error *error)
 {
     SCOPED_ARENA(scratch);
     struct kube_listing listing = {
@@ -46,12 +47,17 @@ bool watch_list(struct watch *watch, struct error *error)
         .context = watch->context,
     };
     watch->handlers->list_begins(watch->context);
-    if (kube_list(watch->kube, &scratch, watch->ref, &listing, error) != KUBE_OK) {
-        return false;
+    enum kube_result result = kube_list(watch->kube, &scratch, watch->ref, &listing, error);
+    if (result == KUBE_OK) {
+        set_version(watch, listing.version);
+        watch->handlers->list_ends(watch->context);
     }
-    set_version(watch, listing.version);
-    watch->handlers->list_ends(watch->context);
-    return true;
+    return result;
+}
+
+bool watch_list(struct watch *watch, struct error *error)
+{
+    return list_once(watch, error) == KUBE_OK;
 }
 
 enum kube_result watch_take_event(struct watch *watch, const char *line, size_t length,
@@ -110,17 +116,24 @@ static enum kube_result watch_once(struct watch *watch, struct error *error)
 }
 
 /* Sleeps for between half the pause and all of it, and doubles it. */
-static bool back_off(millis *pause)
+static bool back_off(millis *pause, enum kube_result last_result)
 {
+    if (last_result == KUBE_TOO_LARGE) {
+        *pause = PAUSE_AFTER_TOO_LARGE;
+    }
     millis span = *pause / 2 + (millis)(random_bits() % (uint64_t)(*pause / 2));
     *pause = *pause * 2 > LONGEST_PAUSE ? LONGEST_PAUSE : *pause * 2;
     return task_sleep(span);
 }
 
-static void list_until_done(struct watch *watch, millis *pause)
+static void list_until_done(struct watch *watch, millis *pause, enum kube_result last_result)
 {
     SCOPED_ERROR(error);
-    while (back_off(pause) && !watch_list(watch, &error)) {
+    while (back_off(pause, last_result)) {
+        last_result = list_once(watch, &error);
+        if (last_result == KUBE_OK) {
+            break;
+        }
         set_trouble(watch, error.message);
     }
     set_trouble(watch, NULL);
@@ -144,10 +157,11 @@ void watch_follow(struct watch *watch)
             continue;
         }
         /* After an outage the server may hold other data, so no version can be relied on. */
-        if (result != KUBE_OK && result != KUBE_EXPIRED && !was_steady) {
+        if (result == KUBE_TOO_LARGE ||
+            (result != KUBE_OK && result != KUBE_EXPIRED && !was_steady)) {
             set_trouble(watch, error.message);
         }
-        list_until_done(watch, &pause);
+        list_until_done(watch, &pause, result);
     }
 }
 

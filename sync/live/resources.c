@@ -171,6 +171,7 @@ enum result result_of_write(enum kube_result result)
         return RESULT_REJECTED;
     case KUBE_EXPIRED:
     case KUBE_FAILED:
+    case KUBE_TOO_LARGE:
         break;
     }
     return RESULT_UNKNOWN;

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.slow
 
 WATCHED_FOR_S = 4
 MOST_REQUESTS_A_SECOND = 12
+LAPSE = "the Lease may have lapsed → standing by"
 # The agent gets by under these, and has nothing to say.
 MILD = {Fault.DELAY, Fault.EXPIRED}
 ALL_BUT_EXPIRED = [fault for fault in Fault if fault is not Fault.EXPIRED]
@@ -75,7 +76,7 @@ def expect_calm(stage, since, most_lines):
     assert share < 0.5
 
 
-def come_through(ledger, proxy, fault, most_lines):
+def come_through(ledger, proxy, fault, most_lines, lapses=False):
     """Pushes a change during the fault, which must land after it, and at no object's cost."""
     stage = ledger.stage
     writes, since, began = stage.writes(), len(stage.agent.log()), time.monotonic()
@@ -83,6 +84,8 @@ def come_through(ledger, proxy, fault, most_lines):
     with proxy.failing(fault):
         commit = ledger.push()
         stage.wait_for("a request", lambda: proxy.struck)
+        if lapses:
+            stage.wait_for("the Lease to lapse", lambda: LAPSE in stage.agent.log()[since:])
         expect_calm(stage, since, 0 if fault in MILD else most_lines)
         assert proxy.struck <= MOST_REQUESTS_A_SECOND * (time.monotonic() - began)
     ledger.expect_green(commit)
@@ -95,7 +98,8 @@ def test_each_fault_of_the_api_server_costs_the_job_nothing(ledger):
     with behind_a_proxy_to_kubernetes(ledger.stage, lambda path: True) as proxy:
         for count, fault in enumerate(Fault, 1):
             ledger.spec["service"] = {"labels": {"count": str(count)}}
-            come_through(ledger, proxy, fault, most_lines=2)
+            # Each grave fault outlasts the Lease, which is one of the lines.
+            come_through(ledger, proxy, fault, most_lines=3, lapses=fault not in MILD)
     ledger.stage.agent.start()
     assert ledger.pods() == pods
     ledger.expect_progress()

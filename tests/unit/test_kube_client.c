@@ -38,6 +38,19 @@ static void only_the_api_servers_own_word_means_that_an_object_is_absent(void **
     expect_result("", KUBE_FAILED, "cannot reach Kubernetes at http://127.0.0.1:");
 }
 
+static void a_reply_past_the_limit_is_told_from_other_failures(void **state)
+{
+    (void)state;
+    SCOPED_ARENA(arena);
+    SCOPED_ERROR(error);
+    SCOPED_SERVER(server, SCRIPT(RESPONSE(200, "{\"a\": 1}"), RESPONSE(200, "{\"a\": 10}")));
+    struct kube *kube = local_kube(&arena, &server, "{}");
+    struct kube_request request = {.path = "/version", .largest_reply = 8};
+    assert_int_equal(kube_call(kube, &arena, &request, NULL, &error), KUBE_OK);
+    assert_int_equal(kube_call(kube, &arena, &request, NULL, &error), KUBE_TOO_LARGE);
+    expect_words(error.message, "the reply is larger than");
+}
+
 static void retry_after_is_obeyed(void **state)
 {
     (void)state;
@@ -192,6 +205,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_api_servers_own_word_means_that_an_object_is_absent),
+        cmocka_unit_test(a_reply_past_the_limit_is_told_from_other_failures),
         cmocka_unit_test(retry_after_is_obeyed),
         cmocka_unit_test(the_guard_stops_writes_and_not_reads),
         cmocka_unit_test(a_list_is_whole_or_it_is_an_error),
