@@ -265,10 +265,14 @@ static void the_proxys_answers_are_never_taken_for_flinks(void **state)
 {
     (void)state;
     static const struct http_response others[] = {
-        {404, "{\"kind\": \"Status\", \"message\": \"pods \\\"p\\\" not found\"}", 0, ""},
-        {503, "{\"kind\": \"Status\", \"message\": \"read tcp 10.0.0.1:40000\"}", 0, ""},
-        {404, "404 page not found", 0, ""},
-        {200, "<html>", 0, ""},
+        {.status = 404,
+         .body = "{\"kind\": \"Status\", \"message\": \"pods \\\"p\\\" not found\"}",
+         .headers = ""},
+        {.status = 503,
+         .body = "{\"kind\": \"Status\", \"message\": \"read tcp 10.0.0.1:40000\"}",
+         .headers = ""},
+        {.status = 404, .body = "404 page not found", .headers = ""},
+        {.status = 200, .body = "<html>", .headers = ""},
     };
     SCOPED_ARENA(arena);
     for (size_t i = 0; i < ARRAY_LENGTH(others); i++) {

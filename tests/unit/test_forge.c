@@ -111,7 +111,8 @@ static millis asked_delay(int status, const char *headers, const char *body)
 {
     SCOPED_ARENA(arena);
     const char *head = arena_printf(&arena, "HTTP/1.1 %d\r\n%s", status, headers);
-    struct http_response response = {status, body, strlen(body), head};
+    struct http_response response = {
+        .status = status, .body = body, .length = strlen(body), .headers = head};
     return pace_asked_delay(&response, 1000 * SECOND);
 }
 
