@@ -28,7 +28,8 @@ ALL_BUT_EXPIRED = [fault for fault in Fault if fault is not Fault.EXPIRED]
 def agent_behind(stage, proxy, arguments):
     stage.agent.stop()
     usual, stage.agent.arguments = stage.agent.arguments, arguments
-    stage.agent.start("--git-timeout", "5s")
+    # A fetch takes three replies, and must have ample time when each is delayed.
+    stage.agent.start("--git-timeout", "15s")
     try:
         assert stage.verdict(stage.repo.push({}, "Change nothing")).state == "success"
         yield proxy
