@@ -25,9 +25,18 @@ static int spawn(struct program program, int output, pid_t *child)
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    /* We ignore SIGPIPE, but a program expects it to end the first half of a pipeline. */
+    sigset_t restored;
+    sigemptyset(&restored);
+    sigaddset(&restored, SIGPIPE);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &restored);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
     int problem =
-        posix_spawnp(child, program.arguments[0], &actions, NULL, (char *const *)program.arguments,
-                     (char *const *)program.environment);
+        posix_spawnp(child, program.arguments[0], &actions, &attributes,
+                     (char *const *)program.arguments, (char *const *)program.environment);
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return problem;
 }

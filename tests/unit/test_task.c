@@ -159,6 +159,12 @@ static void a_program_that_fails_hangs_or_floods_is_an_error(void **state)
     expect_program_fails("exec yes", MINUTE, "wrote too much");
 }
 
+static void a_program_does_not_inherit_our_indifference_to_sigpipe(void **state)
+{
+    (void)state;
+    expect_program_fails("kill -PIPE $$", MINUTE, "was ended by signal 13");
+}
+
 static void a_log_line_cannot_be_forged_by_its_text(void **state)
 {
     (void)state;
@@ -192,6 +198,7 @@ int main(void)
         cmocka_unit_test(a_signal_is_not_remembered),
         cmocka_unit_test(a_thread_that_is_given_up_on_cleans_up_after_itself),
         cmocka_unit_test(a_program_that_fails_hangs_or_floods_is_an_error),
+        cmocka_unit_test(a_program_does_not_inherit_our_indifference_to_sigpipe),
         cmocka_unit_test(a_log_line_cannot_be_forged_by_its_text),
         cmocka_unit_test(sigterm_cancels_the_first_task),
     };
