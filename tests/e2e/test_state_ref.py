@@ -92,10 +92,10 @@ def test_a_first_start_waits_for_an_unreadable_ref_and_no_other_change_does(stag
     stage.agent.start(*WITH_REF)
 
     first_start = new.push()
+    stage.wait_for("the reason", lambda: "a ref of its own" in new.record().get("message", ""))
     old.new_version()
     old.deploy()
 
-    stage.wait_for("the reason", lambda: "a ref of its own" in new.record().get("message", ""))
     assert new.record()["phase"] == "Pending"
     assert stage.repo.git("ls-remote", "origin", REF) == foreign
     stage.repo.git("push", "origin", f":{REF}")
