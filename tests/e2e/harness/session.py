@@ -15,8 +15,6 @@ class Session(Ledger):
 
     def submit(self) -> str:
         """Returns the job's id."""
-        # The agent asks the pod itself, so green can come before the Service leads to it.
-        self.stage.wait_for("the REST Service", lambda: bool(self.flink.get("/overview")))
         jar = self.stage.data / "ledger.jar"
         pod = self.pods("jobmanager")[0]
         self.kube.kubectl("exec", pod, "--", "cp", "/opt/flink/usrlib/ledger.jar", str(jar))
