@@ -317,14 +317,20 @@ static void add_defaults(struct resolution *resolution)
         /* Flink's REST API answers from a cache, for 3 s unless told otherwise. */
         {"web.refresh-interval", "1s"},
         {"rest.cache.checkpoint-statistics.timeout", "0ms"},
-        /* A prepared TaskManager would give up after 5 minutes, and try only every 10 s. */
-        {"taskmanager.registration.timeout", "1d"},
+        /* A prepared TaskManager would try to register only every 10 s. */
         {"cluster.registration.error-delay", "500ms"},
         {"cluster.registration.refused-registration-delay", "1s"},
         {"cluster.registration.max-timeout", "2s"},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(defaults); i++) {
         setting_default(resolution, defaults[i][0], defaults[i][1]);
+    }
+    /*
+     * A prepared TaskManager would also exit after 5 minutes without a JobManager. Under ZooKeeper
+     * it must: if its session expires while there is no leader, it never hears of the next one.
+     */
+    if (!text_equal(field_text(resolution, "highAvailability.type"), "zookeeper")) {
+        setting_default(resolution, "taskmanager.registration.timeout", "1d");
     }
 }
 

@@ -85,6 +85,12 @@ def test_storage_turns_on_checkpoints_and_kubernetes_ha_with_its_rights(folder: 
     assert rendered.pod("taskmanager")["serviceAccountName"] == "orders-flink"
 
 
+def test_only_under_zookeeper_does_a_task_manager_give_up_on_registering(folder: Folder) -> None:
+    key, zookeeper = "taskmanager.registration.timeout", {"type": "zookeeper", "quorum": "zk:2181"}
+    assert folder.render_one(cluster()).config()[key] == "1d"
+    assert key not in folder.render_one(cluster(highAvailability=zookeeper)).config()
+
+
 def test_a_flink_deployment_has_the_operators_defaults(folder: Folder) -> None:
     settings = {"taskmanager.numberOfTaskSlots": "2"}
     rendered = folder.render_one(deployment(job={"parallelism": 3}, flinkConfiguration=settings))

@@ -12,7 +12,7 @@ from harness.waiting import PATIENCE_S
 
 
 def signal_container(kube: Namespace, pod: str, signal: str) -> None:
-    """Sends KILL or STOP to all of a pod's main container. The kubelet restarts a killed one."""
+    """Sends KILL, STOP or CONT to a pod's main container. The kubelet restarts a killed one."""
     found = kube.get("pods", pod)
     assert found, f"no pod {pod}"
     container = found["status"]["containerStatuses"][0]["containerID"].removeprefix("containerd://")
@@ -108,7 +108,7 @@ def in_mid_upgrade(ledger: Ledger) -> Iterator[None]:
 
     yield
 
-    stall.unlink()
+    stall.unlink(missing_ok=True)
     ledger.expect_green(commit)
     assert ledger.savepoints() - savepoints == {ledger.restored_from()}
     assert ledger.release() == release
