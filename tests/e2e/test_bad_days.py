@@ -93,6 +93,16 @@ def come_through(ledger, proxy, fault, most_lines, lapses=False):
     assert [write for write in writes.take() if write.verb == "delete"] == []
 
 
+def expect_new_savepoint_on_record(ledger, old):
+    """Its files come before the agent hears of it, and a fault in between would cost it."""
+
+    def is_on_record():
+        listed = [each["path"] for each in ledger.record().get("savepoints", [])]
+        return {Path(path.removeprefix("file:")) for path in listed} & (ledger.savepoints() - old)
+
+    ledger.stage.wait_for("a new savepoint on record", is_on_record)
+
+
 def test_each_fault_of_the_api_server_costs_the_job_nothing(ledger):
     ledger.expect_at_rest()
     pods = ledger.pods()
@@ -114,7 +124,7 @@ def test_each_fault_of_flinks_rest_api_costs_the_job_nothing(ledger):
             ledger.spec["job"]["savepointTriggerNonce"] = count
             savepoints = ledger.savepoints()
             come_through(ledger, proxy, fault, most_lines=1)
-            ledger.stage.wait_for("a savepoint", lambda old=savepoints: ledger.savepoints() - old)
+            expect_new_savepoint_on_record(ledger, savepoints)
     ledger.stage.agent.start()
     assert ledger.pods() == pods
     ledger.expect_progress()
