@@ -29,12 +29,29 @@ public class Ledger {
     private static final int RECORDS_PER_SECOND = 50;
 
     public static void main(String[] args) throws Exception {
-        String uid = args.length > 1 ? args[1] : "count";
-        String prefix = args.length > 2 ? "part-" + args[2] : "part";
         String echo = option(args, "echo");
         if (echo != null) {
             Files.writeString(new File(echo).toPath(), String.join("\0", args));
         }
+        String earlierRun = option(args, "throw-on-run");
+        if (earlierRun != null && !new File(earlierRun).createNewFile()) {
+            throw new IllegalStateException("asked to throw when main() runs again");
+        }
+        StreamExecutionEnvironment env = StreamExecutionEnvironment.getExecutionEnvironment();
+        addPipeline(env, args[0], args);
+        String secondOutput = option(args, "second-job");
+        if (secondOutput == null) {
+            env.execute("ledger");
+            return;
+        }
+        env.executeAsync("ledger");
+        addPipeline(env, secondOutput, args);
+        env.executeAsync("second ledger");
+    }
+
+    private static void addPipeline(StreamExecutionEnvironment env, String output, String[] args) {
+        String uid = args.length > 1 ? args[1] : "count";
+        String prefix = args.length > 2 ? "part-" + args[2] : "part";
         String records = option(args, "records");
         DataGeneratorSource<Long> numbers = new DataGeneratorSource<>(
                 n -> n,
@@ -43,18 +60,16 @@ public class Ledger {
                 Types.LONG);
         String sinkUid = option(args, "sink-uid");
         FileSink<String> files = FileSink
-                .forRowFormat(new Path(args[0]), new SimpleStringEncoder<String>())
+                .forRowFormat(new Path(output), new SimpleStringEncoder<String>())
                 .withOutputFileConfig(OutputFileConfig.builder().withPartPrefix(prefix).build())
                 .withRollingPolicy(OnCheckpointRollingPolicy.build())
                 .build();
 
-        StreamExecutionEnvironment env = StreamExecutionEnvironment.getExecutionEnvironment();
         env.fromSource(numbers, WatermarkStrategy.noWatermarks(), "numbers")
                 .uid("numbers").setParallelism(1).setMaxParallelism(1)
                 .keyBy(n -> n % KEYS, Types.LONG)
                 .process(new Count(args)).uid(uid)
                 .sinkTo(files).uid(sinkUid == null ? "out" : sinkUid);
-        env.execute("ledger");
     }
 
     /** The value of a name=value word after the third argument, or null. */
@@ -69,6 +84,8 @@ public class Ledger {
 
     static class Count extends KeyedProcessFunction<Long, Long, String>
             implements CheckpointedFunction {
+        private static final long serialVersionUID = 1L;
+
         private final String crashMarker;
         private final String failMarker;
         private final String stallMarker;

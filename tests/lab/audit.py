@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""audit.py OUTPUT_DIR: judges the Ledger job's committed output.
+"""audit.py OUTPUT_DIR: judges the committed output of the Ledger, or of a job of the zoo.
 
 Prints a report as JSON, and exits 1 unless every record is there once, with the right count.
 """
@@ -37,7 +37,10 @@ class Report:
 def read_records(output: Path, tag: str | None = None) -> list[Record]:
     """The committed records: all, or those of the job that was given this tag."""
     # A file that is not yet committed has a name that starts with a dot.
-    parts = output.glob(f"*/part-{tag}-*" if tag else "*/part-*")
+    parts = list(output.glob(f"[0-9]*/part-{tag}-*" if tag else "[0-9]*/part-*"))
+    # A table has a partition for each tag, which counts once its committer has marked it.
+    for marker in output.glob(f"tag={tag or '*'}/_SUCCESS"):
+        parts += marker.parent.glob("part-*")
     lines = (line for part in parts for line in part.read_text().splitlines())
     return [Record(*map(int, line.split())) for line in lines]
 

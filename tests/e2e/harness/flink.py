@@ -37,8 +37,11 @@ class Flink:
 
     def parallelism(self) -> int:
         """That of the widest vertex; 0 if no job is known."""
-        vertices = self.of_job().get("vertices", [])
-        return max((int(vertex["parallelism"]) for vertex in vertices), default=0)
+        return max((int(vertex["parallelism"]) for vertex in self.vertices()), default=0)
+
+    def vertices(self) -> list[dict[str, Any]]:
+        """Each has a "parallelism", a "status", and a "name" that lists its chained operators."""
+        return list(self.of_job().get("vertices", []))
 
     def latest(self, kind: str) -> dict[str, Any]:
         """The latest checkpoint that was "completed", "restored" or a "savepoint"; or empty."""

@@ -16,6 +16,7 @@ GITEA_PORT = 3000
 GITEA = f"http://{NODE}:{GITEA_PORT}"
 API_SERVER_PORT = 6443
 ZOOKEEPER_PORT = 2181
+BUCKET = "s3://lab"
 
 
 def is_inside() -> bool:
@@ -44,8 +45,24 @@ def move_inside(arguments: list[str]) -> NoReturn:
 @functools.cache
 def image(version: str) -> str:
     """Loads that Flink version's image and returns its name. The name with "-b" works too."""
-    subprocess.run([SCRIPT, "image", version], check=True, stdout=subprocess.DEVNULL)
+    loading = subprocess.run([SCRIPT, "image", version], capture_output=True, text=True)
+    assert loading.returncode == 0, loading.stderr + loading.stdout
     return f"lab.invalid/flink:{version}"
+
+
+def jar_url(version: str, file: str = "ledger.jar") -> str:
+    """The server has the ledger.jar and zoo.jar of each loaded image, and answers 404 to others."""
+    image(version)
+    return f"https://{NODE}:8444/{version}/{file}"
+
+
+def s3_configuration() -> dict[str, str]:
+    """The Flink settings that lead to MinIO, which holds BUCKET."""
+    return {
+        "s3.endpoint": f"http://{NODE}:9000",
+        "s3.access-key": "lab-access-key",
+        "s3.secret-key": (folder() / "s3-secret-key").read_text().strip(),
+    }
 
 
 def _servers(*words: str) -> None:

@@ -273,11 +273,16 @@ class Ledger:
 
     def audit(self) -> Report:
         """Fails if any committed record is lost, repeated or miscounted."""
-        report = judge(self.records())
-        # A checkpoint's files are committed one by one, so a gap may be about to close.
+        records = self.records()
+        report = judge(records)
+        # A checkpoint's files are committed one by one, and a window may hold a record back while
+        # later ones pass. So a gap may be about to close, and a new one may open behind it.
         if report.missing:
+            last = max(record.number for record in records)
             self.stage.wait_for(
-                f"gaps to close: {report}", lambda: not judge(self.records()).missing, 15
+                f"gaps to close: {report}",
+                lambda: not judge([r for r in self.records() if r.number <= last]).missing,
+                15,
             )
             report = judge(self.records())
         assert report.records, "no committed output"
