@@ -21,7 +21,8 @@ find = $(if $(wildcard $1),$(sort $(shell find $(wildcard $1) $2)))
 LAYERS := render sync agent
 SOURCES := $(filter-out agent/main.c,$(call find,$(LAYERS),-name '*.c'))
 TEMPLATE_FOLDERS := $(call find,$(LAYERS),-type d -name templates -prune)
-EMBEDDED := $(TEMPLATE_FOLDERS:%=build/embedded/%.c)
+COMPANION_SOURCES := $(wildcard render/companion/*.java)
+EMBEDDED := $(TEMPLATE_FOLDERS:%=build/embedded/%.c) build/embedded/companion.c
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
 UNIT_TESTS := $(UNIT_SOURCES:%.c=build/sanitize/%)
@@ -55,7 +56,8 @@ deps: ## install what building, linting and testing need (Debian or Ubuntu)
 # ---- Building ----
 
 # Rewritten only when a file comes or goes, so that nothing links against a deleted source.
-FILE_LIST := $(SOURCES) $(UNIT_SUPPORT) $(SIM_SOURCES) $(call find,$(TEMPLATE_FOLDERS),-type f)
+FILE_LIST := $(SOURCES) $(UNIT_SUPPORT) $(SIM_SOURCES) $(COMPANION_SOURCES) \
+	$(call find,$(TEMPLATE_FOLDERS),-type f)
 build/files: always
 	@mkdir -p $(@D)
 	@echo '$(FILE_LIST)' | cmp -s - $@ || echo '$(FILE_LIST)' >$@
@@ -63,6 +65,20 @@ build/files: always
 build/embedded/%.c: $$(call find,$$*,-type f) render/embed.sh build/files
 	@mkdir -p $(@D)
 	@sh render/embed.sh $* >$@
+
+# The same sources give the same bytes: the classes go in in order, and with a fixed date.
+build/companion.jar: $(COMPANION_SOURCES) build/files
+	@echo "  JAVAC $@"
+	@rm -rf build/classes
+	@javac --release 8 -g:none -Xlint:all,-options -Werror -d build/classes $(COMPANION_SOURCES)
+	@cd build/classes && jar --create --no-manifest --date 2000-01-01T00:00:00Z \
+		--file ../companion.jar $$(find . -name '*.class' | LC_ALL=C sort)
+
+# A ConfigMap takes it as base64.
+build/embedded/companion.c: build/companion.jar render/embed.sh
+	@mkdir -p $(@D) build/companion
+	@base64 -w 0 $< >build/companion/jar.base64
+	@sh render/embed.sh build/companion >$@
 
 # $(call flavour,FOLDER,FLAGS) holds the rules for one way of building everything.
 define flavour
@@ -171,12 +187,12 @@ RUFF := PATH="$$PATH:$(TOOLS)/ruff/bin" ruff
 PYTHON ?= /usr/bin/python3
 export PYTHON
 
-lint: ## check format, clang-tidy, shellcheck, ruff, mypy, tsc and includes; F="FILES" for some C files
+lint: ## check format, clang-tidy, Checkstyle, shellcheck, ruff, mypy, tsc and includes; F="FILES" for some C files
 	@$(MAKE) --no-print-directory -k -j$(JOBS) -Otarget lint-all
 
 LINTED_C := $(filter %.c %.h,$(or $(F),$(C_FILES)))
 lint-all: $(LINTED_C:%=build/lint/%.format) $(patsubst %,build/lint/%.tidy,$(filter %.c,$(LINTED_C)))
-lint-all: build/lint/includes $(if $(F),,build/lint/shell build/lint/python build/lint/page)
+lint-all: build/lint/includes $(if $(F),,$(addprefix build/lint/,shell python page java))
 
 build/lint/%.format: % .clang-format
 	@mkdir -p $(@D)
@@ -205,6 +221,11 @@ build/lint/python: $(PYTHON_FILES) pyproject.toml
 	@$(RUFF) format --quiet --diff
 	@$(RUFF) check --quiet
 	@$(if $(strip $(TYPED_PYTHON)),$(PYTHON) -m mypy --no-error-summary $(TYPED_PYTHON))
+	@touch $@
+
+build/lint/java: $(call find,$(LAYERS) tests,-name '*.java') .checkstyle.xml
+	@mkdir -p $(@D)
+	@checkstyle -c .checkstyle.xml $(filter %.java,$^) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 build/lint/page: agent/web/tsconfig.json $(wildcard agent/web/templates/*.js)

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "render/base/text.h"
 #include "render/base/tree.h"
 #include "render/spec.h"
 
@@ -45,8 +46,18 @@
 /* What "resume" restores from: Flink prefers HA data to it, and fails loudly without any. */
 #define GATE_IMPOSSIBLE_PATH "file:///flinksync/no-high-availability-data"
 
-/* The JobManager's exit status when its first start ended before Flink's REST port ever opened. */
+/* The JobManager's exit status when its first start ended before Flink can have had a job. */
 #define GATE_EXIT_NEVER_STARTED 90
+
+/* The companion's class that Flink runs, and that runs the job's own. */
+#define LAUNCHER_CLASS "flinksync.Launcher"
+
+/* What a release's JobManager tries out while it waits at its gate. */
+struct preflight_request {
+    bool is_wanted;
+    const char *snapshot;    /* the state to hold against the job's graph; or */
+    const char *checkpoints; /* a folder whose newest checkpoint is that state; or neither */
+};
 
 /* What sets one release apart from another of the same spec. */
 struct release_identity {
@@ -56,6 +67,7 @@ struct release_identity {
     int replicas;
     int parallelism; /* at the first start */
     bool is_hot;     /* a session cluster that the job is submitted to */
+    struct preflight_request preflight;
 };
 
 enum release_part {
@@ -104,6 +116,9 @@ const char *release_selector(struct arena *arena, const char *cluster, int numbe
 /* Rendering cannot fail: a spec that exists has passed its checks. */
 struct node *render_release_part(struct arena *arena, const struct cluster_spec *spec,
                                  const struct release_identity *release, enum release_part part);
+
+/* The arguments for LAUNCHER_CLASS: what to run, and the job's own arguments. */
+struct texts launcher_arguments(struct arena *arena, const struct cluster_spec *spec);
 
 /* Names the stable objects without rendering them. */
 struct stable_objects list_stable_objects(struct arena *arena, const struct cluster_spec *spec);

@@ -88,6 +88,7 @@ struct autoscaling_spec {
 struct upgrade_spec {
     enum upgrade_strategy strategy;
     millis timeout;
+    bool preflight;
     bool rollback;
 };
 
@@ -124,6 +125,7 @@ struct cluster_spec {
     struct role_spec job_manager;
     struct role_spec task_manager; /* `replicas` is derived from the parallelism if need be */
     bool replicas_given;           /* the spec states replicas or a parallelism */
+    bool counts_parallelism; /* no count is stated, so the job's graph may need a higher one */
     int slots;
     enum scheduler scheduler;
     millis report_lag; /* the longest that Flink's REST API caches an answer */

@@ -177,7 +177,8 @@ static void add_scale(struct arena *arena, struct node *status, struct cluster_i
                    release_selector(arena, id.name, number, COMPONENT_TASK_MANAGER));
     map_set(arena, status, "release", nonzero(arena, record->current.number));
     if (record->current.number != 0 && record->current.spec->job.present) {
-        map_set(arena, status, "parallelism", nonzero(arena, record->current.parallelism));
+        map_set(arena, status, "parallelism",
+                nonzero(arena, release_parallelism(&record->current)));
         map_set_string(arena, status, "jobId", record->current.job_id);
     }
 }

@@ -39,6 +39,27 @@ static const struct stored_field state_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct vertex
+static const struct stored_field vertex_fields[] = {
+    FIELD("id", STORED_TEXT, id),
+    FIELD("name", STORED_TEXT, name),
+    FIELD("slotSharingGroup", STORED_INT, group),
+    ENUM("sizing", sizing, sizing_names),
+    FIELD("parallelism", STORED_INT, parallelism),
+    FIELD("maxParallelism", STORED_INT, max_parallelism),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct preflight_request
+static const struct stored_field preflight_fields[] = {
+    FIELD("isWanted", STORED_BOOL, is_wanted),
+    FIELD("snapshot", STORED_TEXT, snapshot),
+    FIELD("checkpoints", STORED_TEXT, checkpoints),
+    {0},
+};
+#undef OWNER
+
 #define OWNER struct release
 static const struct stored_field release_fields[] = {
     FIELD("number", STORED_INT, number),
@@ -47,6 +68,8 @@ static const struct stored_field release_fields[] = {
     FIELD("jobId", STORED_TEXT, job_id),
     FIELD("haId", STORED_TEXT, ha_id),
     FIELD("isHot", STORED_BOOL, is_hot),
+    FIELD("hasCompanion", STORED_BOOL, has_companion),
+    STRUCT("preflight", preflight, preflight_fields),
     FIELD("firstParallelism", STORED_INT, first_parallelism),
     FIELD("replicas", STORED_INT, replicas),
     FIELD("parallelism", STORED_INT, parallelism),
@@ -69,6 +92,9 @@ static const struct stored_field release_fields[] = {
     FIELD("checkpointFolder", STORED_TEXT, checkpoint_folder),
     FIELD("checkpointIntervalMillis", STORED_INT64, checkpoint_interval),
     FIELD("maxParallelism", STORED_INT, max_parallelism),
+    FIELD("awaitsMain", STORED_BOOL, awaits_main),
+    FIELD("mainFailure", STORED_TEXT, main_failure),
+    LIST("vertices", graph.vertices, graph.count, vertex_fields),
     FIELD("verticesKnown", STORED_BOOL, vertices_known),
     LIST("pinned", pinned, pinned_count, text_fields),
     FIELD("stopFolder", STORED_TEXT, stop_folder),
@@ -137,6 +163,8 @@ static const struct stored_field operation_fields[] = {
     FIELD("stateOptional", STORED_BOOL, state_optional),
     FIELD("withoutSavepoint", STORED_BOOL, without_savepoint),
     FIELD("withoutRollback", STORED_BOOL, without_rollback),
+    FIELD("owesPreflight", STORED_BOOL, owes_preflight),
+    FIELD("resizes", STORED_INT, resizes),
     FIELD("startedAt", STORED_MOMENT, started_at),
     ENUM("step", step, step_names),
     FIELD("stepStartedAt", STORED_MOMENT, step_at),
@@ -254,6 +282,7 @@ const struct stored_field record_fields[] = {
     FIELD("appliedCommit", STORED_TEXT, applied_commit),
     FIELD("appliedSpec", STORED_SPEC, applied),
     FIELD("appliedReplicas", STORED_INT, applied_replicas),
+    FIELD("appliedParallelism", STORED_INT, applied_parallelism),
     FIELD("rolledBackCommit", STORED_TEXT, rolled_back_commit),
     STRUCT("operation", operation, operation_fields),
     FIELD("owesStart", STORED_BOOL, owes_start),

@@ -108,11 +108,11 @@ static void add_fields(struct arena *arena, struct texts *parts, const struct ac
 }
 
 static void add_scaling(struct arena *arena, struct texts *parts,
-                        const struct planned_cluster *cluster, int max_parallelism)
+                        const struct planned_cluster *cluster, const struct size_limits *limits)
 {
     int replicas = cluster->action.replicas;
-    int from = usable_parallelism(cluster->from, cluster->from_replicas, max_parallelism);
-    int to = usable_parallelism(cluster->to, replicas, max_parallelism);
+    int from = usable_parallelism(cluster->from, cluster->from_replicas, limits);
+    int to = usable_parallelism(cluster->to, replicas, limits);
     if (cluster->from_replicas != replicas) {
         texts_printf(arena, parts, "%d → %d TaskManagers", cluster->from_replicas, replicas);
     }
@@ -127,7 +127,7 @@ static const char *change_of_running(struct arena *arena, const struct planned_c
     struct texts parts = {0};
     add_fields(arena, &parts, &cluster->action, IMPACT_RESTART);
     if (has_pods(cluster->to) && !known->facts.job_finished) {
-        add_scaling(arena, &parts, cluster, known->facts.max_parallelism);
+        add_scaling(arena, &parts, cluster, &known->facts.limits);
     }
     if (parts.count == 0) {
         add_fields(arena, &parts, &cluster->action, IMPACT_SCALE);
@@ -148,7 +148,7 @@ static const char *change_of_new(struct arena *arena, const struct planned_clust
         return arena_printf(arena, "a session cluster, %s", task_managers);
     }
     return arena_printf(arena, "%s, parallelism %d", task_managers,
-                        usable_parallelism(spec, replicas, 0));
+                        spec_parallelism(spec, replicas));
 }
 
 /* A refusal says what is asked, then why it cannot be, then the way out. */
@@ -204,7 +204,8 @@ static void warn_of_downtime(struct arena *arena, struct planned_cluster *cluste
     if (cluster->action.kind != ACTION_UPGRADE || !stops_job(cluster, known)) {
         return;
     }
-    const char *obstacle = why_not_in_place(cluster->to, known->facts.takes_checkpoints);
+    const char *obstacle = why_not_in_place(arena, cluster->to, known->facts.takes_checkpoints,
+                                            &known->facts.limits.graph);
     if (obstacle != NULL && only_scales(cluster, known)) {
         texts_printf(arena, &cluster->warnings, "scaling restarts the job: %s", obstacle);
     }

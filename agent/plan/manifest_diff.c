@@ -15,7 +15,10 @@
 static void add_manifest(struct arena *arena, struct node *by_name, const struct node *manifest)
 {
     SCOPED_BUFFER(yaml);
-    yaml_write(&yaml, mask_tree(arena, manifest));
+    struct node *shown = mask_tree(arena, manifest);
+    /* The companion is the same in each release, and nothing that a reviewer can read. */
+    map_remove(shown, "binaryData");
+    yaml_write(&yaml, shown);
     const char *name = arena_printf(arena, "%s %s", node_as_string(map_get(manifest, "kind")),
                                     node_as_string(node_find(manifest, "metadata.name")));
     map_set_string(arena, by_name, name, buffer_copy_to(&yaml, arena));
@@ -35,7 +38,7 @@ static struct node *manifests_of(struct arena *arena, const struct cluster_spec 
         .job_id = PLACEHOLDER_JOB_ID,
         .ha_id = release_ha_id(arena, spec->name, number, PLACEHOLDER_SUFFIX),
         .replicas = replicas,
-        .parallelism = usable_parallelism(spec, replicas, 0),
+        .parallelism = spec_parallelism(spec, replicas),
     };
     for (enum release_part part = 0; part < PART_COUNT && !spec->job.suspended; part++) {
         add_manifest(arena, by_name, render_release_part(arena, spec, &release, part));

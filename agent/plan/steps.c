@@ -2,6 +2,8 @@
 #include "agent/plan/describe.h"
 #include "render/base/text.h"
 
+#define PREFLIGHT_STEP "Preflight: check jar, state, storage and slots; this runs main() once more"
+
 static bool lists(const struct stable_objects *objects, const struct object_ref *ref)
 {
     for (size_t i = 0; i < objects->count; i++) {
@@ -57,7 +59,7 @@ static void add_scale_steps(struct arena *arena, struct planned_cluster *cluster
     if (has_job) {
         texts_printf(
             arena, &cluster->steps, "Rescale the running job to parallelism %d%s",
-            usable_parallelism(cluster->to, cluster->action.replicas, known->facts.max_parallelism),
+            usable_parallelism(cluster->to, cluster->action.replicas, &known->facts.limits),
             known->facts.takes_checkpoints ? ", from a fresh checkpoint" : "");
     }
     if (added < 0) {
@@ -102,11 +104,19 @@ static void add_release_steps(struct arena *arena, struct planned_cluster *clust
     struct texts *steps = &cluster->steps;
     bool had_pods = cluster->from != NULL && !cluster->from->job.suspended;
     bool is_warm = starts_warm(cluster, known);
+    bool has_preflight =
+        starts_release(cluster) && cluster->to->job.present && cluster->to->upgrade.preflight;
+    bool spares_a_job = stops_job(cluster, known);
     if (is_warm) {
         texts_printf(arena, steps, "Bring the new pods up beside the old ones; nothing stops yet");
-        if (spec_runs_hot(cluster->to)) {
-            texts_printf(arena, steps, "Start the new cluster and try the job's main() on it");
-        }
+    }
+    if (has_preflight && (is_warm || spares_a_job)) {
+        texts_printf(arena, steps, "%s%s%s", PREFLIGHT_STEP,
+                     spares_a_job ? ", beside the live job" : "",
+                     is_warm ? "" : ", if there is room for one more pod");
+    }
+    if (is_warm && spec_runs_hot(cluster->to)) {
+        texts_printf(arena, steps, "Start the new cluster and try the job's main() on it");
     }
     if (stops_job(cluster, known)) {
         texts_printf(arena, steps, "%s", stop_step(cluster));
@@ -121,6 +131,9 @@ static void add_release_steps(struct arena *arena, struct planned_cluster *clust
     }
     if (!is_warm) {
         texts_printf(arena, steps, "Bring the pods up");
+    }
+    if (has_preflight && !is_warm && !spares_a_job) {
+        texts_printf(arena, steps, "%s", PREFLIGHT_STEP);
     }
     bool rolls_back = cluster->action.kind == ACTION_UPGRADE && cluster->to->upgrade.rollback &&
                       !known->facts.job_finished;

@@ -3,6 +3,7 @@
 #include "agent/report/survey.h"
 #include "agent/view/json.h"
 #include "render/base/text.h"
+#include "sync/decide/names.h"
 #include "sync/drift/note.h"
 #include "sync/record_codec.h"
 
@@ -108,6 +109,22 @@ struct node *cluster_history_json(struct arena *arena, const struct cluster_view
     return map;
 }
 
+static struct node *vertices_json(struct arena *arena, const struct graph *graph)
+{
+    struct node *list = graph->count > 0 ? node_list(arena) : NULL;
+    for (size_t i = 0; i < graph->count; i++) {
+        const struct vertex *vertex = &graph->vertices[i];
+        struct node *map = node_map(arena);
+        map_set_string(arena, map, "id", vertex->id);
+        map_set_string(arena, map, "name", vertex->name);
+        json_set_count(arena, map, "parallelism", vertex->parallelism);
+        map_set_string(arena, map, "sizing", sizing_names.items[vertex->sizing]);
+        json_set_count(arena, map, "slotSharingGroup", vertex->group);
+        list_add(arena, list, map);
+    }
+    return list;
+}
+
 static void add_job(struct arena *arena, struct node *map, const struct record *record)
 {
     const struct cluster_spec *spec = record_shown_spec(record);
@@ -117,7 +134,8 @@ static void add_job(struct arena *arena, struct node *map, const struct record *
     map_set(arena, map, "replicas", node_integer(arena, has_pods ? record->current.replicas : 0));
     if (has_pods && spec && spec->job.present) {
         map_set_string(arena, map, "jobId", record->current.job_id);
-        json_set_count(arena, map, "parallelism", record->current.parallelism);
+        json_set_count(arena, map, "parallelism", release_parallelism(&record->current));
+        map_set(arena, map, "vertices", vertices_json(arena, &record->current.graph));
         map_set_string(arena, map, "restoredFrom", record->current.origin.path);
     }
     if (record->state.kind == STATE_SAVED) {

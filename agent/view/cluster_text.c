@@ -7,6 +7,7 @@
 #include "sync/record_codec.h"
 
 #define LONGEST_MESSAGE_IN_TABLE 100
+#define MOST_VERTICES_SHOWN 8
 
 static enum style phase_style(enum phase phase)
 {
@@ -98,7 +99,7 @@ static void add_table_row(struct columns *columns, const struct cluster_view *vi
     columns_add(columns, STYLE_PLAIN,
                 has_pods ? arena_printf(arena, "%d", release->replicas) : NULL);
     columns_add(columns, STYLE_PLAIN,
-                has_job ? arena_printf(arena, "%d", release->parallelism) : NULL);
+                has_job ? arena_printf(arena, "%d", release_parallelism(release)) : NULL);
     columns_add(columns, STYLE_PLAIN, short_commit(arena, record->applied_commit));
     columns_add(columns, attempt_went_wrong(record) ? STYLE_BAD : STYLE_PLAIN,
                 text_shorten(arena, view->record ? headline(arena, record) : view->problem,
@@ -152,6 +153,17 @@ static void add_changes(struct columns *columns, const struct record *record, mi
     }
 }
 
+static const char *vertices_text(struct arena *arena, const struct graph *graph)
+{
+    struct texts parts = {0};
+    for (size_t i = 0; i < graph->count; i++) {
+        const struct vertex *vertex = &graph->vertices[i];
+        texts_printf(arena, &parts, "\"%s\" at %d%s", text_or(vertex->name, vertex->id),
+                     vertex->parallelism, vertex->sizing == SIZING_FIXED ? " (fixed)" : "");
+    }
+    return texts_sample(arena, parts, MOST_VERTICES_SHOWN);
+}
+
 static void add_job(struct columns *columns, const struct record *record)
 {
     struct arena *arena = columns->arena;
@@ -168,9 +180,10 @@ static void add_job(struct columns *columns, const struct record *record)
     add_fact(columns, "Release:", STYLE_PLAIN, arena_printf(arena, "%d", release->number));
     add_fact(columns, "TaskManagers:", STYLE_PLAIN, arena_printf(arena, "%d", release->replicas));
     if (spec && spec->job.present) {
-        add_fact(
-            columns, "Job:", STYLE_PLAIN,
-            arena_printf(arena, "%s, at parallelism %d", release->job_id, release->parallelism));
+        add_fact(columns, "Job:", STYLE_PLAIN,
+                 arena_printf(arena, "%s, at parallelism %d", release->job_id,
+                              release_parallelism(release)));
+        add_fact(columns, "Vertices:", STYLE_PLAIN, vertices_text(arena, &release->graph));
     }
     add_fact(columns, "Restored from:", STYLE_PLAIN, release->origin.path);
 }

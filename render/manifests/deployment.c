@@ -42,37 +42,33 @@ static void add_leader_address(struct arena *arena, struct node *words,
     }
 }
 
+/* A hot release starts from the words before the job's, and its preflight from those after. */
 static struct node *job_manager_arguments(struct arena *arena, const struct cluster_spec *spec,
-                                          const struct jar_plan *jar)
+                                          const struct jar_plan *jar, bool is_hot)
 {
     struct node *words = node_list(arena);
-    add_word(arena, words, spec->job.present ? "standalone-job" : "jobmanager");
+    if (is_hot) {
+        add_word(arena, words, "hot");
+        list_add(arena, words, literal_word(arena, text_or(jar->local_path, "")));
+    } else {
+        add_word(arena, words, spec->job.present ? "standalone-job" : "jobmanager");
+    }
+    add_leader_address(arena, words, spec);
+    if (!spec->job.present) {
+        return words;
+    }
     if (jar->delivery == JAR_FETCHED) {
         add_word(arena, words, "--jars");
         list_add(arena, words, literal_word(arena, spec->job.jar_uri));
     }
-    if (spec->job.entry_class != NULL) {
-        add_word(arena, words, "--job-classname");
-        list_add(arena, words, literal_word(arena, spec->job.entry_class));
-    }
-    add_leader_address(arena, words, spec);
+    add_word(arena, words, "--job-classname");
+    add_word(arena, words, LAUNCHER_CLASS);
     /* Without this, Flink takes the job's -s, -n and --config for itself. */
-    if (spec->job.arg_count > 0) {
-        add_word(arena, words, "--");
+    add_word(arena, words, "--");
+    struct texts arguments = launcher_arguments(arena, spec);
+    for (size_t i = 0; i < arguments.count; i++) {
+        list_add(arena, words, literal_word(arena, arguments.items[i]));
     }
-    for (size_t i = 0; i < spec->job.arg_count; i++) {
-        list_add(arena, words, literal_word(arena, spec->job.args[i]));
-    }
-    return words;
-}
-
-static struct node *hot_arguments(struct arena *arena, const struct cluster_spec *spec,
-                                  const struct jar_plan *jar)
-{
-    struct node *words = node_list(arena);
-    add_word(arena, words, "hot");
-    list_add(arena, words, literal_word(arena, text_or(jar->local_path, "")));
-    add_leader_address(arena, words, spec);
     return words;
 }
 
@@ -92,8 +88,7 @@ static void add_command(struct arena *arena, struct node *variables,
         add_word(arena, command, "/flinksync/run");
         add_word(arena, command, "$(FLINKSYNC_POD_UID)");
         add_word(arena, command, arena_printf(arena, "%d", spec->rest_port));
-        arguments =
-            is_hot ? hot_arguments(arena, spec, &jar) : job_manager_arguments(arena, spec, &jar);
+        arguments = job_manager_arguments(arena, spec, &jar, is_hot);
     } else {
         add_word(arena, arguments, "taskmanager");
         add_property(arena, arguments, "taskmanager.host=$(FLINKSYNC_POD_IP)");

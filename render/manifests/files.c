@@ -1,4 +1,5 @@
 /* The files of a release's config ConfigMap, which becomes Flink's conf folder. */
+#include "render/base/buffer.h"
 #include "render/base/text.h"
 #include "render/flink/config_file.h"
 #include "render/manifests/built_in.h"
@@ -95,6 +96,10 @@ static void set_job(const struct settings *settings, const struct cluster_spec *
     if (spec->job.max_parallelism > 0) {
         set_number(settings, "pipeline.max-parallelism", spec->job.max_parallelism);
     }
+    /* Without the key, gate.sh gives a hot release the jars of usrlib, and the companion. */
+    if (!release->is_hot || map_get(settings->config, "pipeline.classpaths") != NULL) {
+        prepend(settings, "pipeline.classpaths", "file://" CONFIG_FOLDER "/" COMPANION_FILE, ";");
+    }
     if (release->is_hot) {
         set_hot_session(settings);
         return;
@@ -105,10 +110,7 @@ static void set_job(const struct settings *settings, const struct cluster_spec *
     set(settings, "execution.submit-failed-job-on-application-error", "true");
 
     struct jar_plan jar = jar_plan_of(tree, spec->flink_version);
-    /* Flink finds a jar in usrlib by itself, and would then see two with a main class. */
-    bool is_found =
-        spec->job.entry_class == NULL && text_starts_with(jar.local_path, "/opt/flink/usrlib/");
-    if (jar.delivery == JAR_ON_CLASS_PATH && !is_found) {
+    if (jar.delivery == JAR_ON_CLASS_PATH) {
         prepend(settings, "pipeline.classpaths",
                 arena_printf(settings->arena, "file://%s", jar.local_path), ";");
     }
@@ -116,6 +118,29 @@ static void set_job(const struct settings *settings, const struct cluster_spec *
         map_get(settings->config, "user.artifacts.base-dir") == NULL) {
         set(settings, "user.artifacts.base-dir", "/flinksync/run/artifacts");
     }
+}
+
+/* render/companion/Preflight.java reads this. */
+static const char *preflight_text(const struct settings *settings, const struct cluster_spec *spec,
+                                  const struct node *tree, const struct preflight_request *request)
+{
+    struct jar_plan jar = jar_plan_of(tree, spec->flink_version);
+    const char *ha_folder = node_as_string(map_get(settings->config, HA_DIRECTORY_KEY));
+    const char *const lines[][2] = {
+        {"jar", jar.is_python ? NULL : jar.local_path},
+        {"write.checkpoints", spec->checkpoints.directory},
+        {"write.savepoints", spec->savepoints.directory},
+        {"write.ha", spec->ha.type != HA_NONE ? ha_folder : NULL},
+        {"checkpoints", request->checkpoints},
+        {"snapshot", request->snapshot},
+    };
+    SCOPED_BUFFER(text);
+    for (size_t i = 0; i < ARRAY_LENGTH(lines); i++) {
+        if (lines[i][1] != NULL) {
+            buffer_printf(&text, "%s=%s\n", lines[i][0], lines[i][1]);
+        }
+    }
+    return buffer_copy_to(&text, settings->arena);
 }
 
 struct node *release_files(struct arena *arena, const struct cluster_spec *spec, struct node *tree,
@@ -144,6 +169,11 @@ struct node *release_files(struct arena *arena, const struct cluster_spec *spec,
     map_set_string(arena, files, config_file_name(spec->flink_version),
                    config_file_text(arena, settings.config, spec->flink_version));
     map_set_string(arena, files, "gate.sh", built_in_text("gate.sh"));
+    if (release->preflight.is_wanted) {
+        map_set_string(arena, files, PREFLIGHT_SCRIPT, built_in_text("preflight.sh"));
+        map_set_string(arena, files, PREFLIGHT_FILE,
+                       preflight_text(&settings, spec, tree, &release->preflight));
+    }
     if (map_get(tree, "flinkConfigurationFrom") != NULL) {
         map_set_string(arena, files, "configure.sh", built_in_text("configure.sh"));
     }

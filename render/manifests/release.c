@@ -3,6 +3,7 @@
 
 #include "render/manifests/built_in.h"
 #include "render/spec/details.h"
+#include "render/templates.h"
 #include "render/values/trees.h"
 
 /* Flink makes names of its HA ConfigMaps, and label values, from the id. */
@@ -83,6 +84,8 @@ struct node *render_release_part(struct arena *arena, const struct cluster_spec 
     if (part == PART_CONFIG) {
         variable_set(arena, variables, "files",
                      release_files(arena, spec, spec_resolved_tree(arena, spec), release));
+        variable_set_text(arena, variables, "companion",
+                          spec->job.present ? companion_as_base64() : NULL);
     }
     return built_in_expand(arena, parts[part].template, variables);
 }

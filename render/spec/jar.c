@@ -29,6 +29,23 @@ static const char *python_file_among(const struct node *args)
     return NULL;
 }
 
+bool is_python_option(const char *word)
+{
+    static const char *const options[] = {"-py", "--python", "-pym", "--pyModule"};
+    return text_index(word, options, ARRAY_LENGTH(options)) >= 0;
+}
+
+static bool is_python(const char *entry_class, const struct node *args)
+{
+    for (size_t i = 0; i < list_count(args); i++) {
+        if (is_python_option(args->items[i]->text)) {
+            return true;
+        }
+    }
+    return text_equal(entry_class, PYTHON_DRIVER) ||
+           text_equal(entry_class, "org.apache.flink.client.python.PythonGatewayServer");
+}
+
 static bool pods_have_the_same_files(const struct node *spec)
 {
     const struct node *left = node_find(spec, "jobManager.podTemplate.spec");
@@ -44,13 +61,14 @@ struct jar_plan jar_plan_of(const struct node *spec, int version)
     const char *uri = node_as_string(node_find(spec, "job.jarURI"));
     const char *entry_class = node_as_string(node_find(spec, "job.entryClass"));
     /* Flink finds the driver's jar by itself; a PyFlink job's jarURI is only a placeholder. */
-    if (text_equal(entry_class, "org.apache.flink.client.python.PythonDriver")) {
-        return (struct jar_plan){.local_path = python_file_among(node_find(spec, "job.args"))};
+    const struct node *args = node_find(spec, "job.args");
+    if (is_python(entry_class, args)) {
+        return (struct jar_plan){.local_path = python_file_among(args), .is_python = true};
     }
     if (uri == NULL) {
         return (struct jar_plan){0};
     }
-    struct jar_plan plan = {JAR_FETCHED, local_path_of(uri), pods_have_the_same_files(spec)};
+    struct jar_plan plan = {JAR_FETCHED, local_path_of(uri), pods_have_the_same_files(spec), false};
     /*
      * The class path saves sending the jar, but Flink then takes the main class from whichever jar
      * it finds there, and a TaskManager without the file fails. --jars exists from 1.19.

@@ -5,6 +5,8 @@
 
 #include "render/base/tree.h"
 
+#define PYTHON_DRIVER "org.apache.flink.client.python.PythonDriver"
+
 enum jar_delivery {
     JAR_NONE,          /* a session cluster, a PyFlink job, or a class that Flink already has */
     JAR_ON_CLASS_PATH, /* each pod reads its own copy, named in pipeline.classpaths */
@@ -15,7 +17,11 @@ struct jar_plan {
     enum jar_delivery delivery;
     const char *local_path; /* the file that the JobManager's pod must hold, or NULL */
     bool pods_have_the_same_files;
+    bool is_python;
 };
 
 /* `spec` is a resolved tree. */
 struct jar_plan jar_plan_of(const struct node *spec, int version);
+
+/* Flink takes any job with such an argument for PyFlink. */
+bool is_python_option(const char *word);

@@ -37,6 +37,9 @@ extern const struct role roles[2];
 #define CHECKPOINT_INTERVAL_KEY "execution.checkpointing.interval"
 #define HA_DIRECTORY_KEY "high-availability.storageDir"
 #define CONFIG_FOLDER "/opt/flink/conf"
+#define COMPANION_FILE "flinksync-companion.jar"
+#define PREFLIGHT_SCRIPT "flinksync-preflight.sh"
+#define PREFLIGHT_FILE "flinksync-preflight.txt"
 
 /* Where the field was written, or else the nearest block around it that was. */
 struct position place_of(const struct resolution *resolution, const char *path);

@@ -79,8 +79,9 @@ static void check_image(struct resolution *resolution)
 
 static void check_log_files(struct resolution *resolution)
 {
-    static const char *const taken[] = {"config.yaml", "flink-conf.yaml", "gate.sh", "configure.sh",
-                                        NULL};
+    static const char *const taken[] = {
+        "config.yaml",  "flink-conf.yaml", "gate.sh",      "configure.sh",
+        COMPANION_FILE, PREFLIGHT_SCRIPT,  PREFLIGHT_FILE, NULL};
     const struct node *files = map_get(resolution->spec, "logConfiguration");
     for (size_t i = 0; i < map_count(files); i++) {
         const struct entry *file = &files->entries[i];
@@ -191,7 +192,6 @@ static void check_arguments(struct resolution *resolution)
     }
 }
 
-/* A running job is stopped before Flink gets to see the path. */
 static void check_initial_savepoint(struct resolution *resolution)
 {
     const char *path = field_text(resolution, "job.initialSavepointPath");

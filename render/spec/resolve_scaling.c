@@ -87,7 +87,18 @@ static void resolve_share(struct resolution *resolution)
     }
 }
 
-/* Leaves both the count and the parallelism in the tree, or with an autoscaler, maybe neither. */
+static void set_count(struct resolution *resolution, const char *path, int64_t value,
+                      struct position at)
+{
+    struct node *count = node_integer(resolution->arena, value);
+    count->at = at;
+    tree_set(resolution->arena, resolution->spec, path, count);
+}
+
+/*
+ * Leaves the count and the parallelism in the tree; with an autoscaler, maybe neither. A job that
+ * states no count keeps none, since only its graph can tell how many TaskManagers it needs.
+ */
 static void resolve_count(struct resolution *resolution, bool has_job)
 {
     int64_t share = parallelism_per_task_manager(resolution);
@@ -114,14 +125,15 @@ static void resolve_count(struct resolution *resolution, bool has_job)
         parallelism = (replicas > 0 ? replicas : 1) * share;
     }
     check_ceiling(resolution, source, parallelism);
+    bool keeps_count = replicas > 0 || !has_job || map_get(resolution->spec, "autoscaling") != NULL;
+    struct position at = is_stated ? place_of(resolution, source) : (struct position){0};
     replicas = (parallelism + share - 1) / share;
-    struct node *count = node_integer(resolution->arena, replicas);
-    count->at = is_stated ? place_of(resolution, source) : count->at;
-    tree_set(resolution->arena, resolution->spec, "taskManager.replicas", count);
+    if (keeps_count) {
+        set_count(resolution, "taskManager.replicas", replicas, at);
+    }
     if (has_job) {
-        tree_set(resolution->arena, resolution->spec, "job.parallelism",
-                 node_integer(resolution->arena,
-                              is_reactive(resolution) ? replicas * share : parallelism));
+        set_count(resolution, "job.parallelism",
+                  is_reactive(resolution) ? replicas * share : parallelism, at);
     }
 }
 

@@ -104,6 +104,7 @@ static void read_policies(struct cluster_spec *spec, const struct node *tree)
     spec->upgrade = (struct upgrade_spec){
         .strategy = (enum upgrade_strategy)choice_at(tree, "upgrade.strategy"),
         .timeout = duration_of(text_at(tree, "upgrade.timeout"), 0),
+        .preflight = flag_at(tree, "upgrade.preflight"),
         .rollback = flag_at(tree, "upgrade.rollback"),
     };
     spec->health = (struct health_spec){
@@ -156,15 +157,27 @@ static void read_cluster(struct cluster_spec *spec, const struct node *tree)
     spec->rest_port = (int)strtol(text_or(setting(tree, "rest.port"), "8081"), NULL, 10);
     spec->job_manager = read_role(map_get(tree, "jobManager"));
     spec->task_manager = read_role(map_get(tree, "taskManager"));
-    if (spec->task_manager.replicas == 0) {
-        spec->task_manager.replicas = integer_at(tree, "autoscaling.minReplicas");
-    }
     spec->slots = integer_at(tree, "taskManager.slots");
     spec->scheduler = read_scheduler(tree);
     millis job_lag = duration_of(setting(tree, "web.refresh-interval"), 3 * SECOND);
     millis checkpoint_lag =
         duration_of(setting(tree, "rest.cache.checkpoint-statistics.timeout"), job_lag);
     spec->report_lag = job_lag > checkpoint_lag ? job_lag : checkpoint_lag;
+}
+
+/* `resolved` has positions, which tell a stated value from a derived one. */
+static void read_count(struct cluster_spec *spec, const struct node *resolved)
+{
+    const struct node *count = node_find(resolved, "taskManager.replicas");
+    spec->counts_parallelism = count == NULL && spec->job.parallelism > 0;
+    if (spec->counts_parallelism) {
+        int share = spec->job.parallelism_per_task_manager;
+        spec->task_manager.replicas = (spec->job.parallelism + share - 1) / share;
+        count = node_find(resolved, "job.parallelism");
+    } else if (count == NULL) {
+        spec->task_manager.replicas = spec->autoscaling.min_replicas;
+    }
+    spec->replicas_given = count != NULL && count->at.line != 0;
 }
 
 const struct cluster_spec *spec_create(struct node *resolved, const char *stored_text)
@@ -181,10 +194,8 @@ const struct cluster_spec *spec_create(struct node *resolved, const char *stored
 
     SCOPED_ARENA(scratch);
     const struct node *tree = tree_unpack(&scratch, details->packed);
-    const struct node *replicas = node_find(resolved, "taskManager.replicas");
     struct cluster_spec *spec = &details->spec;
     spec->details = details;
-    spec->replicas_given = replicas != NULL && replicas->at.line != 0;
     read_cluster(spec, tree);
     read_policies(spec, tree);
     read_state(spec, tree);
@@ -193,6 +204,7 @@ const struct cluster_spec *spec_create(struct node *resolved, const char *stored
             memory_alloc((list_count(node_find(tree, "job.args")) + 1) * sizeof(char *));
         spec->job = read_job(tree, details->args);
     }
+    read_count(spec, resolved);
     return spec;
 }
 

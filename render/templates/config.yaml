@@ -2,3 +2,6 @@ apiVersion: v1
 kind: ConfigMap
 metadata: ${{ metadata }}
 data: ${{ files }}
+binaryData:
+  $if: ${{ companion }}
+  flinksync-companion.jar: ${{ companion }}

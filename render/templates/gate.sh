@@ -4,7 +4,9 @@
 # The subcommand is Flink's, or "hot JAR" for a session cluster that the agent submits JAR to.
 gate=$1 markers=$2 own_pod=$3 rest_port=$4 entry_point=$5 subcommand=$6
 shift 6
+[[ $subcommand == hot ]] && jar=$1 && shift
 arguments=("$@")
+folder=${0%/*}
 impossible_path=file:///flinksync/no-high-availability-data
 never_started=90
 
@@ -72,7 +74,9 @@ first_start() {
     status=$?
     # A child of Flink's may hold the output open, so the relay gets two seconds.
     for _ in {1..20}; do kill -0 "$relay_process" 2>/dev/null && pause; done
-    if [[ ! -e $markers/opened && -z $told_to_stop ]]; then
+    # The companion leaves this behind if main() ends the JVM before it has submitted a job.
+    [[ -e $markers/exited-in-main ]] && echo "$(<"$markers/exited-in-main")"
+    if [[ (! -e $markers/opened || -e $markers/exited-in-main) && -z $told_to_stop ]]; then
         : >"$markers/never-started"
         exit "$never_started"
     fi
@@ -81,23 +85,49 @@ first_start() {
 
 # Flink runs any jar in its upload folder. A session cluster does not read usrlib by itself.
 start_hot() {
-    local jar=${arguments[0]} uploads=$markers/flink-web-upload libraries='' file
+    local uploads=$markers/flink-web-upload libraries=file://$folder/flinksync-companion.jar file
     mkdir -p "$uploads" && ln -sf "$jar" "$uploads/job.jar" || exit 1
     for file in "${FLINK_HOME:-/opt/flink}"/usrlib/*.jar; do
-        [[ -e $file && ! $file -ef $jar ]] && libraries+=${libraries:+;}file://$file
+        [[ -e $file && ! $file -ef $jar ]] && libraries+=";file://$file"
     done
-    command=("$entry_point" jobmanager "${arguments[@]:1}")
-    if [[ -n $libraries ]] && ! grep -qs pipeline.classpaths "${0%/*}"/*conf*.yaml; then
+    command=("$entry_point" jobmanager)
+    [[ ${arguments[0]} == -D ]] && command+=("${arguments[@]:0:2}")
+    if ! grep -qs pipeline.classpaths "$folder"/*conf*.yaml; then
         command+=(-D "pipeline.classpaths=$libraries")
     fi
     exec "${command[@]}"
 }
 
+no_report() { printf '\nflinksync-report: {"preflight": {"unable": "%s"}}\n' "$1"; }
+
+# Through the image's entry point, so that it runs as Flink's user and with Flink's plugins. The
+# agent reads its report from the log. It gives way as soon as the agent has moved on.
+preflight() {
+    local trial
+    if [[ -e $markers/preflight ]]; then
+        no_report "its container was restarted"
+        return
+    fi
+    : >"$markers/preflight" || exit 1
+    "$entry_point" bash "$folder/flinksync-preflight.sh" "${arguments[@]}" &
+    trial=$!
+    while kill -0 "$trial" 2>/dev/null; do
+        pause
+        read_gate
+        [[ ${state:-waiting} == waiting ]] || kill -KILL "$trial" 2>/dev/null
+    done
+    wait "$trial" || no_report "it ended with status $?; see the JobManager's log"
+}
+
 trap 'exit 143' TERM INT
 echo "flinksync: waiting at the gate"
+owes_preflight=yes
 while true; do
     read_gate
-    if [[ $subcommand == hot ]]; then
+    if [[ $state == waiting && -n $owes_preflight && -e $folder/flinksync-preflight.sh ]]; then
+        owes_preflight=''
+        preflight
+    elif [[ $subcommand == hot ]]; then
         # It runs no job by starting. Once it may have had one, only HA data can stand in for that.
         [[ $state == waiting || ($state == started && $later == resume) ]] && start_hot
     elif [[ -e $markers/never-started ]]; then

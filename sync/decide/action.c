@@ -6,7 +6,6 @@
 #include "render/base/text.h"
 
 enum {
-    HIGHEST_MAX_PARALLELISM = 32768,
     MOST_FIELDS_NAMED = 3,
     LONGEST_VALUE_SHOWN = 60,
 };
@@ -36,7 +35,7 @@ struct action_facts action_facts_from_spec(const struct cluster_spec *spec)
     }
     return (struct action_facts){
         .replicas = spec->task_manager.replicas,
-        .max_parallelism = spec->job.max_parallelism,
+        .limits.max_parallelism = spec->job.max_parallelism,
         .takes_checkpoints = spec->checkpoints.interval > 0,
         .nonces = {spec->restart_nonce, spec->job.savepoint_redeploy_nonce,
                    spec->job.savepoint_trigger_nonce},
@@ -46,6 +45,11 @@ struct action_facts action_facts_from_spec(const struct cluster_spec *spec)
 const struct cluster_spec *action_baseline(const struct record *record)
 {
     return record->current.number != 0 ? record->current.spec : record->applied;
+}
+
+struct size_limits size_limits_of(const struct record *record)
+{
+    return (struct size_limits){record->max_parallelism, record->current.graph};
 }
 
 struct action_facts action_facts_from_record(const struct record *record)
@@ -62,7 +66,7 @@ struct action_facts action_facts_from_record(const struct record *record)
     return (struct action_facts){
         .replicas = current->number != 0 ? current->replicas : record->applied_replicas,
         .parallelism = runs ? current->parallelism : 0,
-        .max_parallelism = record->max_parallelism,
+        .limits = size_limits_of(record),
         .takes_checkpoints = current->checkpoint_interval > 0,
         .job_finished = finished,
         .job_down =
@@ -70,54 +74,6 @@ struct action_facts action_facts_from_record(const struct record *record)
         .checkpoint_version = rests_on_checkpoint ? point->flink_version : 0,
         .nonces = record->nonces,
     };
-}
-
-static int parallelism_cap(const struct cluster_spec *spec, int max_parallelism)
-{
-    if (spec->job.max_parallelism > 0) {
-        return spec->job.max_parallelism;
-    }
-    return max_parallelism > 0 ? max_parallelism : HIGHEST_MAX_PARALLELISM;
-}
-
-int usable_parallelism(const struct cluster_spec *spec, int replicas, int max_parallelism)
-{
-    int parallelism = spec_parallelism(spec, replicas);
-    int cap = parallelism_cap(spec, max_parallelism);
-    return parallelism < cap ? parallelism : cap;
-}
-
-int usable_replicas(const struct cluster_spec *spec, int asked, int max_parallelism, bool bounded)
-{
-    const struct autoscaling_spec *bounds = &spec->autoscaling;
-    int cap = parallelism_cap(spec, max_parallelism);
-    int replicas = asked < cap ? asked : cap;
-    if (bounded && replicas < bounds->min_replicas) {
-        replicas = bounds->min_replicas;
-    }
-    if (bounded && bounds->max_replicas > 0 && replicas > bounds->max_replicas) {
-        replicas = bounds->max_replicas;
-    }
-    while (spec->job.present && replicas > 1 && spec_parallelism(spec, replicas - 1) >= cap) {
-        replicas--;
-    }
-    return replicas < 1 ? 1 : replicas;
-}
-
-const char *why_not_in_place(const struct cluster_spec *spec, bool takes_checkpoints)
-{
-    if (!spec->job.present) {
-        return NULL;
-    }
-    if (spec->scheduler == SCHEDULER_DEFAULT) {
-        return "its scheduler cannot rescale in place (\"jobmanager.scheduler: adaptive\" in "
-               "flinkConfiguration would)";
-    }
-    if (spec_is_stateful(spec) && !takes_checkpoints) {
-        return "without checkpoints a rescale in place would lose its state (set "
-               "execution.checkpointing.interval)";
-    }
-    return NULL;
 }
 
 bool action_takes_savepoint(const struct cluster_spec *from, const struct cluster_spec *to,
@@ -180,29 +136,32 @@ static bool carries_state(const struct question *question)
 }
 
 /* A new release without the old state may choose its max parallelism anew. */
-static int lasting_max_parallelism(const struct question *question)
+static struct size_limits lasting_limits(const struct question *question)
 {
     bool restarts = highest_impact(&question->action->changes) == IMPACT_RESTART;
-    return carries_state(question) || !restarts ? question->facts->max_parallelism : 0;
+    struct size_limits limits = question->facts->limits;
+    limits.max_parallelism = carries_state(question) || !restarts ? limits.max_parallelism : 0;
+    return limits;
 }
 
 static int replicas_afterwards(const struct question *question)
 {
     const struct cluster_spec *to = question->to;
+    struct size_limits limits = lasting_limits(question);
     if (!to->autoscaling.enabled) {
-        return to->task_manager.replicas;
+        return replicas_in_git(to, &limits);
     }
     /* Git gives the first count. When it names none, the count that runs is the first. */
     bool keeps_count = question->from != NULL && question->facts->replicas > 0 &&
                        (question->from->autoscaling.enabled || !to->replicas_given);
     int count = keeps_count ? question->facts->replicas : to->task_manager.replicas;
-    return usable_replicas(to, count, lasting_max_parallelism(question), true);
+    return usable_replicas(to, count, &limits, true);
 }
 
 static bool refuse_parallelism(const struct question *question)
 {
     const struct cluster_spec *to = question->to;
-    int fixed = question->facts->max_parallelism;
+    int fixed = question->facts->limits.max_parallelism;
     if (carries_state(question) && fixed > 0 && to->job.max_parallelism > 0 &&
         to->job.max_parallelism != fixed &&
         (question->from == NULL ||
@@ -213,10 +172,12 @@ static bool refuse_parallelism(const struct question *question)
                    fixed, to->job.max_parallelism, fixed);
         return true;
     }
-    int limit = lasting_max_parallelism(question);
-    int parallelism = spec_parallelism(to, question->action->replicas);
-    bool is_new = question->from == NULL ||
-                  parallelism != spec_parallelism(question->from, question->facts->replicas);
+    int limit = lasting_limits(question).max_parallelism;
+    struct size_limits uncapped = {.graph = question->facts->limits.graph};
+    int parallelism = usable_parallelism(to, question->action->replicas, &uncapped);
+    bool is_new =
+        question->from == NULL ||
+        parallelism != usable_parallelism(question->from, question->facts->replicas, &uncapped);
     if (to->job.present && !to->autoscaling.enabled && is_new && limit > 0 && parallelism > limit) {
         add_reason(question,
                    "parallelism %d is above the job's max parallelism of %d, which was fixed at "
@@ -303,15 +264,15 @@ static bool describe_scaling(const struct question *question)
 {
     int from_replicas = question->facts->replicas;
     int replicas = question->action->replicas;
-    int max_parallelism = question->facts->max_parallelism;
-    int from_parallelism = usable_parallelism(question->from, from_replicas, max_parallelism);
+    const struct size_limits *limits = &question->facts->limits;
+    int from_parallelism = usable_parallelism(question->from, from_replicas, limits);
     /* A record that was rebuilt takes the job as it finds it, which need not be as its spec says.
      */
     if (question->facts->parallelism > 0 &&
-        question->facts->parallelism < parallelism_cap(question->from, max_parallelism)) {
+        question->facts->parallelism < parallelism_cap(question->from, limits)) {
         from_parallelism = question->facts->parallelism;
     }
-    int parallelism = usable_parallelism(question->to, replicas, max_parallelism);
+    int parallelism = usable_parallelism(question->to, replicas, limits);
     bool rescales = question->to->job.present && from_parallelism != parallelism;
     if (from_replicas != replicas) {
         add_reason(question, "%d → %d TaskManagers", from_replicas, replicas);
@@ -344,7 +305,8 @@ static enum action_kind change_running_cluster(const struct question *question)
         restarts = true;
     }
     bool scales = describe_scaling(question) && !facts->job_finished;
-    const char *obstacle = why_not_in_place(question->to, facts->takes_checkpoints);
+    const char *obstacle = why_not_in_place(question->arena, question->to, facts->takes_checkpoints,
+                                            &facts->limits.graph);
     if (scales && obstacle != NULL && !restarts) {
         add_reason(question, "%s", obstacle);
         restarts = true;

@@ -18,9 +18,9 @@ enum action_kind {
 
 /* What is known of the cluster beyond its spec. */
 struct action_facts {
-    int replicas;        /* TaskManagers now */
-    int parallelism;     /* as the job runs; 0 if not known */
-    int max_parallelism; /* fixed by the state; 0 if not known */
+    int replicas;    /* TaskManagers now */
+    int parallelism; /* as the job runs; 0 if not known */
+    struct size_limits limits;
     bool takes_checkpoints;
     bool job_finished;      /* it ran to its end */
     bool job_down;          /* it should run, and does not */
@@ -43,17 +43,12 @@ struct action_facts action_facts_from_spec(const struct cluster_spec *spec);
 /* The spec that a record's cluster runs at, and its facts. */
 const struct cluster_spec *action_baseline(const struct record *record);
 struct action_facts action_facts_from_record(const struct record *record);
+/* The running graph also stands for the next release's, until preflight has seen that. */
+struct size_limits size_limits_of(const struct record *record);
 
 /* A NULL `from` is a new cluster, and a NULL `to` a deleted one. */
 struct action action_for(struct arena *arena, const struct cluster_spec *from,
                          const struct cluster_spec *to, const struct action_facts *facts);
-
-/* The count nearest to `asked` that the job can use, within the bounds of `autoscaling` or not. */
-int usable_replicas(const struct cluster_spec *spec, int asked, int max_parallelism, bool bounded);
-int usable_parallelism(const struct cluster_spec *spec, int replicas, int max_parallelism);
-
-/* Why the job cannot change its parallelism in place, or NULL if it can. */
-const char *why_not_in_place(const struct cluster_spec *spec, bool takes_checkpoints);
 
 /* Whether a healthy job is stopped with a savepoint. A NULL `to` is its deletion. */
 bool action_takes_savepoint(const struct cluster_spec *from, const struct cluster_spec *to,

@@ -4,6 +4,7 @@
 #include "sync/decide/health.h"
 #include "sync/decide/operation.h"
 #include "sync/decide/sight.h"
+#include "sync/decide/vertices.h"
 
 /* An autoscaler's count must stand this long, so that a burst becomes one rescale. */
 #define SETTLING_TIME (3 * SECOND)
@@ -34,6 +35,7 @@ static struct wanted_count wanted_count(struct context *context)
     const struct record *record = context->record;
     const struct wishes *wishes = &context->in->wishes;
     const struct cluster_spec *spec = record->applied;
+    struct size_limits limits = size_limits_of(record);
     bool is_held = wishes->hold.on;
     int asked = is_held ? wishes->hold.replicas : 0;
     if (!is_held && spec->autoscaling.enabled && wishes->replicas > 0) {
@@ -43,9 +45,9 @@ static struct wanted_count wanted_count(struct context *context)
         note_asked(context, 0, 0);
         bool git_owns_it = !is_held && !spec->autoscaling.enabled;
         return (struct wanted_count){
-            git_owns_it ? spec->task_manager.replicas : record->current.replicas, CAUSE_HOLD};
+            git_owns_it ? replicas_in_git(spec, &limits) : record->current.replicas, CAUSE_HOLD};
     }
-    int usable = usable_replicas(spec, asked, record->max_parallelism, !is_held);
+    int usable = usable_replicas(spec, asked, &limits, !is_held);
     note_asked(context, asked, usable);
     return (struct wanted_count){usable, is_held ? CAUSE_HOLD : CAUSE_AUTOSCALER};
 }
@@ -75,12 +77,12 @@ static const char *describe(struct context *context, int replicas)
 static bool begin_rescale(struct context *context, struct wanted_count wanted, const char *summary)
 {
     struct record *record = context->record;
-    const char *obstacle =
-        why_not_in_place(record->applied, record->current.checkpoint_interval > 0);
+    const char *obstacle = why_not_scaled_in_place(context);
     bool in_place = obstacle == NULL || wanted.cause == CAUSE_DRIFT;
     struct operation operation =
         return_to_applied(context, in_place ? OPERATION_SCALE : OPERATION_UPGRADE, wanted.cause);
     operation.replicas = wanted.replicas;
+    operation.parallelism = 0;
     operation.summary = in_place ? summary : words(context, "%s, %s", summary, obstacle);
     record->outside.failed = 0;
     return begin_operation(context, operation);
@@ -102,9 +104,8 @@ static bool heal_count(struct context *context)
                                    "the TaskManager Deployment was set to %d instead of %d",
                                    view->task_manager_replicas, release->replicas));
     }
-    bool was_rescaled = release->spec->scheduler == SCHEDULER_ADAPTIVE && release->vertices_known &&
-                        job_is_known(context) && !job_has_ended(context) &&
-                        !requirements_are_at(context, release->parallelism);
+    bool was_rescaled = release->spec->scheduler == SCHEDULER_ADAPTIVE && job_is_known(context) &&
+                        !job_has_ended(context) && !requirements_are(context, &release->graph);
     return was_rescaled && begin_rescale(context, wanted,
                                          words(context, "the job was taken off parallelism %d",
                                                release->parallelism));
@@ -138,8 +139,7 @@ bool follow_changed_count(struct context *context)
     }
     operation->cause = wanted.cause;
     operation->replicas = wanted.replicas;
-    operation->parallelism =
-        usable_parallelism(operation->spec, wanted.replicas, record->max_parallelism);
+    operation->parallelism = operation_parallelism(record, &record->current.graph);
     operation->summary = describe(context, wanted.replicas);
     return enter_step(context, STEP_ADD_TASK_MANAGERS,
                       words(context, "the count has changed again, to %d", wanted.replicas));

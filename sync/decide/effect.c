@@ -29,6 +29,7 @@ const char *effect_name(enum effect_kind kind)
     static const char *const names[] = {
         [EFFECT_NONE] = "doing nothing",
         [EFFECT_APPLY] = "applying objects",
+        [EFFECT_TRY_PODS] = "asking whether the pods would be admitted",
         [EFFECT_DELETE_OBJECTS] = "deleting objects",
         [EFFECT_REMOVE_RELEASE] = "removing a release",
         [EFFECT_SET_GATE] = "writing the gate",

@@ -20,6 +20,11 @@ enum effect_kind {
      * One that `heals` takes only the stable `objects`, and also drops fields that others added.
      */
     EFFECT_APPLY,
+    /*
+     * Changes nothing. Asks whether `release`'s pods, with `count` TaskManagers, would be admitted
+     * once the cluster's present pods are gone. RESULT_CONFLICT if the agent may not ask.
+     */
+    EFFECT_TRY_PODS,
     /* Deletes `objects`, but for any that is not ours. */
     EFFECT_DELETE_OBJECTS,
     /*
@@ -42,7 +47,7 @@ enum effect_kind {
     EFFECT_SUBMIT_JOB,
     EFFECT_TAKE_CHECKPOINT,
     EFFECT_CANCEL_JOB,
-    /* Gives each of `vertices` its `wanted` as the upper bound, with a lower bound of 1. */
+    /* Gives each vertex of `graph` its parallelism as the upper bound, and 1 as the lower. */
     EFFECT_SET_REQUIREMENTS,
     /* Has Flink remove the savepoint at `path`, and waits for its word. Already gone is done. */
     EFFECT_DISPOSE_SAVEPOINT,
@@ -67,8 +72,7 @@ struct effect {
     size_t pod_count;
     const char *trigger_id;
     const char *path;
-    const struct vertex_view *vertices;
-    size_t vertex_count;
+    struct graph graph;
     const struct retired_release *retired;
 };
 

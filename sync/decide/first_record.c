@@ -121,6 +121,7 @@ static void adopt(struct context *context, const struct release_view *view)
         .stage = view->gate.state == GATE_CLOSED ? RELEASE_EVICTING : RELEASE_OPENED,
         .pod_uid = view->gate.pod_uid,
         .origin = {.path = view->gate.restore, .is_savepoint = true},
+        .awaits_main = spec->job.present,
         .may_have_job = true,
         .has_run = view->gate.verified,
         .never_started = pod != NULL && pod->never_started,

@@ -3,6 +3,7 @@
 #include "render/base/text.h"
 #include "sync/decide/operation.h"
 #include "sync/decide/sight.h"
+#include "sync/decide/vertices.h"
 
 #define STEADY_AFTER (15 * SECOND)
 #define SHORTEST_CHECKPOINT_WINDOW (30 * SECOND)
@@ -10,51 +11,6 @@
 #define FIRST_RECOVERY_BACK_OFF (30 * SECOND)
 #define LONGEST_RECOVERY_BACK_OFF (30 * MINUTE)
 #define RECOVERIES_FORGOTTEN_AFTER HOUR
-
-int vertex_target(const struct vertex_view *vertex, int parallelism)
-{
-    bool is_capped = vertex->max_parallelism > 0 && vertex->max_parallelism < parallelism;
-    return is_capped ? vertex->max_parallelism : parallelism;
-}
-
-bool is_pinned(const struct release *release, const struct vertex_view *vertex)
-{
-    return text_index(vertex->id, release->pinned, release->pinned_count) >= 0;
-}
-
-bool requirements_are_at(const struct context *context, int parallelism)
-{
-    const struct release *release = &context->record->current;
-    if (release->spec->scheduler == SCHEDULER_REACTIVE) {
-        return true;
-    }
-    for (size_t i = 0; i < context->job->vertex_count; i++) {
-        const struct vertex_view *vertex = &context->job->vertices[i];
-        if (!is_pinned(release, vertex) && vertex->wanted != vertex_target(vertex, parallelism)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-bool job_is_up_at(const struct context *context, int parallelism)
-{
-    const struct release *release = &context->record->current;
-    const struct job_view *job = context->job;
-    int tasks = 0;
-    for (size_t i = 0; i < job->vertex_count; i++) {
-        const struct vertex_view *vertex = &job->vertices[i];
-        int expected =
-            is_pinned(release, vertex) ? vertex->wanted : vertex_target(vertex, parallelism);
-        if (vertex->parallelism != expected) {
-            return false;
-        }
-        tasks += expected;
-    }
-    /* The vertices may be a cached answer. The count of tasks is not. */
-    return job_is_up(context) && release->vertices_known && tasks == job->tasks &&
-           requirements_are_at(context, parallelism);
-}
 
 void count_restarts(struct context *context)
 {
@@ -161,6 +117,9 @@ const char *health_problem(struct context *context)
     if (release->taint != NULL) {
         return release->taint;
     }
+    if (release->main_failure != NULL) {
+        return release->main_failure;
+    }
     if (job_is_known(context) && job_is_flapping(context)) {
         const struct health_spec *limits = &release->spec->health;
         return with_cause(context,
@@ -176,12 +135,12 @@ const char *health_problem(struct context *context)
     if (!release->verified) {
         return "Flink has not reported the restore";
     }
-    if (!job_is_up_at(context, release->parallelism)) {
+    if (!job_is_up_as(context, &release->graph)) {
         return with_cause(
             context, words(context, "the job does not run at parallelism %d", release->parallelism),
             pod_problem(context, view_of(context, release->number)));
     }
-    return checkpoint_problem(context);
+    return text_or(checkpoint_problem(context), release->awaits_main ? MAIN_IS_BUSY : NULL);
 }
 
 static bool recovery_is_due(struct context *context)

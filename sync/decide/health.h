@@ -3,12 +3,7 @@
 
 #include "sync/decide/context.h"
 
-/* What a vertex should run at when the job is at `parallelism`. */
-int vertex_target(const struct vertex_view *vertex, int parallelism);
-bool is_pinned(const struct release *release, const struct vertex_view *vertex);
-/* Whether Flink has been asked for `parallelism`, and whether the job is up at it. */
-bool requirements_are_at(const struct context *context, int parallelism);
-bool job_is_up_at(const struct context *context, int parallelism);
+#define MAIN_IS_BUSY "the job's main() has not ended, and may yet execute a second job"
 
 void count_restarts(struct context *context);
 /* Up, and not for the first moment after a failure. */

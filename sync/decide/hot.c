@@ -90,6 +90,8 @@ bool reuse_spare(struct context *context)
         .job_id = random_hex(context, 32),
         .ha_id = spare->ha_id,
         .is_hot = true,
+        .has_companion = spare->has_companion,
+        .preflight = spare->preflight,
         .first_parallelism = spare->first_parallelism,
         .replicas = operation->replicas,
         .parallelism = operation->parallelism,

@@ -37,6 +37,13 @@ static const char *const ending_texts[] = {
 };
 const struct names ending_names = {ending_texts, ARRAY_LENGTH(ending_texts)};
 
+static const char *const sizing_texts[] = {
+    [SIZING_FOLLOWS] = "follows",
+    [SIZING_FIXED] = "fixed",
+    [SIZING_UNCLEAR] = "unclear",
+};
+const struct names sizing_names = {sizing_texts, ARRAY_LENGTH(sizing_texts)};
+
 static const char *const outcome_texts[] = {
     [OUTCOME_PENDING] = "pending", [OUTCOME_SUCCEEDED] = "succeeded",
     [OUTCOME_FAILED] = "failed",   [OUTCOME_REFUSED] = "refused",

@@ -39,7 +39,9 @@ struct pod_view {
     bool ready;           /* its main container; for a JobManager, the REST API is up */
     millis running_since; /* by its node's clock; 0 unless it is running */
     millis pending_since; /* 0 once its containers have been made */
+    bool is_stalled;      /* it waits for a volume or a sandbox */
     int restarts;         /* of its main container */
+    bool has_crashed;     /* `cause` is about its main container's last exit */
     bool never_started;   /* its main container's last exit was GATE_EXIT_NEVER_STARTED */
     enum pod_trouble trouble;
     const char *cause; /* of the trouble or of the last exit, on one line; or NULL */
@@ -116,6 +118,9 @@ struct checkpoint_view {
 
 struct vertex_view {
     const char *id;
+    const char *name;
+    int group; /* this and `sizing` are from the companion's label; 0 if it has none */
+    enum sizing sizing;
     int parallelism; /* as it runs; cached by Flink */
     int max_parallelism;
     int wanted; /* the upper bound of its requirement; its parallelism on other schedulers */
@@ -123,6 +128,7 @@ struct vertex_view {
 
 struct job_view {
     enum job_status status;
+    bool is_stand_in;  /* main() has thrown, and Flink lists a failed job to say so */
     millis started_at; /* when this JobManager took the job up */
     /*
      * 0 while the job has no execution graph: before its first restore has succeeded, and under
@@ -180,6 +186,7 @@ struct flink_view {
     int slots_in_use;
     int jobs_running; /* not ended, whatever their ids */
     struct job_view job;
+    const char *main_failure;      /* what main() threw after it had submitted the job; or NULL */
     struct trigger_view trigger;   /* the operation's, read before the job */
     const struct load_view *loads; /* with LOOK_LOADS */
     size_t load_count;
@@ -193,6 +200,48 @@ struct ha_view {
     int64_t checkpoint_id; /* the newest that is stored; 0: none */
 };
 
+/* One thing that preflight has tried. With neither text, it has worked. */
+struct check_view {
+    const char *path;
+    const char *error;  /* it does not work, and why */
+    const char *unable; /* why that could not be found out */
+};
+
+/* An operator as a snapshot lists it. */
+struct state_view {
+    const char *id;
+    const char *name;     /* NULL before Flink 2.0 */
+    const char *contents; /* the names of its states, as far as the metadata has them */
+    const char *vertex;   /* the id of the new graph's vertex that takes it; or NULL */
+    bool has_state;
+    int64_t bytes;
+    int max_parallelism;
+};
+
+/* The first of the four texts that is set says where it ended, and the rest is then empty. */
+struct preflight_view {
+    bool has_ended;
+    const char *unable;
+    const char *set_up_error;
+    const char *jar_error;
+    const char *main_error;
+    const struct vertex_view *vertices;
+    size_t vertex_count;
+    struct check_view snapshot;
+    const struct state_view *states;
+    size_t state_count;
+    const struct check_view *folders;
+    size_t folder_count;
+};
+
+/* What the companion has written to a JobManager's log. */
+struct companion_view {
+    const char *silence; /* why the log cannot be read; or NULL */
+    bool is_forbidden;
+    struct preflight_view preflight;
+    bool main_is_busy; /* it has neither returned nor waits for its job's end */
+};
+
 /* What a look covers beyond the watch cache and Flink. Each costs requests. */
 enum look {
     LOOK_FRESH = 1 << 0, /* list the releases' objects and pods past the cache */
@@ -200,6 +249,8 @@ enum look {
     LOOK_HA = 1 << 2,
     LOOK_LOADS = 1 << 3,
     LOOK_OPERATOR = 1 << 4,
+    LOOK_PREFLIGHT = 1 << 5, /* the companion of the next release */
+    LOOK_MAIN = 1 << 6,      /* the companion of the current release */
 };
 
 struct observed {
@@ -212,4 +263,6 @@ struct observed {
     struct drift_view drift; /* of the objects that the record lists */
     int next_task_managers;  /* registered with the next release, while a hot one is prepared */
     struct ha_view ha;       /* with LOOK_HA */
+    struct companion_view next_companion; /* with LOOK_PREFLIGHT */
+    bool main_is_busy;                    /* with LOOK_MAIN */
 };

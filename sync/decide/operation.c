@@ -124,14 +124,21 @@ struct operation return_to_applied(struct context *context, enum operation_kind 
         .cause = cause,
         .spec = record->applied,
         .replicas = record->applied_replicas,
+        .parallelism = record->applied_parallelism,
     };
 }
 
-/* A warm start prepares first. That gains nothing while no good job runs, and needs room. */
+bool stops_before_preparing(const struct record *record)
+{
+    const struct release *current = &record->current;
+    bool is_good = current->proven && (is_live(current) || current->ending == ENDING_FINISHED);
+    bool is_warm = is_good && record->operation.spec->upgrade.strategy != STRATEGY_RECREATE;
+    return current->number != 0 && !is_warm;
+}
+
 static enum step first_step(const struct record *record)
 {
     const struct operation *operation = &record->operation;
-    const struct release *current = &record->current;
     if (operation->kind == OPERATION_UPDATE) {
         return STEP_PUBLISH;
     }
@@ -144,13 +151,55 @@ static enum step first_step(const struct record *record)
     if (!should_run(operation->spec)) {
         return STEP_STOP;
     }
-    bool is_good = current->proven && (is_live(current) || current->ending == ENDING_FINISHED);
-    bool is_warm = is_good && operation->spec->upgrade.strategy != STRATEGY_RECREATE;
-    return current->number == 0 || is_warm ? STEP_PREPARE : STEP_STOP;
+    bool spares_a_job = operation->owes_preflight && is_live(&record->current);
+    return stops_before_preparing(record) && !spares_a_job ? STEP_STOP : STEP_PREPARE;
 }
 
-static void complete_draft(const struct record *record, struct operation *operation)
+static struct size_limits limits_with(const struct record *record, const struct graph *graph)
 {
+    const struct operation *operation = &record->operation;
+    bool keeps_limit = !operation->state_optional || operation->kind == OPERATION_SCALE;
+    return (struct size_limits){keeps_limit ? record->max_parallelism : 0, *graph};
+}
+
+int operation_parallelism(const struct record *record, const struct graph *graph)
+{
+    struct size_limits limits = limits_with(record, graph);
+    return usable_parallelism(record->operation.spec, record->operation.replicas, &limits);
+}
+
+bool resize_operation(struct context *context, const struct graph *graph)
+{
+    struct record *record = context->record;
+    struct operation *operation = &record->operation;
+    const struct operation before = *operation;
+    struct size_limits limits = limits_with(record, graph);
+    if (context->in->wishes.hold.on) {
+        /* The count is the hold's. */
+    } else if (operation->spec->autoscaling.enabled) {
+        operation->replicas = usable_replicas(operation->spec, operation->replicas, &limits, true);
+    } else {
+        operation->replicas = replicas_in_git(operation->spec, &limits);
+    }
+    operation->parallelism = operation_parallelism(record, graph);
+    return operation->replicas != before.replicas || operation->parallelism != before.parallelism;
+}
+
+/* A rollback, or the restart of a job that is down, is what must not be held up. */
+static bool wants_preflight(const struct record *record)
+{
+    const struct operation *operation = &record->operation;
+    enum operation_kind kind = operation->kind;
+    bool starts_job = should_run(operation->spec) && operation->spec->job.present &&
+                      kind != OPERATION_UPDATE && kind != OPERATION_SCALE &&
+                      kind != OPERATION_SAVEPOINT;
+    return starts_job && operation->spec->upgrade.preflight && kind != OPERATION_ROLLBACK &&
+           (is_live(&record->current) || operation->for_attempt || operation->for_request);
+}
+
+static void complete_draft(struct record *record)
+{
+    struct operation *operation = &record->operation;
     const struct cluster_spec *goal = operation->spec;
     const struct cluster_spec *owner = goal != NULL ? goal : action_baseline(record);
     bool keeps_state = owner != NULL && spec_is_stateful(owner);
@@ -163,9 +212,10 @@ static void complete_draft(const struct record *record, struct operation *operat
     if (goal == NULL) {
         return;
     }
-    bool keeps_limit = !operation->state_optional || operation->kind == OPERATION_SCALE;
-    operation->parallelism =
-        usable_parallelism(goal, operation->replicas, keeps_limit ? record->max_parallelism : 0);
+    if (operation->parallelism == 0) {
+        operation->parallelism = operation_parallelism(record, &record->current.graph);
+    }
+    operation->owes_preflight = wants_preflight(record);
     operation->resets_scale = !goal->autoscaling.enabled || record->applied == NULL ||
                               !record->applied->autoscaling.enabled;
 }
@@ -175,8 +225,8 @@ bool begin_operation(struct context *context, struct operation operation)
     struct record *record = context->record;
     operation.started_at = context->now;
     operation.from_replicas = record->current.replicas;
-    complete_draft(record, &operation);
     record->operation = operation;
+    complete_draft(record);
     if (operation.kind != OPERATION_ROLLBACK) {
         retire_spare(context);
     }
@@ -205,6 +255,8 @@ bool reach_goal(struct context *context, const char *fact)
     }
     record->applied = goal;
     record->applied_replicas = operation->replicas;
+    record->applied_parallelism =
+        should_run(goal) ? operation_parallelism(record, &record->current.graph) : 0;
     record->owes_start = false;
     if (operation->for_attempt) {
         record->applied_commit = record->attempt.commit;

@@ -9,6 +9,14 @@ struct operation return_to_applied(struct context *context, enum operation_kind 
 bool begin_operation(struct context *context, struct operation operation);
 bool continue_operation(struct context *context);
 
+/* A warm start prepares first. That gains nothing while no good job runs, and needs room. */
+bool stops_before_preparing(const struct record *record);
+
+/* The parallelism that the operation's count gives a job with this graph. */
+int operation_parallelism(const struct record *record, const struct graph *graph);
+/* Gives the operation the size that its goal means for this graph. True if that is another. */
+bool resize_operation(struct context *context, const struct graph *graph);
+
 /* A NULL `fact` goes unlogged. */
 bool enter_step(struct context *context, enum step step, const char *fact);
 millis time_in_step(const struct context *context);

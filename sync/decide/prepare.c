@@ -4,6 +4,7 @@
 #include "sync/decide/hot.h"
 #include "sync/decide/objects.h"
 #include "sync/decide/operation.h"
+#include "sync/decide/preflight.h"
 #include "sync/decide/retire.h"
 #include "sync/decide/sight.h"
 #include "sync/decide/steps.h"
@@ -36,15 +37,18 @@ static void add_next_release(struct context *context)
     struct record *record = context->record;
     const struct operation *operation = &record->operation;
     int number = ++record->last_release;
+    bool is_only_a_trial = stops_before_preparing(record);
     record->next = (struct release){
         .number = number,
         .spec = operation->spec,
         .commit = operation->for_attempt ? record->attempt.commit : record->applied_commit,
         .job_id = random_hex(context, 32),
         .ha_id = choose_ha_id(context, number),
-        .is_hot = spec_runs_hot(operation->spec),
+        .is_hot = spec_runs_hot(operation->spec) && !is_only_a_trial,
+        .has_companion = operation->spec->job.present,
+        .preflight = preflight_request(context),
         .first_parallelism = operation->parallelism,
-        .replicas = operation->replicas,
+        .replicas = is_only_a_trial ? 0 : operation->replicas,
         .parallelism = operation->parallelism,
         .checkpoint_interval = operation->spec->checkpoints.interval,
         .stage = RELEASE_PREPARED,
@@ -234,7 +238,8 @@ static bool refuse_operators_cluster(struct context *context)
  */
 bool begin_preparation(struct context *context, const char *fact)
 {
-    bool is_first = context->record->applied == NULL && context->record->retired_count == 0;
+    const struct record *record = context->record;
+    bool is_first = record->applied == NULL && record->retired_count == 0;
     if (is_first && must_look(context, LOOK_OPERATOR)) {
         return true;
     }
@@ -257,13 +262,18 @@ bool step_prepare(struct context *context)
     if (halt_for_failed_wave(context) || refuse_operators_cluster(context)) {
         return true;
     }
+    /* What was prepared beside the old release was only there for the preflight. */
+    if (record->next.number == 0 && stops_before_preparing(record) &&
+        !record->operation.owes_preflight) {
+        return remove_retired(context) || enter_step(context, STEP_STOP, NULL);
+    }
     if (record->next.number == 0 && !reuse_spare(context)) {
         add_next_release(context);
     }
     struct effect parts = parts_effect(record);
-    if (remove_retired(context) || apply_support(context) ||
-        see_applied(context, &parts, "apply it, behind its gate") || await_prepared_pods(context) ||
-        let_task_managers_start(context) || warm_up(context)) {
+    if (remove_retired(context) || apply_support(context) || try_pods(context) ||
+        see_applied(context, &parts, "apply it, behind its gate") || await_preflight(context) ||
+        await_prepared_pods(context) || let_task_managers_start(context) || warm_up(context)) {
         return true;
     }
     const char *fact = words(context, "release %d waits at its gate", record->next.number);

@@ -13,6 +13,7 @@
 
 #include "render/manifests.h"
 #include "render/spec.h"
+#include "sync/decide/graph.h"
 
 #define RECORD_FORMAT 1
 
@@ -78,9 +79,11 @@ struct release {
     const char *job_id;
     const char *ha_id;
     bool is_hot;
+    bool has_companion;
+    struct preflight_request preflight;
     int first_parallelism; /* as rendered into its configuration */
-    int replicas;
-    int parallelism;
+    int replicas;          /* 0: it is there only for its preflight */
+    int parallelism;       /* of the vertices that follow the job's */
     enum release_stage stage;
 
     /* Set when the gate is opened. */
@@ -104,8 +107,12 @@ struct release {
     const char *checkpoint_folder;
     millis checkpoint_interval; /* 0: it takes none */
     int max_parallelism;
+    bool awaits_main;         /* main() has been seen neither to end nor to wait for its job */
+    const char *main_failure; /* what main() threw after it had submitted the job */
+    struct graph graph;
+    /* What 0.1.0 stored of the graph. It goes into `graph` at the next look at the job. */
     bool vertices_known;
-    const char *const *pinned; /* ids of the vertices that scaling leaves alone */
+    const char *const *pinned;
     size_t pinned_count;
 
     /* Its end. */
@@ -232,6 +239,8 @@ struct operation {
     bool state_optional; /* it goes on even if the old job's state cannot be had */
     bool without_savepoint;
     bool without_rollback;
+    bool owes_preflight;
+    int resizes; /* releases that preflight showed to have the wrong size */
     millis started_at;
 
     enum step step;
@@ -340,6 +349,7 @@ struct record {
     const char *applied_commit;
     const struct cluster_spec *applied; /* the last good spec; NULL if none, or once deleted */
     int applied_replicas;
+    int applied_parallelism;        /* 0: whatever the count gives */
     const char *rolled_back_commit; /* the last commit whose upgrade failed after its stop */
     struct operation operation;
     bool owes_start;          /* the agent has left the last good spec, and reached no other */
@@ -374,6 +384,17 @@ struct record {
     const struct history_entry *history; /* oldest first */
     size_t history_count;
 };
+
+/* That of its widest vertex, as Flink shows it. */
+static inline int release_parallelism(const struct release *release)
+{
+    int widest = release->graph.count == 0 ? release->parallelism : 0;
+    for (size_t i = 0; i < release->graph.count; i++) {
+        int parallelism = release->graph.vertices[i].parallelism;
+        widest = parallelism > widest ? parallelism : widest;
+    }
+    return widest;
+}
 
 /* The names that are stored and shown. */
 const char *phase_name(enum phase phase);

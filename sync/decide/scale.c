@@ -10,6 +10,7 @@
 #include "sync/decide/operation.h"
 #include "sync/decide/sight.h"
 #include "sync/decide/steps.h"
+#include "sync/decide/vertices.h"
 
 /* How long a rescale that is not getting anywhere may keep a newer commit waiting. */
 #define PATIENCE_WITH_NEWER_COMMIT (30 * SECOND)
@@ -27,6 +28,14 @@ static int target_replicas(const struct record *record)
 static int target_parallelism(const struct record *record)
 {
     return is_being_undone(record) ? record->current.parallelism : record->operation.parallelism;
+}
+
+static struct graph target_graph(struct context *context)
+{
+    const struct record *record = context->record;
+    return is_being_undone(record)
+               ? record->current.graph
+               : graph_at(context->arena, &record->current.graph, record->operation.parallelism);
 }
 
 static bool undo(struct context *context, const char *why, bool superseded)
@@ -66,26 +75,28 @@ static bool leave_adding(struct context *context)
 {
     const struct record *record = context->record;
     const struct release *release = &record->current;
+    struct graph graph = target_graph(context);
     /* Flink 1.x rescales at once, from its last checkpoint, and would replay all since then. */
     bool replays = release->spec->flink_version < FLINK_VERSION(2, 0) &&
                    release->checkpoint_interval > 0 && job_is_up(context) &&
-                   !requirements_are_at(context, record->operation.parallelism);
+                   !requirements_are(context, &graph);
     bool added = record->operation.replicas > release->replicas;
     return enter_step(context, replays ? STEP_CHECKPOINT_BEFORE_RESCALE : STEP_RESCALE,
                       added ? "the new TaskManagers have registered" : NULL);
 }
 
-/* The highest parallelism that the job's code has fixed, or 0. */
-static int pinned_parallelism(const struct context *context)
+/* The graph may have been unknown when the rescale began. */
+static bool refuse_for_graph(struct context *context)
 {
-    int highest = 0;
-    for (size_t i = 0; i < context->job->vertex_count; i++) {
-        const struct vertex_view *vertex = &context->job->vertices[i];
-        if (is_pinned(&context->record->current, vertex) && vertex->wanted > highest) {
-            highest = vertex->wanted;
-        }
+    const struct release *release = &context->record->current;
+    const struct operation *operation = &context->record->operation;
+    const char *obstacle = why_not_scaled_in_place(context);
+    if (obstacle != NULL && operation->cause != CAUSE_DRIFT) {
+        return undo(context, obstacle, true);
     }
-    return highest;
+    const char *misfit = why_no_fit(context->arena, release->spec, &release->graph,
+                                    operation->replicas, operation->parallelism);
+    return misfit != NULL && undo(context, misfit, false);
 }
 
 bool step_add_task_managers(struct context *context)
@@ -94,19 +105,12 @@ bool step_add_task_managers(struct context *context)
     const struct flink_view *flink = &context->seen->flink;
     const struct release_view *view = current_view(context);
     int replicas = record->operation.replicas;
-    if (is_interrupted(context) || follow_changed_count(context)) {
+    if (is_interrupted(context) || follow_changed_count(context) || refuse_for_graph(context)) {
         return true;
     }
-    int pinned = pinned_parallelism(context);
-    if (pinned > (int64_t)replicas * record->current.spec->slots) {
-        return undo(context,
-                    words(context,
-                          "the job's code fixes a parallelism of %d, which does not fit on %s",
-                          pinned, counted(context, replicas, "TaskManager")),
-                    false);
-    }
     if (view->task_manager_replicas >= replicas && running_task_managers(view) >= replicas &&
-        flink->answered && flink->task_managers >= replicas) {
+        flink->answered && flink->task_managers >= replicas &&
+        (record->current.graph.count > 0 || !record->current.spec->job.present)) {
         return leave_adding(context);
     }
     if (has_newer_goal(context)) {
@@ -151,28 +155,6 @@ bool step_checkpoint_before_rescale(struct context *context)
     return ask_for_checkpoint(context, "the job is about to restart");
 }
 
-/* Flink wants every vertex, the pinned ones too. */
-static struct effect requirements_effect(struct context *context, int parallelism)
-{
-    const struct release *release = &context->record->current;
-    const struct job_view *job = context->job;
-    struct vertex_view *vertices =
-        copy_array(context, job->vertices, job->vertex_count, 0, sizeof(*vertices));
-    for (size_t i = 0; i < job->vertex_count; i++) {
-        if (!is_pinned(release, &vertices[i])) {
-            vertices[i].wanted = vertex_target(&vertices[i], parallelism);
-        }
-    }
-    return (struct effect){
-        .kind = EFFECT_SET_REQUIREMENTS,
-        .number = release->number,
-        .release = release,
-        .count = parallelism,
-        .vertices = vertices,
-        .vertex_count = job->vertex_count,
-    };
-}
-
 /* In reactive mode the job follows its slots, so scaling in happens when TaskManagers go. */
 static bool needs_no_rescale(const struct context *context)
 {
@@ -207,7 +189,8 @@ bool step_rescale(struct context *context)
     if (needs_no_rescale(context)) {
         return leave_rescale(context, NULL);
     }
-    if (job_is_up_at(context, parallelism)) {
+    struct graph graph = target_graph(context);
+    if (job_is_up_as(context, &graph)) {
         return leave_rescale(context, words(context, "the job is at parallelism %d", parallelism));
     }
     struct effect raise = count_effect(record);
@@ -215,12 +198,12 @@ bool step_rescale(struct context *context)
         emit(context, &raise, "the TaskManagers were lowered meanwhile", "raise them again")) {
         return true;
     }
-    struct effect requirements = requirements_effect(context, parallelism);
+    struct effect requirements = requirements_effect(context, &graph, parallelism);
     const char *rejection = rejection_of(context, &requirements);
     if (rejection != NULL) {
         return give_up_rescale(context, rejection, false);
     }
-    if (!requirements_are_at(context, parallelism) &&
+    if (!requirements_are(context, &graph) &&
         emit(context, &requirements, "the slots are there",
              words(context, "ask Flink for parallelism %d", parallelism))) {
         return true;
@@ -234,7 +217,7 @@ bool step_rescale(struct context *context)
     }
     /* Flink 2.x rescales at its next checkpoint, which may be far off. */
     if (problem == NULL && record->current.checkpoint_interval > 0 &&
-        requirements_are_at(context, parallelism)) {
+        requirements_are(context, &graph)) {
         return ask_for_checkpoint(context, "the job has not rescaled yet");
     }
     return wait_for(context, words(context, "waiting for parallelism %d", parallelism));
@@ -306,6 +289,7 @@ static bool finish_scaling(struct context *context)
         return end_operation(context, operation->superseded ? OUTCOME_SUPERSEDED : OUTCOME_FAILED,
                              operation->failure);
     }
+    record->current.graph = target_graph(context);
     record->current.replicas = operation->replicas;
     record->current.parallelism = operation->parallelism;
     return reach_goal(context, NULL);
@@ -344,8 +328,9 @@ bool step_remove_task_managers(struct context *context)
     /* If a TaskManager that had work was among them, the job has yet to notice and fail over. */
     bool are_gone =
         task_manager_pods(view) <= replicas && context->seen->flink.task_managers <= replicas;
+    struct graph graph = target_graph(context);
     bool is_back = !record->current.spec->job.present || is_being_undone(record) ||
-                   has_newer_goal(context) || job_is_up_at(context, target_parallelism(record));
+                   has_newer_goal(context) || job_is_up_as(context, &graph);
     return are_gone && is_back ? finish_scaling(context)
                                : wait_for(context, "waiting for the spare TaskManagers to go");
 }

@@ -25,7 +25,7 @@ void adopt_state(struct context *context, struct restore_point point)
     }
 }
 
-static const char *checkpoint_folder(struct context *context)
+const char *checkpoint_folder(struct context *context)
 {
     const struct release *release = &context->record->current;
     const struct checkpoint_spec *checkpoints = &release->spec->checkpoints;
@@ -287,7 +287,8 @@ bool settle_from_report(struct context *context)
                            job->status == JOB_CANCELED ? "the job has been cancelled"
                                                        : "the job has ended");
     }
-    release->failure = words(context, "the job failed: %s", text_or(job->cause, "no cause given"));
+    release->failure = words(context, "%s failed: %s", job->is_stand_in ? "main()" : "the job",
+                             text_or(job->cause, "no cause given"));
     return end_release(context, ENDING_FAILED, release->failure);
 }
 

@@ -104,7 +104,7 @@ bool step_clear(struct context *context)
     return reach_goal(context, "no pod is left");
 }
 
-static struct restore_point choose_origin(const struct context *context)
+struct restore_point choose_origin(const struct context *context)
 {
     const struct record *record = context->record;
     const struct operation *operation = &record->operation;
@@ -125,6 +125,7 @@ static bool open_release(struct context *context, const struct pod_view *pod)
     struct release release = record->next;
     release.stage = RELEASE_OPENED;
     release.opened_at = context->now;
+    release.awaits_main = release.has_companion;
     release.pod_uid = pod->uid;
     release.pod_restarts = pod->restarts;
     release.origin = choose_origin(context);

@@ -21,6 +21,8 @@ bool step_evict(struct context *context);
 bool leave_stopped_release(struct context *context);
 /* Waits for a release's pods to go. Past the deadline that counts as blocked. */
 bool await_vanishing(struct context *context, int number);
+/* What the operation starts its release from, going by the state that is on record. */
+struct restore_point choose_origin(const struct context *context);
 bool step_clear(struct context *context);
 bool step_start(struct context *context);
 

@@ -63,7 +63,7 @@ static struct summary summarise_opened_release(struct context *context)
         return (struct summary){PHASE_RUNNING, words(context, "running with %s", task_managers)};
     }
     return (struct summary){PHASE_RUNNING, words(context, "running at parallelism %d on %s",
-                                                 release->parallelism, task_managers)};
+                                                 release_parallelism(release), task_managers)};
 }
 
 static struct summary summarise_stopped(struct context *context, enum phase phase, const char *word)

@@ -1,13 +1,15 @@
 #include "sync/decide/track.h"
 
 #include "render/base/text.h"
-#include "sync/decide/action.h"
 #include "sync/decide/health.h"
 #include "sync/decide/hot.h"
 #include "sync/decide/sight.h"
+#include "sync/decide/vertices.h"
 
 /* A JobManager that has just taken over may need a moment before it knows its job. */
 #define RECOVERY_PATIENCE (10 * SECOND)
+/* Some programs never leave main(), and never wait for their job either. */
+#define MAIN_PATIENCE (30 * SECOND)
 
 bool job_manager_was_replaced(const struct context *context)
 {
@@ -49,45 +51,28 @@ static void note_checkpoint(struct context *context)
     }
 }
 
-static int highest_wanted(const struct job_view *job)
-{
-    int highest = 0;
-    for (size_t i = 0; i < job->vertex_count; i++) {
-        highest = job->vertices[i].wanted > highest ? job->vertices[i].wanted : highest;
-    }
-    return highest;
-}
-
-/* Flink does not say which vertices the code pinned: they are those that start out different. */
-static void note_vertices(struct context *context)
+/* True if the decision is void. */
+static bool follow_main(struct context *context)
 {
     struct release *release = &context->record->current;
-    const struct job_view *job = context->job;
-    if (release->vertices_known || job->vertex_count == 0 || !job_is_up(context)) {
-        return;
+    const char *cause = context->seen->flink.main_failure;
+    if (cause != NULL) {
+        set_text(&release->main_failure,
+                 words(context, "main() failed after it had executed a job: %s", cause));
+    } else if (release->proven) {
+        /* A change of leader runs main() again, and this time it may have gone well. */
+        release->main_failure = NULL;
     }
-    if (release->parallelism == 0) {
-        /* A reactive job also takes the slots of TaskManagers that are on their way out. */
-        release->parallelism = release->spec->scheduler == SCHEDULER_REACTIVE
-                                   ? usable_parallelism(release->spec, release->replicas, 0)
-                                   : highest_wanted(job);
+    bool is_worth_a_look = release->awaits_main && cause == NULL &&
+                           context->now < context->job->started_at + MAIN_PATIENCE;
+    if (is_worth_a_look && !job_is_up(context) && context->job->status != JOB_FINISHED) {
+        return false;
     }
-    const char **pinned = NULL;
-    size_t pinned_count = 0;
-    for (size_t i = 0; i < job->vertex_count; i++) {
-        const struct vertex_view *vertex = &job->vertices[i];
-        bool follows = vertex->wanted == vertex_target(vertex, release->parallelism) ||
-                       release->spec->scheduler == SCHEDULER_REACTIVE;
-        if (!follows) {
-            *ARENA_PUSH(context->arena, pinned, pinned_count) = vertex->id;
-        }
-        if (vertex->max_parallelism > release->max_parallelism) {
-            release->max_parallelism = vertex->max_parallelism;
-        }
+    if (is_worth_a_look && must_look(context, LOOK_MAIN)) {
+        return true;
     }
-    release->pinned = pinned;
-    release->pinned_count = pinned_count;
-    release->vertices_known = true;
+    release->awaits_main = is_worth_a_look && context->seen->main_is_busy;
+    return false;
 }
 
 static void note_stop(struct context *context)
@@ -126,12 +111,15 @@ static bool follow_known_job(struct context *context)
     }
     note_stop(context);
     count_restarts(context);
-    if (check_restore(context)) {
+    if (follow_main(context) || check_restore(context)) {
         return true;
     }
     if (release->taint == NULL) {
         note_checkpoint(context);
-        note_vertices(context);
+        note_graph(context);
+    }
+    if (job->status == JOB_FINISHED && release->awaits_main && release->stop_folder == NULL) {
+        return wait_for(context, MAIN_IS_BUSY);
     }
     if (job_has_ended(context)) {
         return settle_from_report(context);

@@ -34,5 +34,7 @@ bool evict_rerun(struct context *context);
 bool settle_from_report(struct context *context);
 bool settle_without_report(struct context *context);
 bool reread_ha_store(struct context *context);
+/* Where the current release's job writes its checkpoints; NULL if nowhere. */
+const char *checkpoint_folder(struct context *context);
 /* Makes `point`, or no state if it has no path, the newest state of the current release's line. */
 void adopt_state(struct context *context, struct restore_point point);

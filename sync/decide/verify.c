@@ -7,6 +7,7 @@
 #include "sync/decide/sight.h"
 #include "sync/decide/steps.h"
 #include "sync/decide/track.h"
+#include "sync/decide/vertices.h"
 
 /* How long a release that is not well yet may keep a newer commit waiting. */
 #define PATIENCE_WITH_NEWER_COMMIT MINUTE
@@ -54,7 +55,7 @@ static const char *describe_success(struct context *context)
         return words(context, "release %d has its TaskManagers", release->number);
     }
     return words(context, "release %d runs at parallelism %d, %s%s", release->number,
-                 release->parallelism, release->origin.path != NULL ? "restored from " : "",
+                 release_parallelism(release), release->origin.path != NULL ? "restored from " : "",
                  text_or(release->origin.path, "started empty"));
 }
 
@@ -107,9 +108,52 @@ static bool is_well(struct context *context)
            (!context->record->current.spec->job.present || job_is_steady(context));
 }
 
+/* Without a preflight, it is only now that the graph shows how many slots it needs. */
+static bool fit_to_graph(struct context *context)
+{
+    struct release *release = &context->record->current;
+    const struct operation *operation = &context->record->operation;
+    const char *misfit = why_no_fit(context->arena, release->spec, &release->graph,
+                                    release->replicas, release->parallelism);
+    if (misfit == NULL || !graph_is_labelled(&release->graph)) {
+        return false;
+    }
+    resize_operation(context, &release->graph);
+    bool rescales = operation->parallelism != release->parallelism;
+    if (why_no_fit(context->arena, release->spec, &release->graph, operation->replicas,
+                   operation->parallelism) != NULL ||
+        (rescales && why_not_scaled_in_place(context) != NULL)) {
+        return fail(context, misfit);
+    }
+    release->replicas = operation->replicas;
+    release->parallelism = operation->parallelism;
+    release->graph = graph_at(context->arena, &release->graph, release->parallelism);
+    return decided(context, "the job needs more slots than it has",
+                   words(context, "run it at parallelism %d on %s", release->parallelism,
+                         counted(context, release->replicas, "TaskManager")));
+}
+
+static bool bring_to_size(struct context *context)
+{
+    const struct release *release = &context->record->current;
+    const struct release_view *view = view_of(context, release->number);
+    struct effect count = {
+        .kind = EFFECT_SET_TASK_MANAGERS, .number = release->number, .count = release->replicas};
+    struct effect requirements =
+        requirements_effect(context, &release->graph, release->parallelism);
+    if (view->has[PART_TASK_MANAGER] && view->task_manager_replicas < release->replicas) {
+        return emit(context, &count, NULL, NULL);
+    }
+    return release->spec->scheduler == SCHEDULER_ADAPTIVE && job_is_up(context) &&
+           !requirements_are(context, &release->graph) && emit(context, &requirements, NULL, NULL);
+}
+
 bool step_verify(struct context *context)
 {
     const struct release *release = &context->record->current;
+    if (release->main_failure != NULL) {
+        return fail(context, release->main_failure);
+    }
     if (release->stage == RELEASE_ENDED) {
         return judge_ended_release(context);
     }
@@ -121,6 +165,9 @@ bool step_verify(struct context *context)
     }
     if (is_well(context)) {
         return prove_release(context, describe_success(context));
+    }
+    if (fit_to_graph(context)) {
+        return true;
     }
     const char *problem = text_or(health_problem(context), "the job has just failed over");
     if (is_crash_looping(context)) {
@@ -136,12 +183,12 @@ bool step_verify(struct context *context)
     if (release->taint != NULL || is_in_the_way || is_overdue(context)) {
         return fail(context, problem);
     }
-    if (restore_missing_parts(context)) {
+    if (restore_missing_parts(context) || bring_to_size(context)) {
         return true;
     }
     /* Under the adaptive scheduler, a checkpoint is also what lets late TaskManagers be used. */
     if (job_is_up(context) && release->verified && release->checkpoint_interval > 0 &&
-        (release->checkpoint_id == 0 || !job_is_up_at(context, release->parallelism))) {
+        (release->checkpoint_id == 0 || !job_is_up_as(context, &release->graph))) {
         return ask_for_checkpoint(context, "the job is up");
     }
     return wait_for(context, words(context, "starting release %d: %s", release->number, problem));
@@ -151,7 +198,7 @@ bool accept_latecomer(struct context *context)
 {
     struct record *record = context->record;
     const struct release *release = &record->current;
-    if (release->number == 0 || release->proven) {
+    if (release->number == 0 || release->proven || release->main_failure != NULL) {
         return false;
     }
     bool has_finished = release->ending == ENDING_FINISHED;

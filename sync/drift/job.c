@@ -1,8 +1,8 @@
 #include "sync/drift/job.h"
 
 #include "render/base/text.h"
-#include "sync/decide/health.h"
 #include "sync/decide/sight.h"
+#include "sync/decide/vertices.h"
 
 struct inquiry {
     struct arena *arena;
@@ -34,15 +34,19 @@ static const char *number_text(struct inquiry *inquiry, int number)
 static void check_parallelism(struct inquiry *inquiry, const struct job_view *job)
 {
     const struct release *release = inquiry->release;
-    if (release->spec->scheduler != SCHEDULER_ADAPTIVE || !release->vertices_known) {
+    if (release->spec->scheduler != SCHEDULER_ADAPTIVE) {
         return;
     }
+    struct graph graph = release->graph;
+    if (release->vertices_known) {
+        graph = graph_of_vertices(inquiry->arena, release, job->vertices, job->vertex_count);
+    }
     for (size_t i = 0; i < job->vertex_count; i++) {
-        const struct vertex_view *vertex = &job->vertices[i];
-        int target = vertex_target(vertex, release->parallelism);
-        if (!is_pinned(release, vertex) && vertex->wanted != target) {
-            add(inquiry, "parallelism", number_text(inquiry, target),
-                number_text(inquiry, vertex->wanted));
+        const struct vertex_view *view = &job->vertices[i];
+        const struct vertex *vertex = graph_find(&graph, view->id);
+        if (vertex != NULL && view->wanted != vertex->parallelism) {
+            add(inquiry, "parallelism", number_text(inquiry, vertex->parallelism),
+                number_text(inquiry, view->wanted));
             return;
         }
     }

@@ -92,6 +92,41 @@ static bool starts_trace(const char *line)
            text_starts_with(line, "Exception in thread");
 }
 
+/* Flink's layouts start a line with its date, or are JSON. */
+static bool starts_log_entry(const char *line)
+{
+    return line[0] == '{' || (strspn(line, "0123456789") == 4 && line[4] == '-');
+}
+
+const char *log_fatal_cause(struct arena *arena, const char *log)
+{
+    static const char *const verdicts[] = {
+        "Fatal error occurred in the cluster entrypoint",
+        "Could not start cluster entrypoint",
+        "Could not create application program",
+        "down with application status FAILED. Diagnostics",
+        "produced an uncaught exception. Stopping the process",
+    };
+    const char *first = NULL;
+    for (size_t i = 0; i < ARRAY_LENGTH(verdicts); i++) {
+        const char *found = strstr(log, verdicts[i]);
+        found = found != NULL ? found + strlen(verdicts[i]) : NULL;
+        first = found != NULL && (first == NULL || found < first) ? found : first;
+    }
+    const char *end = first != NULL ? next_line(first) : NULL;
+    while (end != NULL && !starts_log_entry(end)) {
+        end = next_line(end);
+    }
+    if (first == NULL || end == next_line(first)) {
+        return NULL;
+    }
+    /* The trace of "Diagnostics" starts on the same line, and the others on the next. */
+    first += strspn(first, " ");
+    const char *trace = starts_trace(first) ? first : next_line(first);
+    size_t length = end != NULL ? (size_t)(end - trace) : strlen(trace);
+    return trace_root_cause(arena, arena_text_sized(arena, trace, length));
+}
+
 const char *log_tail_cause(struct arena *arena, const char *tail)
 {
     const char *trace = NULL;
@@ -104,6 +139,11 @@ const char *log_tail_cause(struct arena *arena, const char *tail)
             last_line = line;
         }
     }
-    return trace != NULL ? trace_root_cause(arena, trace)
-                         : (last_line != NULL ? message_at(arena, last_line) : NULL);
+    if (trace != NULL) {
+        return trace_root_cause(arena, trace);
+    }
+    const char *message = last_line != NULL ? message_at(arena, last_line) : NULL;
+    bool is_routine =
+        message != NULL && starts_log_entry(message) && !text_contains(message, "ERROR");
+    return is_routine ? NULL : message;
 }

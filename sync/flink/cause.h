@@ -9,5 +9,8 @@
  */
 const char *trace_root_cause(struct arena *arena, const char *trace);
 
-/* The root cause of the last trace in a log's end, or else its last line. NULL if it is blank. */
+/* The root cause of what a JobManager's log calls fatal, or NULL. Its shutdown logs much more. */
+const char *log_fatal_cause(struct arena *arena, const char *log);
+
+/* The root cause of the last trace in a log's end, or else its last line unless that is routine. */
 const char *log_tail_cause(struct arena *arena, const char *tail);

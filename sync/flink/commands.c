@@ -39,11 +39,11 @@ static struct node *savepoint_body(struct arena *arena, const struct effect *eff
 static struct node *requirements_body(struct arena *arena, const struct effect *effect)
 {
     struct node *body = node_map(arena);
-    for (size_t i = 0; i < effect->vertex_count; i++) {
-        struct node *vertex = map_ensure(arena, body, effect->vertices[i].id);
-        struct node *bounds = map_ensure(arena, vertex, "parallelism");
+    for (size_t i = 0; i < effect->graph.count; i++) {
+        const struct vertex *vertex = &effect->graph.vertices[i];
+        struct node *bounds = map_ensure(arena, map_ensure(arena, body, vertex->id), "parallelism");
         map_set(arena, bounds, "lowerBound", node_integer(arena, 1));
-        map_set(arena, bounds, "upperBound", node_integer(arena, effect->vertices[i].wanted));
+        map_set(arena, bounds, "upperBound", node_integer(arena, vertex->parallelism));
     }
     return body;
 }
@@ -91,10 +91,14 @@ static struct node *program_body(struct arena *arena, const struct release *rele
     const struct job_spec *job = &release->spec->job;
     struct node *body = node_map(arena);
     struct node *args = node_list(arena);
-    for (size_t i = 0; i < job->arg_count; i++) {
-        list_add(arena, args, node_string(arena, job->args[i]));
+    struct texts words = release->has_companion
+                             ? launcher_arguments(arena, release->spec)
+                             : (struct texts){(const char **)job->args, job->arg_count};
+    for (size_t i = 0; i < words.count; i++) {
+        list_add(arena, args, node_string(arena, words.items[i]));
     }
-    map_set_string(arena, body, "entryClass", job->entry_class);
+    map_set_string(arena, body, "entryClass",
+                   release->has_companion ? LAUNCHER_CLASS : job->entry_class);
     map_set(arena, body, "programArgsList", args);
     map_set(arena, body, "parallelism", node_integer(arena, release->parallelism));
     map_set_string(arena, body, "jobId", release->job_id);

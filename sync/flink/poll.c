@@ -14,6 +14,7 @@ struct poll {
     const struct flink_question *question;
     const char *job_path; /* NULL for a session cluster */
     struct flink_view view;
+    const char *stand_in_id; /* of a failed job beside ours that stands for main()'s exception */
     struct flink_reply requirements;
     struct node *vertex_replies;
 };
@@ -56,6 +57,7 @@ static void ask_jobs(struct poll *poll)
     struct flink_reply reply = get(poll, "/jobs/overview");
     const char *job_id = poll->job_path != NULL ? poll->question->release->job_id : NULL;
     require(poll, reply, read_jobs_overview(reply.body, job_id, &poll->view));
+    poll->stand_in_id = job_id != NULL ? read_stand_in_beside(reply.body, job_id) : NULL;
 }
 
 static void ask_cluster(struct poll *poll)
@@ -132,6 +134,17 @@ static void ask_failures(struct poll *poll)
     }
     struct flink_reply history = get_of_job(poll, "/exceptions?maxExceptions=2");
     require(poll, history, read_exceptions(poll->arena, history.body, job));
+}
+
+/* Flink answers nothing else about a stand-in: the job's details are a NullPointerException. */
+static const char *ask_stand_in(struct poll *poll, const char *id)
+{
+    const char *path =
+        arena_printf(poll->arena, "/jobs/%s/exceptions", http_escape(poll->arena, id));
+    struct flink_reply reply = get(poll, path);
+    struct job_view job = {0};
+    require(poll, reply, read_exceptions(poll->arena, reply.body, &job));
+    return text_or(job.cause, "Flink gives no cause");
 }
 
 struct batch {
@@ -213,10 +226,10 @@ static bool shows_no_drift(struct poll *poll)
     }
     const struct node *vertices = get_of_job(poll, "/resource-requirements").body;
     for (size_t i = 0; i < map_count(vertices); i++) {
-        const struct entry *vertex = &vertices->entries[i];
-        if (node_as_integer(node_find(vertex->value, "parallelism.upperBound"), 0) !=
-                release->parallelism &&
-            text_index(vertex->key, release->pinned, release->pinned_count) < 0) {
+        const struct entry *entry = &vertices->entries[i];
+        const struct vertex *vertex = graph_find(&release->graph, entry->key);
+        int64_t wanted = node_as_integer(node_find(entry->value, "parallelism.upperBound"), 0);
+        if (vertex == NULL || wanted != vertex->parallelism) {
             return false;
         }
     }
@@ -228,11 +241,15 @@ static void ask_the_rest(struct poll *poll)
     if (poll->question->only_drift && shows_no_drift(poll)) {
         return;
     }
-    if (poll->view.job.status != JOB_ABSENT) {
+    if (poll->stand_in_id != NULL) {
+        poll->view.main_failure = ask_stand_in(poll, poll->stand_in_id);
+    }
+    if (poll->view.job.is_stand_in) {
+        poll->view.job.cause = ask_stand_in(poll, poll->question->release->job_id);
+    } else if (poll->view.job.status != JOB_ABSENT) {
         ask_about_job(poll);
         return;
-    }
-    if (poll->job_path != NULL) {
+    } else if (poll->job_path != NULL) {
         confirm_absence(poll);
     }
     ask_cluster(poll);

@@ -1,9 +1,12 @@
 #include "sync/flink/replies.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "render/base/text.h"
+#include "render/values/trees.h"
+#include "sync/decide/names.h"
 #include "sync/flink/cause.h"
 
 /* A checkpoint interval above this says "never". */
@@ -69,6 +72,24 @@ static bool read_status(const char *state, enum job_status *out)
     return false;
 }
 
+static bool is_stand_in(const struct node *job)
+{
+    return text_equal(text_at(job, "name"), "(application driver)") &&
+           text_equal(text_at(job, "state"), "FAILED");
+}
+
+const char *read_stand_in_beside(const struct node *reply, const char *job_id)
+{
+    const struct node *jobs = map_get(reply, "jobs");
+    for (size_t i = 0; i < list_count(jobs); i++) {
+        const char *id = text_at(list_at(jobs, i), "jid");
+        if (is_stand_in(list_at(jobs, i)) && !text_equal(id, job_id)) {
+            return id;
+        }
+    }
+    return NULL;
+}
+
 bool read_jobs_overview(const struct node *reply, const char *job_id, struct flink_view *out)
 {
     const struct node *jobs = map_get(reply, "jobs");
@@ -85,6 +106,7 @@ bool read_jobs_overview(const struct node *reply, const char *job_id, struct fli
         bool is_echo = out->job.status != JOB_ABSENT && status == JOB_STARTING;
         if (text_equal(text_at(job, "jid"), job_id) && !is_echo) {
             out->job.status = status;
+            out->job.is_stand_in = is_stand_in(job);
             out->job.started_at = number_at(job, "start-time");
             out->job.tasks = count_at(job, "tasks.total");
             out->job.tasks_up = count_at(job, "tasks.running") + count_at(job, "tasks.finished");
@@ -93,24 +115,46 @@ bool read_jobs_overview(const struct node *reply, const char *job_id, struct fli
     return node_is(jobs, NODE_LIST);
 }
 
+struct vertex_view read_vertex(const struct node *vertex, const char *description)
+{
+    struct vertex_view view = {
+        .id = text_at(vertex, "id"),
+        .name = text_at(vertex, "name"),
+        .parallelism = count_at(vertex, "parallelism"),
+        .max_parallelism = count_at(vertex, "maxParallelism"),
+        .wanted = count_at(vertex, "parallelism"),
+    };
+    /* render/companion/Shape.java writes this. */
+    static const char label[] = "[flinksync: slot sharing group ";
+    const char *start = description != NULL ? strstr(description, label) : NULL;
+    char *rest = NULL;
+    long group = start != NULL ? strtol(start + strlen(label), &rest, 10) : 0;
+    for (size_t i = 0; i < sizing_names.count && group > 0 && group <= SHRT_MAX; i++) {
+        if (text_starts_with(rest, ", ") && text_starts_with(rest + 2, sizing_names.items[i])) {
+            view.group = (int)group;
+            view.sizing = (enum sizing)i;
+        }
+    }
+    return view;
+}
+
 bool read_job_details(struct arena *arena, const struct node *reply, struct job_view *out)
 {
     const struct node *listed = map_get(reply, "vertices");
+    const struct node *plan = node_find(reply, "plan.nodes");
     struct vertex_view *vertices = ARENA_ARRAY(arena, struct vertex_view, list_count(listed));
     for (size_t i = 0; i < list_count(listed); i++) {
-        const struct node *vertex = list_at(listed, i);
-        vertices[i] = (struct vertex_view){
-            .id = text_at(vertex, "id"),
-            .parallelism = count_at(vertex, "parallelism"),
-            .max_parallelism = count_at(vertex, "maxParallelism"),
-            .wanted = count_at(vertex, "parallelism"),
-        };
-        if (vertices[i].id == NULL) {
+        const char *id = text_at(list_at(listed, i), "id");
+        if (id == NULL) {
             return false;
         }
+        vertices[i] =
+            read_vertex(list_at(listed, i), text_at(list_find(plan, "id", id), "description"));
     }
     out->vertices = vertices;
-    out->vertex_count = list_count(listed);
+    /* A job that waits for its first slots may list vertices, and have no plan with their labels.
+     */
+    out->vertex_count = list_count(plan) > 0 ? list_count(listed) : 0;
     return node_is(listed, NODE_LIST);
 }
 

@@ -15,6 +15,11 @@ bool read_cluster_overview(const struct node *reply, struct flink_view *out);
 
 /* /jobs/overview. `job_id` may be NULL. */
 bool read_jobs_overview(const struct node *reply, const char *job_id, struct flink_view *out);
+/* The id of a failed job that the companion has listed for main()'s exception; or NULL. */
+const char *read_stand_in_beside(const struct node *reply, const char *job_id);
+
+/* One of a job's vertices, with the description that holds the companion's label. */
+struct vertex_view read_vertex(const struct node *vertex, const char *description);
 
 /* /jobs/:id */
 bool read_job_details(struct arena *arena, const struct node *reply, struct job_view *out);

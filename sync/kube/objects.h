@@ -20,6 +20,7 @@ extern const struct kube_type KUBE_FLINK_DEPLOYMENT;
 extern const struct kube_type KUBE_LEASE;
 extern const struct kube_type KUBE_POD;
 extern const struct kube_type KUBE_REPLICA_SET;
+extern const struct kube_type KUBE_RESOURCE_QUOTA;
 extern const struct kube_type KUBE_SERVICE;
 
 /* One object, or with a NULL `name` all of its kind; with a NULL `namespace`, everywhere. */

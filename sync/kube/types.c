@@ -8,6 +8,7 @@ const struct kube_type KUBE_CONFIG_MAP = {"v1", "ConfigMap", "configmaps", false
 const struct kube_type KUBE_CONTROLLER_REVISION = {"apps/v1", "ControllerRevision",
                                                    "controllerrevisions", false};
 const struct kube_type KUBE_DEPLOYMENT = {"apps/v1", "Deployment", "deployments", false};
+const struct kube_type KUBE_RESOURCE_QUOTA = {"v1", "ResourceQuota", "resourcequotas", false};
 const struct kube_type KUBE_EVENT = {"v1", "Event", "events", false};
 const struct kube_type KUBE_FLINK_CLUSTER = {"flinksync.dev/v1", "FlinkCluster", "flinkclusters",
                                              false};

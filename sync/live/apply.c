@@ -15,6 +15,7 @@ struct application {
     struct world *world;
     struct cluster_id id;
     const struct effect *effect;
+    unsigned parts;
     struct stable_objects stable;
     const struct node *stable_manifests;
     struct node *batch; /* the manifests that are being applied */
@@ -122,6 +123,8 @@ static enum result load_revision(struct application *application, struct node **
     result = kube_get(kube, arena, ref, out, error);
     if (result == KUBE_NOT_FOUND) {
         *out = revision_new(arena, application->id, release);
+        /* Today's pods may need what only today's configuration holds. */
+        application->parts |= BIT(PART_CONFIG);
         return RESULT_DONE;
     }
     if (result == KUBE_OK &&
@@ -138,7 +141,7 @@ static void apply_parts(struct application *application, const struct node *revi
     const struct release *release = application->effect->release;
     struct release_identity identity = identity_of_release(release);
     for (enum release_part part = 0; part < PART_COUNT; part++) {
-        if ((application->effect->parts & parts & BIT(part)) == 0) {
+        if ((application->parts & parts & BIT(part)) == 0) {
             continue;
         }
         struct node *manifest =
@@ -178,8 +181,12 @@ enum result apply_objects(struct world *world, struct cluster_id id, const struc
                           struct error *error)
 {
     SCOPED_ARENA(arena);
-    struct application application = {
-        .arena = &arena, .world = world, .id = id, .effect = effect, .batch = node_list(&arena)};
+    struct application application = {.arena = &arena,
+                                      .world = world,
+                                      .id = id,
+                                      .effect = effect,
+                                      .parts = effect->parts,
+                                      .batch = node_list(&arena)};
     if (effect->stages != 0) {
         application.stable = list_stable_objects(&arena, effect->spec);
         application.stable_manifests = render_stable_objects(&arena, effect->spec, effect->number);

@@ -1,10 +1,12 @@
 /* One look at a cluster: its objects, then Flink, then its HA store. */
 #include "render/base/text.h"
+#include "sync/decide/sight.h"
 #include "sync/ha/store.h"
 #include "sync/io/clock.h"
 #include "sync/io/task.h"
 #include "sync/live/inspection.h"
 #include "sync/live/job_managers.h"
+#include "sync/live/logs.h"
 #include "sync/live/pod.h"
 #include "sync/live/releases.h"
 #include "sync/live/revision.h"
@@ -98,6 +100,7 @@ static void explain_stall(struct look_in_progress *look, struct pod_view *pod)
     const char *cause = pod_stall_cause(look->arena, map_get(events, "items"));
     if (cause != NULL) {
         pod->trouble = TROUBLE_CRASHING;
+        pod->is_stalled = true;
         pod->cause = cause;
     }
 }
@@ -112,6 +115,39 @@ static void explain_stalls(struct look_in_progress *look, const struct release_v
             explain_stall(look, pod);
             return;
         }
+    }
+}
+
+/* The first JobManager that has crashed stands for the others. */
+static void explain_crash(struct look_in_progress *look, const struct release_view *view)
+{
+    for (size_t i = 0; view != NULL && i < view->pod_count; i++) {
+        struct pod_view *pod = (struct pod_view *)&view->pods[i];
+        if (pod->is_job_manager && pod->has_crashed) {
+            pod->cause =
+                text_or(logs_read_crash(look->world, look->arena, look->id, pod), pod->cause);
+            return;
+        }
+    }
+}
+
+static void look_at_companions(struct look_in_progress *look, const struct record *record,
+                               unsigned looks, struct observed *out)
+{
+    const struct release_view *next = releases_find(out, record->next.number);
+    if ((looks & LOOK_PREFLIGHT) != 0 && next != NULL) {
+        out->next_companion =
+            logs_read_companion(look->world, look->arena, look->id, running_job_manager(next));
+    }
+    const struct release_view *current = releases_find(out, record->current.number);
+    if ((looks & LOOK_MAIN) != 0 && current != NULL) {
+        const struct pod_view *pod = pod_with_uid(current, record->current.pod_uid);
+        pod = pod != NULL ? pod : running_job_manager(current);
+        out->main_is_busy =
+            logs_read_companion(look->world, look->arena, look->id, pod).main_is_busy;
+    }
+    if (!look->world->only_drift) {
+        explain_crash(look, current);
     }
 }
 
@@ -165,6 +201,7 @@ bool world_observe(void *world, struct arena *arena, struct cluster_id id,
     }
     if (record != NULL) {
         out->drift = inspect_objects(world, arena, id, record);
+        look_at_companions(&look, record, looks, out);
     }
     if (record != NULL && record->current.number != 0) {
         look_at_job(world, arena, id, record, looks, out);

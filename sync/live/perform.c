@@ -3,6 +3,7 @@
 #include "sync/ha/store.h"
 #include "sync/io/clock.h"
 #include "sync/io/task.h"
+#include "sync/live/admission.h"
 #include "sync/live/apply.h"
 #include "sync/live/job_managers.h"
 #include "sync/live/owned.h"
@@ -200,6 +201,8 @@ static enum result dispatch(struct world *world, struct cluster_id id, const str
         break;
     case EFFECT_APPLY:
         return apply_objects(world, id, effect, error);
+    case EFFECT_TRY_PODS:
+        return admission_try_pods(world, id, effect, error);
     case EFFECT_DELETE_OBJECTS:
         return delete_objects(world, id, effect, error);
     case EFFECT_REMOVE_RELEASE:

@@ -164,6 +164,7 @@ struct pod_view pod_read(struct arena *arena, const struct node *pod)
     if (view.cause == NULL) {
         view.cause = exit_cause(arena, main);
     }
+    view.has_crashed = view.cause != NULL && text_equal(view.cause, exit_cause(arena, main));
     return view;
 }
 

@@ -25,6 +25,7 @@ struct release_identity identity_of_release(const struct release *release)
         .replicas = release->replicas,
         .parallelism = release->first_parallelism,
         .is_hot = release->is_hot,
+        .preflight = release->preflight,
     };
 }
 

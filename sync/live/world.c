@@ -152,12 +152,18 @@ struct port world_port(struct world *world)
     };
 }
 
-void world_release(struct world *world)
+static void release_texts(struct table *table)
 {
     struct table_cursor cursor = {0};
-    for (void *pod = NULL; (pod = table_next(&world->answering_pods, &cursor)) != NULL;) {
-        free(pod);
+    for (void *text = NULL; (text = table_next(table, &cursor)) != NULL;) {
+        free(text);
     }
-    table_release(&world->answering_pods);
+    table_release(table);
+}
+
+void world_release(struct world *world)
+{
+    release_texts(&world->answering_pods);
+    release_texts(&world->crashes);
     inspections_release(world);
 }

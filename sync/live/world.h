@@ -15,6 +15,7 @@ struct world {
     bool needs_lease;
     bool only_drift; /* its looks serve nothing else, which spares most of the requests to Flink */
     struct table answering_pods; /* by cluster: the JobManager pod that answered last */
+    struct table crashes;        /* by cluster: its JobManager's last crash, and then the cause */
     struct table inspections;    /* by cluster: its drift as last found */
 };
 

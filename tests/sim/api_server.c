@@ -129,6 +129,9 @@ static struct workload *workload_for(struct cluster *cluster, const struct relea
         .identity.is_hot = release->is_hot,
         .identity.replicas = release->replicas,
         .identity.parallelism = release->first_parallelism,
+        .identity.preflight = {release->preflight.is_wanted,
+                               arena_text(arena, release->preflight.snapshot),
+                               arena_text(arena, release->preflight.checkpoints)},
         .program = program_of(release->spec),
         .ha = ha_store_entry(cluster, release->spec->ha.type, release->ha_id),
     };
@@ -260,6 +263,18 @@ static enum result set_scale(struct cluster *cluster, int count, struct error *e
     return RESULT_DONE;
 }
 
+static enum result try_pods(const struct cluster *cluster, const struct effect *effect,
+                            struct error *error)
+{
+    if (cluster->weather.lacks_new_rights) {
+        return refuse(RESULT_CONFLICT, error, "cannot create resource \"pods\"");
+    }
+    if (cluster->weather.refuses_pods && program_of(effect->release->spec).too_big) {
+        return refuse(RESULT_REJECTED, error, "maximum cpu usage per Container is 32");
+    }
+    return RESULT_DONE;
+}
+
 enum result api_perform(struct cluster *cluster, const struct effect *effect, int writes,
                         struct error *error)
 {
@@ -267,6 +282,8 @@ enum result api_perform(struct cluster *cluster, const struct effect *effect, in
     switch (effect->kind) {
     case EFFECT_APPLY:
         return apply(cluster, effect, writes, error);
+    case EFFECT_TRY_PODS:
+        return try_pods(cluster, effect, error);
     case EFFECT_DELETE_OBJECTS:
         for (size_t i = 0; i < effect->object_count && writes-- > 0; i++) {
             api_delete_object(cluster, effect->objects[i].kind, effect->objects[i].name);

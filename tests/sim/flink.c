@@ -83,7 +83,16 @@ static void take_the_lead(struct workload *workload, struct pod *pod)
         /* It finishes the clean-up, and from then on lists the job with nothing but its status. */
         workload->flink.job = (struct job){.stage = ha->dirty_result, .started_at = world->now};
         workload->ha->dirty_result = STAGE_NO_JOB;
-    } else if (!workload->identity.is_hot && (ha == NULL || !ha->has_result)) {
+    } else if (workload->identity.is_hot || (ha != NULL && ha->has_result)) {
+        /* It does not run main(). */
+    } else if (workload->program.main_error != NULL) {
+        workload->flink.job = (struct job){
+            .stage = STAGE_FAILED,
+            .started_at = world->now,
+            .is_stand_in = true,
+            .cause = workload->program.main_error,
+        };
+    } else {
         job_submit(workload, job_graph_new(workload, pod->restore, pod->allow_non_restored));
     }
 }
@@ -103,8 +112,8 @@ static void elect(struct workload *workload)
 
 static void boot(struct workload *workload, struct pod *pod)
 {
-    if (pod->is_job_manager && workload->program.class_missing && !workload->identity.is_hot) {
-        pod_crash(workload, pod, "java.lang.ClassNotFoundException: com.example.Missing");
+    if (pod->is_job_manager && workload->program.jar_is_gone && !workload->identity.is_hot) {
+        pod_crash(workload, pod, JAR_IS_GONE);
         return;
     }
     pod->process = PROCESS_UP;

@@ -1,6 +1,10 @@
 #include "tests/sim/flink_rest.h"
 
+#include "tests/sim/companion.h"
 #include "tests/sim/world.h"
+
+/* Long enough for the first job to come up and take a checkpoint. */
+#define PLANNING_A_SECOND_JOB (20 * SECOND)
 
 /* The statistics list this many checkpoints. */
 enum {
@@ -8,10 +12,6 @@ enum {
 };
 
 static const char NO_ANSWER[] = "no endpoints available for the JobManager's Service";
-static const char *const VERTEX_IDS[VERTEX_COUNT] = {
-    "bc764cd8ddf7a0cff126f51c16239658",
-    "20ba6b65f97481d5570070de90e4e791",
-};
 
 /* A Service drops a terminating pod, and a standby passes requests on to the leader. */
 bool rest_is_reachable(const struct workload *workload)
@@ -110,13 +110,11 @@ static void add_vertices(struct workload *workload, struct arena *arena, struct 
     bool has_requirements = workload->spec->scheduler == SCHEDULER_ADAPTIVE;
     struct vertex_view *vertices = ARENA_ARRAY(arena, struct vertex_view, VERTEX_COUNT);
     for (int i = 0; i < VERTEX_COUNT; i++) {
-        vertices[i] = (struct vertex_view){
-            .id = VERTEX_IDS[i],
-            .parallelism = details->parallelism[i],
-            .max_parallelism = details->max_parallelism,
-            .wanted =
-                has_requirements ? workload->flink.job.graph.wanted[i] : details->parallelism[i],
-        };
+        vertices[i] = companion_vertex(workload, i);
+        vertices[i].parallelism = details->parallelism[i];
+        vertices[i].max_parallelism = details->max_parallelism;
+        vertices[i].wanted =
+            has_requirements ? workload->flink.job.graph.wanted[i] : details->parallelism[i];
     }
     view->vertices = vertices;
     view->vertex_count = VERTEX_COUNT;
@@ -130,6 +128,7 @@ static struct job_view job_view_of(struct workload *workload, struct arena *aren
     }
     struct job_view view = {
         .status = status_of(job),
+        .is_stand_in = job->is_stand_in,
         .started_at = job->started_at,
         .restarts = job_is_over(job) ? -1 : job->restarts,
         .failed_over = job->failed_over,
@@ -177,6 +176,10 @@ struct flink_view rest_observe(struct cluster *cluster, struct arena *arena,
         .jobs_running = workload->flink.session_jobs + (job_is_live(&workload->flink.job) ? 1 : 0),
         .job = job_view_of(workload, arena),
     };
+    if (workload->program.has_second_job && view.job.status != JOB_ABSENT &&
+        cluster->world->now > view.job.started_at + PLANNING_A_SECOND_JOB) {
+        view.main_failure = "Cannot have more than one execute() or executeAsync() call";
+    }
     if (!text_equal(workload->identity.job_id, record->current.job_id)) {
         view.job = (struct job_view){.status = JOB_ABSENT, .restarts = -1};
     }
@@ -199,16 +202,18 @@ static const char *set_requirements(struct workload *workload, const struct effe
         return "This job does not support changing the parallelism without a restart.";
     }
     int wanted[VERTEX_COUNT] = {0};
-    for (size_t i = 0; i < effect->vertex_count; i++) {
-        int vertex = text_index(effect->vertices[i].id, VERTEX_IDS, VERTEX_COUNT);
-        if (vertex < 0 || effect->vertices[i].wanted > job->max_parallelism) {
+    for (size_t i = 0; i < effect->graph.count; i++) {
+        const struct vertex *asked = &effect->graph.vertices[i];
+        int vertex = text_index(asked->id, VERTEX_IDS, VERTEX_COUNT);
+        if (vertex < 0 || asked->parallelism > job->max_parallelism) {
             return "The newly requested parallelism exceeds the vertex's maximum parallelism.";
         }
-        wanted[vertex] = effect->vertices[i].wanted;
+        wanted[vertex] = asked->parallelism;
     }
     if (wanted[VERTEX_SOURCE] < 1 || wanted[VERTEX_SINK] < 1) {
         return "The request is incomplete, missing job vertex resource requirements.";
     }
+    judge_requirements(workload, wanted);
     job_require(workload, wanted);
     return NULL;
 }
@@ -266,8 +271,10 @@ static enum result run_program(struct workload *workload, const struct effect *e
                                struct error *error)
 {
     const struct release *release = effect->release;
-    if (workload->program.class_missing) {
-        error_set(error, "java.lang.ClassNotFoundException: com.example.Missing");
+    const struct program *program = &workload->program;
+    bool passes = program->passes_preflight && effect->kind == EFFECT_TRY_JOB;
+    if ((program->main_error != NULL && !passes) || program->jar_is_gone) {
+        error_set(error, "%s", text_or(program->main_error, JAR_IS_GONE));
         return RESULT_REJECTED;
     }
     if (effect->kind == EFFECT_TRY_JOB || text_equal(workload->former_job_id, release->job_id)) {

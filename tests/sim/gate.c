@@ -1,5 +1,6 @@
 #include "tests/sim/gate.h"
 
+#include "tests/sim/companion.h"
 #include "tests/sim/world.h"
 
 /* Only past this id can an empty start not catch up, unseen, with the state that it missed. */
@@ -37,6 +38,9 @@ static bool drops_path(struct workload *workload, const char *path)
 void gate_script_run(struct workload *workload, struct pod *pod)
 {
     const struct gate *gate = &pod->mounted_gate;
+    if (gate->state == GATE_WAITING && companion_runs_preflight(workload, pod)) {
+        return;
+    }
     if (workload->identity.is_hot) {
         if (gate->state == GATE_WAITING ||
             (gate->state == GATE_STARTED && gate->later == LATER_RESUME)) {

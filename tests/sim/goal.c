@@ -89,7 +89,7 @@ static const char *gap_in_size(const struct workload *live, const struct cluster
 {
     const struct cluster *cluster = live->cluster;
     int asked = cluster->resource.wishes.replicas;
-    int replicas = spec->task_manager.replicas;
+    int replicas = program_replicas(spec);
     if (spec->autoscaling.enabled) {
         replicas = clamp(asked, spec->autoscaling.min_replicas, spec->autoscaling.max_replicas);
     } else if (asked != replicas) {
@@ -100,7 +100,8 @@ static const char *gap_in_size(const struct workload *live, const struct cluster
     }
     const struct job *job = &live->flink.job;
     if (spec->job.present &&
-        job->parallelism[VERTEX_SOURCE] != clamp(replicas * spec->slots, 1, job->max_parallelism)) {
+        job->parallelism[VERTEX_SOURCE] !=
+            clamp(program_parallelism(spec, replicas), 1, job->max_parallelism)) {
         return "its job runs at the wrong parallelism";
     }
     return NULL;

@@ -223,12 +223,25 @@ static int wanted_parallelism(const struct job *job, int vertex)
     return smaller(job->graph.wanted[vertex], job->max_parallelism);
 }
 
-/* Slots are shared, so the widest vertex says how many are needed. */
-static int wanted_slots(const struct job *job)
+/* The vertices of a group share slots, so its widest says how many the group needs. */
+static int wanted_slots(const struct workload *workload)
 {
-    int source = wanted_parallelism(job, VERTEX_SOURCE);
-    int sink = wanted_parallelism(job, VERTEX_SINK);
+    int source = wanted_parallelism(&workload->flink.job, VERTEX_SOURCE);
+    int sink = wanted_parallelism(&workload->flink.job, VERTEX_SINK);
+    if (workload->program.two_groups) {
+        return source + sink;
+    }
     return source > sink ? source : sink;
+}
+
+/* The adaptive scheduler runs a job smaller without a word. */
+static int parallelism_with(const struct workload *workload, int vertex, int slots)
+{
+    int wanted = wanted_parallelism(&workload->flink.job, vertex);
+    if (!workload->program.two_groups || slots >= wanted_slots(workload)) {
+        return smaller(wanted, slots);
+    }
+    return smaller(wanted, (slots + (vertex == VERTEX_SINK ? 1 : 0)) / 2);
 }
 
 /* Flink may fill one TaskManager after another, or spread the subtasks over all of them. */
@@ -252,9 +265,9 @@ static void deploy(struct workload *workload, int slots)
         return;
     }
     for (int vertex = 0; vertex < VERTEX_COUNT; vertex++) {
-        job->parallelism[vertex] = smaller(wanted_parallelism(job, vertex), slots);
+        job->parallelism[vertex] = parallelism_with(workload, vertex, slots);
     }
-    take_slots(workload, smaller(wanted_slots(job), slots));
+    take_slots(workload, smaller(wanted_slots(workload), slots));
     enter(workload, STAGE_DEPLOYING, cluster_delay(workload->cluster, 200, 1500));
 }
 
@@ -280,9 +293,9 @@ static void wait_for_slots(struct workload *workload)
     const struct job *job = &workload->flink.job;
     int slots = flink_task_managers(workload) * workload->spec->slots;
     bool reactive = workload->spec->scheduler == SCHEDULER_REACTIVE;
-    bool makes_do = is_adaptive(workload) && slots > 0 &&
+    bool makes_do = is_adaptive(workload) && slots > (workload->program.two_groups ? 1 : 0) &&
                     (reactive || cluster_is_due(workload->cluster, job->stage_at + STABILIZATION));
-    if (slots >= wanted_slots(job) || makes_do) {
+    if (slots >= wanted_slots(workload) || makes_do) {
         deploy(workload, slots);
     }
 }
@@ -292,7 +305,7 @@ static bool could_rescale(const struct workload *workload)
     const struct job *job = &workload->flink.job;
     int slots = flink_task_managers(workload) * workload->spec->slots;
     for (int vertex = 0; vertex < VERTEX_COUNT; vertex++) {
-        if (job->parallelism[vertex] != smaller(wanted_parallelism(job, vertex), slots)) {
+        if (job->parallelism[vertex] != parallelism_with(workload, vertex, slots)) {
             return is_adaptive(workload);
         }
     }

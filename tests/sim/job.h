@@ -11,6 +11,8 @@ enum {
     VERTEX_COUNT
 };
 
+extern const char *const VERTEX_IDS[VERTEX_COUNT];
+
 /* What is submitted, and what HA stores. The restore path is part of it. */
 struct job_graph {
     const char *restore; /* NULL for an empty start */
@@ -36,6 +38,7 @@ struct job {
     millis stage_at;
     millis stage_takes;
     millis started_at;
+    bool is_stand_in; /* for an exception from main() */
     struct job_graph graph;
     bool has_tasks; /* an execution graph exists; Flink reports checkpoints only then */
     millis tasks_lost_at;

@@ -87,6 +87,7 @@ void judge_gate_opening(struct workload *workload);
 void judge_job_manager_removal(struct workload *workload);
 
 /* judge_green.c: green means running. `looked_at` is when the step began. */
+void judge_requirements(struct workload *workload, const int wanted[]);
 void judge_watch(struct workload *workload);
 void judge_record(struct cluster *cluster, const struct record *record, millis looked_at);
 /* For a record that a step has found no reason to change. */

@@ -19,8 +19,20 @@ static int well_at_parallelism(const struct workload *workload)
     }
     bool has_checkpointed =
         workload->spec->checkpoints.interval == 0 || workload->evidence.checkpointed;
-    bool well = job->stage == STAGE_PROCESSING && !workload->evidence.astray && has_checkpointed;
+    bool well = job->stage == STAGE_PROCESSING && !workload->evidence.astray && has_checkpointed &&
+                !workload->program.has_second_job;
     return well ? job->parallelism[VERTEX_SOURCE] : 0;
+}
+
+/* A sink that was as parallel as the source is chained to it, and goes wherever that goes. */
+void judge_requirements(struct workload *workload, const int wanted[])
+{
+    int pinned = workload->program.pinned_sink;
+    bool is_chained = pinned == workload->identity.parallelism;
+    if (pinned > 0 && wanted[is_chained ? VERTEX_SOURCE : VERTEX_SINK] != pinned) {
+        world_fail(workload->cluster->world, "%s is asked to rescale a sink that its code pins",
+                   workload->name);
+    }
 }
 
 void judge_watch(struct workload *workload)
@@ -50,16 +62,6 @@ static bool was_well(const struct workload *workload, millis since)
         }
     }
     return false;
-}
-
-static int parallelism_on(const struct cluster_spec *spec, int replicas)
-{
-    if (!spec->job.present) {
-        return replicas;
-    }
-    int slots = replicas * spec->slots;
-    int most = spec->job.max_parallelism;
-    return most != 0 && most < slots ? most : slots;
 }
 
 static bool any_job_is_live(const struct cluster *cluster)
@@ -108,9 +110,9 @@ static void judge_green_commit(struct cluster *cluster, const struct record *rec
     truth->green_commit = arena_text(&cluster->world->arena, attempt->commit);
     const struct cluster_spec *spec = attempt->spec;
     int replicas = spec == NULL || spec->autoscaling.enabled ? record->current.replicas
-                                                             : spec->task_manager.replicas;
-    const char *reason = objection(cluster, record, spec,
-                                   spec == NULL ? 0 : parallelism_on(spec, replicas), looked_at);
+                                                             : program_replicas(spec);
+    const char *reason = objection(
+        cluster, record, spec, spec == NULL ? 0 : program_parallelism(spec, replicas), looked_at);
     if (reason != NULL) {
         world_fail(cluster->world, "commit %.7s is green for %s, but %s", attempt->commit,
                    cluster->id.name, reason);
@@ -138,9 +140,12 @@ void judge_record(struct cluster *cluster, const struct record *record, millis l
     if (record->ready && !truth->ready && record->phase == PHASE_RUNNING) {
         const struct release *release = &record->current;
         /* Until it has met Git's spec, a rebuilt record can only take the job as it finds it. */
-        int parallelism = truth->record_was_lost && release->spec->job.present
+        /* And without a preflight, a release may start with the count of the graph before it. */
+        bool has_stated_size = release->spec->counts_parallelism &&
+                               release->parallelism == release->spec->job.parallelism;
+        int parallelism = (truth->record_was_lost && release->spec->job.present) || has_stated_size
                               ? release->parallelism
-                              : parallelism_on(release->spec, release->replicas);
+                              : program_parallelism(release->spec, release->replicas);
         const char *reason = objection(cluster, record, release->spec, parallelism, looked_at);
         if (reason != NULL) {
             world_fail(cluster->world, "%s becomes ready, but %s", cluster->id.name, reason);

@@ -1,5 +1,6 @@
 #include "tests/sim/kubernetes.h"
 
+#include "tests/sim/companion.h"
 #include "tests/sim/gate.h"
 #include "tests/sim/world.h"
 
@@ -153,23 +154,28 @@ static void set_trouble(struct workload *workload, struct pod *pod, enum pod_tro
     }
 }
 
-static bool has_room_for_task_manager(const struct workload *workload)
+static bool has_room_for(const struct workload *workload, const struct pod *newcomer)
 {
-    int room = workload->cluster->weather.room_for_task_managers;
-    int taken = 0;
+    const struct weather *weather = &workload->cluster->weather;
+    int pods = 0;
+    int task_managers = 0;
     for (const struct workload *each = workload->cluster->workloads; each != NULL;
          each = each->next) {
         for (const struct pod *pod = each->pods; pod != NULL; pod = pod->next) {
-            taken += pod->scheduled && !pod->is_job_manager ? 1 : 0;
+            pods += pod->scheduled ? 1 : 0;
+            task_managers += pod->scheduled && !pod->is_job_manager ? 1 : 0;
         }
     }
-    return !workload->program.too_big && (room == 0 || taken < room);
+    int room = weather->room_for_task_managers;
+    return (weather->room_for_pods == 0 || pods < weather->room_for_pods) &&
+           (newcomer->is_job_manager ||
+            (!workload->program.too_big && (room == 0 || task_managers < room)));
 }
 
 static void schedule(struct workload *workload, struct pod *pod)
 {
     struct cluster *cluster = workload->cluster;
-    if (!pod->is_job_manager && !has_room_for_task_manager(workload)) {
+    if (!has_room_for(workload, pod)) {
         set_trouble(workload, pod, TROUBLE_UNSCHEDULABLE,
                     "0/3 nodes are available: 3 Insufficient cpu.");
         return;
@@ -200,6 +206,7 @@ static void start_container(struct workload *workload, struct pod *pod)
     }
     if (is_restart) {
         pod->restarts++;
+        companion_restart(workload, pod);
     } else {
         pod->mounted_gate = workload->gate;
     }

@@ -32,6 +32,9 @@ struct pod {
     bool made_first_start;     /* these two are markers in an emptyDir */
     bool first_start_died;
 
+    millis preflight_ends_at;               /* 0: it has run none */
+    const struct preflight_view *preflight; /* in the log of its present container */
+
     enum process process;
     bool in_first_start;
     millis boots_at;

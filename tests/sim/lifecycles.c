@@ -56,6 +56,24 @@ static void toggle_crash(struct cluster *cluster)
     push(cluster->world);
 }
 
+static void toggle_jar(struct cluster *cluster)
+{
+    cluster->blueprint.jar = cluster->blueprint.jar == NULL ? "gone" : NULL;
+    push(cluster->world);
+}
+
+static void toggle_second_job(struct cluster *cluster)
+{
+    cluster->blueprint.argument = cluster->blueprint.argument == NULL ? "--two-jobs" : NULL;
+    push(cluster->world);
+}
+
+static void add_group(struct cluster *cluster)
+{
+    cluster->blueprint.argument = "--two-groups";
+    push(cluster->world);
+}
+
 static void start_crashing(struct cluster *cluster)
 {
     running(cluster)->program.crashes = true;
@@ -105,7 +123,11 @@ const struct lifecycle LIFECYCLES[] = {
     {"savepoint-upgrade", ANY_HA, .begin = upgrade},
     {"recreate-upgrade", ZOOKEEPER_OR_NONE, {.recreate = true}, .begin = upgrade},
     {"hot-upgrade", ANY_HA, {.hot = true}, .begin = upgrade},
-    {"hot-rollback", KUBERNETES_OR_NONE, {.hot = true}, .begin = toggle_uids, .mend = toggle_uids},
+    {"hot-rollback",
+     KUBERNETES_OR_NONE,
+     {.hot = true, .no_preflight = true},
+     .begin = toggle_uids,
+     .mend = toggle_uids},
     {"last-state-upgrade", ANY_HA, {.mode = UPGRADE_MODE_LAST_STATE}, .begin = upgrade},
     {"stateless-upgrade", KUBERNETES_OR_NONE, {.mode = UPGRADE_MODE_STATELESS}, .begin = upgrade},
     {"upgrade-with-standby", BIT(HA_ZOOKEEPER), {.standbys = 1}, .begin = upgrade},
@@ -124,14 +146,39 @@ const struct lifecycle LIFECYCLES[] = {
     {"delete", ZOOKEEPER_OR_NONE, .begin = toggle_presence},
     {"revert-of-a-deletion", BIT(HA_KUBERNETES), .prepare = toggle_presence,
      .begin = toggle_presence},
-    {"rollback-of-a-restore", KUBERNETES_OR_NONE, .begin = toggle_uids, .mend = toggle_uids},
-    {"rollback-of-a-class", ZOOKEEPER_OR_NONE, .begin = toggle_class, .mend = toggle_class},
+    {"rollback-of-a-restore",
+     KUBERNETES_OR_NONE,
+     {.no_preflight = true},
+     .begin = toggle_uids,
+     .mend = toggle_uids},
+    {"refusal-by-preflight",
+     WITHOUT_HA,
+     {.recreate = true},
+     .begin = toggle_uids,
+     .mend = toggle_uids},
+    {"rollback-of-a-jar",
+     ZOOKEEPER_OR_NONE,
+     {.no_preflight = true},
+     .begin = toggle_jar,
+     .mend = toggle_jar},
+    {"rollback-of-a-second-job", KUBERNETES_OR_NONE, .begin = toggle_second_job,
+     .mend = toggle_second_job},
+    {"rollback-of-a-class",
+     ZOOKEEPER_OR_NONE,
+     {.no_preflight = true},
+     .begin = toggle_class,
+     .mend = toggle_class},
     {"rollback-of-a-crash", ZOOKEEPER_OR_NONE, .begin = toggle_crash, .mend = toggle_crash},
     {"redeploy", BIT(HA_KUBERNETES), .begin = redeploy},
     {"restore", WITHOUT_HA, .begin = restore_older},
     {"savepoint", BIT(HA_KUBERNETES), .begin = ask_for_savepoint},
     {"scale-out", KUBERNETES_OR_NONE, .begin = scale_to_three},
     {"scale-in", ZOOKEEPER_OR_NONE, {.replicas = 5, .slots = 2}, .begin = scale_to_three},
+    {"scale-out-of-a-chain",
+     BIT(HA_KUBERNETES),
+     {.replicas = 1, .argument = "--pin-sink"},
+     .begin = scale_to_three},
+    {"second-slot-sharing-group", BIT(HA_KUBERNETES), {.parallelism = 2}, .begin = add_group},
     {"autoscale",
      BIT(HA_KUBERNETES),
      {.max_replicas = 6, .old_flink = true},

@@ -2,6 +2,7 @@
 
 #include "tests/sim/agent.h"
 #include "tests/sim/api_server.h"
+#include "tests/sim/companion.h"
 #include "tests/sim/drift.h"
 #include "tests/sim/flink_rest.h"
 
@@ -120,6 +121,7 @@ static bool observe(void *context, struct arena *arena, struct cluster_id id,
     cache_observe(&agent_seat(call.agent, cluster)->cache, cluster, arena, looks, out);
     if (record != NULL) {
         out->drift = drift_observe(cluster, arena, record);
+        companion_observe(cluster, record, looks, out);
     }
     if (record != NULL && record->current.number != 0) {
         if (record->current.stage == RELEASE_OPENED) {
@@ -169,9 +171,8 @@ static const char *effect_details(struct arena *arena, const struct effect *effe
                             LATER_STARTS[effect->gate.later]);
     case EFFECT_SET_TASK_MANAGERS:
     case EFFECT_SET_SCALE:
-        return arena_printf(arena, "%d", effect->count);
     case EFFECT_SET_REQUIREMENTS:
-        return arena_printf(arena, "%d", effect->vertex_count > 0 ? effect->vertices[0].wanted : 0);
+        return arena_printf(arena, "%d", effect->count);
     default:
         return text_or(effect->path, "");
     }

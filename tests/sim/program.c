@@ -13,16 +13,28 @@ static bool has_argument(const struct cluster_spec *spec, const char *argument)
 
 struct program program_of(const struct cluster_spec *spec)
 {
+    bool throws_later = has_argument(spec, "--throw-later");
+    const char *main_error = throws_later ? "java.net.ConnectException: the catalog is away" : NULL;
+    if (text_contains(spec->job.entry_class, "Missing")) {
+        main_error = "java.lang.ClassNotFoundException: com.example.Missing";
+    }
     return (struct program){
         .image_missing = text_contains(spec->image, "missing"),
         .jar_missing = text_contains(spec->job.jar_uri, "missing"),
-        .class_missing = text_contains(spec->job.entry_class, "Missing"),
+        .jar_is_gone = text_contains(spec->job.jar_uri, "gone"),
         .too_big = spec->task_manager.cpu_millis > LARGEST_NODE_CPU_MILLIS,
         .crashes = has_argument(spec, "--crash"),
         .fragile = has_argument(spec, "--fragile"),
         .pinned_sink = has_argument(spec, "--wide-sink") ? 3 : has_argument(spec, "--pin-sink"),
         .discards = has_argument(spec, "--discard"),
         .layout = has_argument(spec, "--new-uids") ? 1 : 0,
+        .two_groups = has_argument(spec, "--two-groups"),
+        .main_error = main_error,
+        .passes_preflight = throws_later,
+        .has_second_job = has_argument(spec, "--two-jobs"),
+        .main_lingers = has_argument(spec, "--linger"),
+        .wrong_key = has_argument(spec, "--wrong-key"),
+        .unknown_flink = has_argument(spec, "--unknown-flink"),
     };
 }
 
@@ -44,4 +56,29 @@ bool program_is_same(const struct cluster_spec *left, const struct cluster_spec 
            text_equal(left->job.jar_uri, right->job.jar_uri) &&
            text_equal(left->job.entry_class, right->job.entry_class) &&
            has_same_arguments(&left->job, &right->job);
+}
+
+static int groups_of(const struct cluster_spec *spec)
+{
+    return program_of(spec).two_groups ? 2 : 1;
+}
+
+int program_replicas(const struct cluster_spec *spec)
+{
+    int slots = spec->job.parallelism * groups_of(spec);
+    return spec->counts_parallelism ? (slots + spec->slots - 1) / spec->slots
+                                    : spec->task_manager.replicas;
+}
+
+int program_parallelism(const struct cluster_spec *spec, int replicas)
+{
+    if (!spec->job.present) {
+        return replicas;
+    }
+    if (spec->counts_parallelism && replicas == program_replicas(spec)) {
+        return spec->job.parallelism;
+    }
+    int slots = replicas * spec->slots / groups_of(spec);
+    int most = spec->job.max_parallelism;
+    return most != 0 && most < slots ? most : slots;
 }

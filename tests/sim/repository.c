@@ -47,6 +47,7 @@ static void add_job(struct buffer *text, const char *name, const struct blueprin
     if (blueprint->allow_non_restored) {
         buffer_add(text, "    allowNonRestoredState: true\n");
     }
+    add_number(text, "    parallelism", blueprint->parallelism);
     add_number(text, "    maxParallelism", blueprint->max_parallelism);
     add_number(text, "    savepointRedeployNonce", blueprint->redeploy_nonce);
     add_number(text, "    savepointTriggerNonce", blueprint->savepoint_nonce);
@@ -90,21 +91,25 @@ static void add_spec_file(struct buffer *text, const struct cluster *cluster)
 {
     const struct blueprint *blueprint = &cluster->blueprint;
     const char *version = blueprint->old_flink ? "1.20" : "2.1";
-    buffer_printf(text,
-                  "apiVersion: flinksync.dev/v1\n"
-                  "kind: FlinkCluster\n"
-                  "metadata: {name: %s, namespace: %s}\n"
-                  "spec:\n"
-                  "  image: %s:%s-build%d\n"
-                  "  flinkVersion: \"%s\"\n"
-                  "  jobManager: {replicas: %d, resource: {cpu: 1, memory: 2Gi}}\n"
-                  "  taskManager: {replicas: %d, slots: %d, resource: {cpu: %d, memory: 2Gi}}\n"
-                  "  upgrade: {strategy: %s, timeout: 3m, rollback: %s}\n",
-                  cluster->id.name, cluster->id.namespace,
-                  blueprint->image_missing ? "missing" : "flink", version, blueprint->build,
-                  version, 1 + blueprint->standbys, or_default(blueprint->replicas, 2),
-                  or_default(blueprint->slots, 1), blueprint->too_big ? 64 : 1,
-                  strategy_of(blueprint), blueprint->no_rollback ? "false" : "true");
+    buffer_printf(
+        text,
+        "apiVersion: flinksync.dev/v1\n"
+        "kind: FlinkCluster\n"
+        "metadata: {name: %s, namespace: %s}\n"
+        "spec:\n"
+        "  image: %s:%s-build%d\n"
+        "  flinkVersion: \"%s\"\n"
+        "  jobManager: {replicas: %d, resource: {cpu: 1, memory: 2Gi}}\n"
+        "  upgrade: {strategy: %s, timeout: 3m, preflight: %s, rollback: %s}\n"
+        "  taskManager:\n"
+        "    slots: %d\n"
+        "    resource: {cpu: %d, memory: 2Gi}\n",
+        cluster->id.name, cluster->id.namespace, blueprint->image_missing ? "missing" : "flink",
+        version, blueprint->build, version, 1 + blueprint->standbys, strategy_of(blueprint),
+        blueprint->no_preflight ? "false" : "true", blueprint->no_rollback ? "false" : "true",
+        or_default(blueprint->slots, 1), blueprint->too_big ? 64 : 1);
+    add_number(text, "    replicas",
+               blueprint->parallelism > 0 ? 0 : or_default(blueprint->replicas, 2));
     add_number(text, "  restartNonce", blueprint->restart_nonce);
     if (blueprint->max_replicas > 0) {
         buffer_printf(text, "  autoscaling: {minReplicas: 2, maxReplicas: %d}\n",

@@ -19,8 +19,9 @@ struct blueprint {
     bool slow_reports; /* Flink caches its answers for three seconds */
     enum ha_type ha;
     int standbys;
-    int replicas; /* default 2 */
-    int slots;    /* default 1 */
+    int replicas;    /* default 2 */
+    int slots;       /* default 1 */
+    int parallelism; /* stated in place of the replicas */
     bool too_big;
     const char *scheduler; /* "default" or "reactive"; default adaptive */
 
@@ -41,6 +42,7 @@ struct blueprint {
     int max_replicas; /* above 0, it autoscales from 2 replicas up to this */
     bool recreate;
     bool hot;
+    bool no_preflight;
     bool no_rollback;
     const char *more; /* further lines of the spec, indented by two */
 };

@@ -48,6 +48,7 @@ static struct blueprint draw_blueprint(struct world *world)
     blueprint.max_replicas = one_in(world, 4) ? 4 : 0;
     blueprint.slow_reports = one_in(world, 4);
     blueprint.session = blueprint.scheduler == NULL && one_in(world, 10);
+    blueprint.no_preflight = one_in(world, 3);
     return blueprint;
 }
 
@@ -58,16 +59,19 @@ static void mend(struct blueprint *blueprint)
     blueprint->new_uids = false;
     blueprint->entry_class = NULL;
     blueprint->argument = NULL;
+    blueprint->jar = NULL;
 }
 
 static void spoil(struct world *world, struct blueprint *blueprint)
 {
-    int kind = draw(world, 5);
+    static const char *const ARGUMENTS[] = {"--crash", "--throw-later", "--two-jobs"};
+    int kind = draw(world, 7);
     blueprint->image_missing = kind == 0;
     blueprint->too_big = kind == 1;
     blueprint->entry_class = kind == 2 ? "com.example.Missing" : NULL;
-    blueprint->argument = kind == 3 ? "--crash" : NULL;
-    blueprint->new_uids = kind == 4;
+    blueprint->new_uids = kind == 3;
+    blueprint->jar = kind == 4 ? "gone" : NULL;
+    blueprint->argument = kind > 4 ? ARGUMENTS[draw(world, ARRAY_LENGTH(ARGUMENTS))] : NULL;
     world->job_was_harmed = true;
 }
 

@@ -44,6 +44,14 @@ void push_to_red(struct cluster *cluster, const char *cause)
     }
 }
 
+void push_to_rollback(struct cluster *cluster, const char *cause)
+{
+    const struct cluster_spec *good = repository_spec(cluster);
+    push_to_red(cluster, cause);
+    EXPECT(cluster, runs_well(cluster, good));
+    expect_quiet(cluster->world, HOUR);
+}
+
 void expect_blocked_with_a_way_out(struct cluster *cluster)
 {
     run_for(cluster->world, 10 * MINUTE);

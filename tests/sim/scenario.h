@@ -30,6 +30,8 @@ extern const struct scenario UPGRADE_SCENARIOS[];
 extern const struct scenario FAILURE_SCENARIOS[];
 extern const struct scenario REQUEST_SCENARIOS[];
 extern const struct scenario FLEET_SCENARIOS[];
+extern const struct scenario PREFLIGHT_SCENARIOS[];
+extern const struct scenario GRAPH_SCENARIOS[];
 extern const struct scenario HA_SCENARIOS[];
 extern const struct scenario SCALING_SCENARIOS[];
 extern const struct scenario DRIFT_SCENARIOS[];
@@ -46,6 +48,8 @@ void push_to_green(struct cluster *cluster);
 void expect_green(struct cluster *cluster);
 /* Pushes, settles, and expects a red commit whose message holds `cause`. */
 void push_to_red(struct cluster *cluster, const char *cause);
+/* The same, and expects the last good spec to run again afterwards. */
+void push_to_rollback(struct cluster *cluster, const char *cause);
 /* Settles, expects `Blocked` and quiet, and then that the message's advice leads to the goal. */
 void expect_blocked_with_a_way_out(struct cluster *cluster);
 

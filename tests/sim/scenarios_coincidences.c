@@ -4,6 +4,7 @@
 static void a_job_that_finishes_during_a_change_is_not_rerun_by_a_rollback(struct cluster *cluster)
 {
     struct workload *old = deploy(cluster);
+    cluster->blueprint.no_preflight = true;
     cluster->blueprint.entry_class = "com.example.Missing";
     push(cluster->world);
     run_until_step(cluster, STEP_PREPARE);

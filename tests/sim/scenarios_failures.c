@@ -1,15 +1,6 @@
 /* Bad commits and broken jobs: what is found out in time, what is rolled back, what is said. */
 #include "tests/sim/scenario.h"
 
-/* Pushes the work tree, and expects the last good spec to run again afterwards. */
-static void push_to_rollback(struct cluster *cluster, const char *cause)
-{
-    const struct cluster_spec *good = repository_spec(cluster);
-    push_to_red(cluster, cause);
-    EXPECT(cluster, runs_well(cluster, good));
-    expect_quiet(cluster->world, HOUR);
-}
-
 static void a_healthy_job_whose_savepoint_fails_runs_on(struct cluster *cluster)
 {
     const struct workload *first = deploy(cluster);
@@ -41,6 +32,7 @@ static void a_missing_image_under_recreate_is_rolled_back(struct cluster *cluste
 {
     cluster->blueprint.recreate = true;
     deploy(cluster);
+    cluster->blueprint.no_preflight = true;
     cluster->blueprint.image_missing = true;
     push_to_rollback(cluster, "ErrImagePull");
     cluster->blueprint.image_missing = false;
@@ -51,6 +43,7 @@ static void a_missing_image_under_recreate_is_rolled_back(struct cluster *cluste
 static void a_changed_uid_is_rolled_back_with_flinks_cause(struct cluster *cluster)
 {
     deploy(cluster);
+    cluster->blueprint.no_preflight = true;
     cluster->blueprint.new_uids = true;
     push_to_rollback(cluster, "Cannot map checkpoint/savepoint state");
     cluster->blueprint.allow_non_restored = true;
@@ -66,6 +59,7 @@ static void a_changed_uid_is_rolled_back_under_the_default_scheduler(struct clus
 static void a_wrong_entry_class_is_rolled_back_with_the_exception(struct cluster *cluster)
 {
     deploy(cluster);
+    cluster->blueprint.no_preflight = true;
     cluster->blueprint.entry_class = "com.example.Missing";
     push_to_rollback(cluster, "ClassNotFoundException");
     cluster->blueprint.entry_class = NULL;
@@ -83,6 +77,7 @@ static void without_rollback_the_state_waits_for_the_fix(struct cluster *cluster
 {
     cluster->blueprint.no_rollback = true;
     deploy(cluster);
+    cluster->blueprint.no_preflight = true;
     cluster->blueprint.new_uids = true;
     push_to_red(cluster, "Cannot map");
     EXPECT(cluster, cluster_live_workload(cluster) == NULL);
@@ -108,6 +103,7 @@ static void a_first_deploy_that_never_comes_up_is_red_and_its_fix_lands(struct c
     push_to_red(cluster, "Insufficient cpu");
     EXPECT(cluster, cluster->world->now < WORLD_BEGINS + 10 * MINUTE);
     cluster->blueprint.too_big = false;
+    cluster->blueprint.no_preflight = true;
     cluster->blueprint.entry_class = "com.example.Missing";
     push_to_red(cluster, "ClassNotFoundException");
     cluster->blueprint.entry_class = NULL;

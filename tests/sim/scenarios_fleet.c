@@ -88,6 +88,7 @@ static void a_change_that_breaks_twenty_jobs_stops_only_the_first_wave(struct cl
     struct world *world = cluster->world;
     deploy_fleet(cluster, 20);
     for (size_t i = 0; i < world->cluster_count; i++) {
+        world->clusters[i]->blueprint.no_preflight = true;
         world->clusters[i]->blueprint.new_uids = true;
     }
     push(world);
@@ -122,6 +123,7 @@ static void retry_lets_an_upgrade_go_that_anothers_rollback_held(struct cluster 
     world->options.max_concurrent_upgrades = 1;
     deploy_fleet(cluster, 2);
     struct cluster *second = world->clusters[1];
+    cluster->blueprint.no_preflight = true;
     cluster->blueprint.new_uids = true;
     upgrade_all(world);
     settle(world);

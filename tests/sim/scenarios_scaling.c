@@ -93,6 +93,7 @@ static void the_autoscalers_count_survives_upgrade_rollback_and_restart(struct c
     cluster->blueprint.build++;
     push_to_green(cluster);
     EXPECT(cluster, running(cluster)->identity.parallelism == 4);
+    cluster->blueprint.no_preflight = true;
     cluster->blueprint.new_uids = true;
     push_to_red(cluster, "Cannot map");
     EXPECT(cluster, running(cluster)->identity.parallelism == 4);

@@ -56,6 +56,7 @@ static void a_hot_upgrade_with_a_wrong_class_never_stops_the_job(struct cluster 
 {
     cluster->blueprint.hot = true;
     const struct workload *first = deploy(cluster);
+    cluster->blueprint.no_preflight = true;
     cluster->blueprint.entry_class = "com.example.Missing";
     push_to_red(cluster, "ClassNotFoundException");
     EXPECT(cluster, running(cluster) == first && cluster->tally.stops == 0);
@@ -65,6 +66,7 @@ static void a_failed_hot_restore_rolls_back_onto_the_old_cluster(struct cluster 
 {
     cluster->blueprint.hot = true;
     const struct workload *first = deploy(cluster);
+    cluster->blueprint.no_preflight = true;
     cluster->blueprint.new_uids = true;
     push_to_red(cluster, "rolled back");
     EXPECT(cluster, running(cluster) == first && first->former_job_id != NULL);

@@ -127,6 +127,7 @@ static void a_commit_is_pending_until_its_job_or_the_rollback_runs(struct cluste
     EXPECT(cluster, push_to_verdict(cluster) == VERDICT_GREEN);
     const struct cluster_spec *good = repository_spec(cluster);
     EXPECT(cluster, runs_well(cluster, good));
+    cluster->blueprint.no_preflight = true;
     cluster->blueprint.new_uids = true;
     EXPECT(cluster, push_to_verdict(cluster) == VERDICT_RED && runs_well(cluster, good));
 }
@@ -134,6 +135,7 @@ static void a_commit_is_pending_until_its_job_or_the_rollback_runs(struct cluste
 static void a_rollback_that_fails_too_says_so_and_keeps_the_state(struct cluster *cluster)
 {
     deploy(cluster);
+    cluster->blueprint.no_preflight = true;
     cluster->blueprint.new_uids = true;
     push(cluster->world);
     run_until_step(cluster, STEP_VERIFY);

@@ -36,6 +36,10 @@ struct weather {
     bool drops_restore_path; /* once */
     bool mounts_lag;
     bool operator_runs_it;
+    bool refuses_pods;     /* a LimitRange, for new TaskManagers with more than 32 CPUs */
+    bool lacks_new_rights; /* the agent may neither read logs nor try pods */
+    bool preflights_hang;
+    int room_for_pods;          /* of both kinds; 0: no limit */
     int room_for_task_managers; /* 0: no limit */
     const char *rejected_kind;  /* the API server forbids objects of this kind */
 };

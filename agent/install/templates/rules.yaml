@@ -16,7 +16,15 @@
   verbs: [get, list, create, delete]
 - apiGroups: [""]
   resources: [pods]
-  verbs: [get, list, watch, patch]
+  # It creates them only as a dry run, to learn before a stop whether they would be admitted.
+  verbs: [get, list, watch, create, patch]
+- apiGroups: [""]
+  resources: [resourcequotas]
+  verbs: [list]
+# Preflight's report, and the cause of a crash.
+- apiGroups: [""]
+  resources: [pods/log]
+  verbs: [get]
 # Also all that a cluster's own Role grants for high availability: nobody can grant more than
 # they hold.
 - apiGroups: [""]

@@ -1,0 +1,140 @@
+package flinksync;
+
+import static flinksync.Reflect.call;
+import static flinksync.Reflect.flinkClass;
+
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Paths;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * The class that Flink runs as the job. It runs the user's main(), gives the graph its {@link
+ * Shape}, and sees to it that whatever goes wrong in main() reaches the agent.
+ */
+public final class Launcher {
+    /** Flink's own name for the failed job that stands for an exception from main(). */
+    private static final String DRIVER_JOB = "(application driver)";
+    private static final String SECOND_JOB = "Cannot have more than one execute()";
+    /** gate.sh takes this file for proof that the JobManager never had a job. */
+    private static final String EXITED_MARKER = "/flinksync/run/exited-in-main";
+    private static final Duration PATIENCE = Duration.ofMinutes(1);
+
+    /** A change of leader runs main() again in the same JVM. */
+    private static volatile boolean everSubmitted;
+
+    private final Program program;
+    private volatile Submission submitted;
+    private volatile boolean awaitsResult;
+
+    private Launcher(Program program) {
+        this.program = program;
+    }
+
+    public static void main(String[] words) throws Exception {
+        new Launcher(new Program(words)).run();
+    }
+
+    private void run() throws Exception {
+        try {
+            Submission.intercept(this::submit);
+            Program.onExit(Launcher::noteExit);
+            tell("busy");
+        } catch (Reflect.UnknownFlink e) {
+            System.out.println("flinksync: the job goes to Flink as it is: " + e.getMessage());
+        }
+        try {
+            program.run();
+        } catch (Exception | LinkageError e) {
+            // Before the job, Flink reports it. From a wait for the job, it is the job's own end.
+            if (submitted == null || (awaitsResult && !isAboutSecondJob(e))) {
+                throw e;
+            }
+            reportBesideJob(e);
+            return;
+        }
+        tell("returned");
+    }
+
+    private Object submit(Submission submission) throws IOException {
+        if (submitted != null) {
+            // Flink counts for each environment, and would take this job for the first one.
+            throw new IllegalStateException(SECOND_JOB + " or executeAsync() call in a program.");
+        }
+        program.addJarsTo(submission.configuration);
+        try {
+            if (!wasRecovered(submission)) {
+                new Shape(submission).applyFor(() -> snapshotOf(submission));
+            }
+        } catch (Reflect.UnknownFlink e) {
+            System.out.println("flinksync: the graph stays as it is: " + e.getMessage());
+        }
+        everSubmitted = true;
+        CompletableFuture<?> client = (CompletableFuture<?>) submission.proceed();
+        // A job that Flink does not take, or that fails as it is set up, is reported by Flink.
+        return client.thenApply(accepted -> {
+            submitted = submission;
+            return Reflect.replacing(accepted, "getJobExecutionResult", none -> {
+                awaitsResult = true;
+                tell("waiting");
+                return call(accepted, "getJobExecutionResult");
+            });
+        });
+    }
+
+    /** The job then runs on the graph in the HA store, and its first snapshot may be long gone. */
+    private static boolean wasRecovered(Submission submission) {
+        return !Reflect.<Collection<?>>get(submission.executor, "submittedJobIds").isEmpty();
+    }
+
+    private static Snapshot snapshotOf(Submission submission) throws IOException {
+        Object settings = call(flinkClass("runtime.jobgraph.SavepointRestoreSettings"),
+                "fromConfiguration", submission.configuration);
+        String path = call(settings, "getRestorePath");
+        try {
+            return path == null ? Snapshot.NONE : Snapshot.read(path, submission.loader);
+        } catch (FileNotFoundException e) {
+            // Flink fails the job for that, in words that the agent knows.
+            return Snapshot.NONE;
+        }
+    }
+
+    private static boolean isAboutSecondJob(Throwable thrown) {
+        return thrown != null
+                && (thrown.toString().contains(SECOND_JOB) || isAboutSecondJob(thrown.getCause()));
+    }
+
+    /**
+     * Flink would end the JobManager, and with HA start over, without telling anyone why. This way
+     * the agent finds the exception, and a job that it can stop with its state known.
+     */
+    private void reportBesideJob(Throwable thrown) throws Exception {
+        thrown.printStackTrace();
+        Object dispatcher = Reflect.get(submitted.executor, "dispatcherGateway");
+        Object cause = Reflect.construct("util.SerializedThrowable", thrown);
+        CompletableFuture<?> listed = call(dispatcher, "submitFailedJob",
+                Reflect.construct("api.common.JobID"), DRIVER_JOB, cause);
+        listed.get(PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    private static void noteExit(String cause) {
+        if (everSubmitted) {
+            return;
+        }
+        try {
+            Files.write(Paths.get(EXITED_MARKER), cause.getBytes(StandardCharsets.UTF_8));
+        } catch (IOException e) {
+            System.out.println(cause);
+        }
+    }
+
+    /** A commit is not green while main() may still execute a second job. */
+    private static void tell(String stage) {
+        new Report().put("main", stage).print(System.out);
+    }
+}

@@ -1,0 +1,256 @@
+package flinksync;
+
+import static flinksync.Reflect.call;
+import static flinksync.Reflect.flinkClass;
+import static flinksync.Reflect.list;
+
+import java.io.File;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Paths;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/**
+ * Preflight REQUEST_FILE WORD...: tries a release out, prints one report, and ends. The words are
+ * those of Flink's standalone-job. It runs main() as far as its first execute(), and so starts no
+ * task and no coordinator.
+ */
+public final class Preflight {
+    private static final long PATIENCE_SECONDS = 90;
+    private static final long STORAGE_PATIENCE_SECONDS = 30;
+    private static final String ENTRY_POINT =
+            "container.entrypoint.StandaloneApplicationClusterEntryPoint";
+    private static final PrintStream LOG = System.out;
+
+    /** Flink calls a static main(), which has no other way to find it. */
+    private static Preflight running;
+
+    private final Report report = new Report();
+    private final Output output = new Output(LOG);
+    private final Map<String, Future<?>> writes = new HashMap<>();
+    private final long storageDeadline =
+            System.nanoTime() + TimeUnit.SECONDS.toNanos(STORAGE_PATIENCE_SECONDS);
+    /** As render/manifests/files.c writes it, a "key=value" to a line. */
+    private final Map<String, String> request = new HashMap<>();
+
+    /** Takes the place of {@link Launcher}. */
+    public static final class Trial {
+        private Trial() {}
+
+        public static void main(String[] words) throws Exception {
+            Submission.intercept(running::inspect);
+            new Program(words).run();
+        }
+    }
+
+    private Preflight(String requestFile) throws IOException {
+        for (String line : Files.readAllLines(Paths.get(requestFile), StandardCharsets.UTF_8)) {
+            String[] parts = line.split("=", 2);
+            request.put(parts[0], parts[parts.length - 1]);
+        }
+    }
+
+    public static void main(String[] arguments) throws IOException {
+        running = new Preflight(arguments[0]);
+        running.run(Arrays.copyOfRange(arguments, 1, arguments.length));
+    }
+
+    private void run(String[] words) {
+        System.setOut(new PrintStream(output, true));
+        System.setErr(System.out);
+        inBackground(() -> {
+            TimeUnit.SECONDS.sleep(PATIENCE_SECONDS);
+            return end("unable", "it took more than " + PATIENCE_SECONDS + " s");
+        });
+        try {
+            Object commandLine = call(flinkClass("runtime.entrypoint.ClusterEntrypointUtils"),
+                    "parseParametersOrExit", words, Reflect.construct("container.entrypoint."
+                            + "StandaloneApplicationClusterConfigurationParserFactory"),
+                    flinkClass(ENTRY_POINT));
+            Object configuration = call(
+                    flinkClass(ENTRY_POINT), "loadConfigurationFromClusterConfig", commandLine);
+            Callable<Object> trial = () -> tryProgram(commandLine, configuration);
+            call(setUp(configuration), "runSecured", trial);
+        } catch (Throwable e) {
+            fail("setUpError", e);
+        }
+    }
+
+    /** As a JobManager does. Returns the security context. */
+    private static Object setUp(Object configuration) {
+        Object plugins = call(flinkClass("core.plugin.PluginUtils"),
+                "createPluginManagerFromRootFolder", configuration);
+        call(flinkClass("core.fs.FileSystem"), "initialize", configuration, plugins);
+        Class<?> security = flinkClass("runtime.security.SecurityUtils");
+        call(security, "install",
+                Reflect.construct("runtime.security.SecurityConfiguration", configuration));
+        return call(security, "getInstalledContext");
+    }
+
+    private Object tryProgram(Object commandLine, Object configuration) {
+        request.forEach((key, folder) -> {
+            if (key.startsWith("write.")) {
+                writes.put(folder, inBackground(() -> {
+                    Storage.tryWriting(folder);
+                    return null;
+                }));
+            }
+        });
+        Object program;
+        try {
+            addLocalJar(configuration);
+            program =
+                    call(flinkClass(ENTRY_POINT), "getPackagedProgram", commandLine, configuration);
+        } catch (Throwable e) {
+            return fail("jarError", e);
+        }
+        try {
+            Reflect.set(program, "mainClass", Trial.class);
+            call(flinkClass("client.deployment.application.ApplicationClusterEntryPoint"),
+                    "configureExecution", configuration, program);
+            Program.onExit(cause -> end("mainError", cause + output.lastWords()));
+            call(flinkClass("client.ClientUtils"), "executeProgram", executors(), configuration,
+                    program, true, true);
+            return end("mainError", "it returned without executing a job" + output.lastWords());
+        } catch (Throwable e) {
+            return fail("mainError", e);
+        }
+    }
+
+    /** Flink passes over a class path entry that it cannot read, and then misses the class. */
+    private void addLocalJar(Object configuration) throws IOException {
+        String jar = request.get("jar");
+        if (jar != null) {
+            new FileInputStream(jar).close();
+            Program.addToList(configuration, "CLASSPATHS", new File(jar).toURI().toString());
+        }
+    }
+
+    /** Only a job that is no stream graph gets as far as their execute(). */
+    private Object executors() {
+        Object executor = Reflect.implementing("core.execution.PipelineExecutor",
+                arguments -> end("unable", "the job is not one of the DataStream or Table API"));
+        Object factory =
+                Reflect.implementing("core.execution.PipelineExecutorFactory", all -> executor);
+        return Reflect.implementing("core.execution.PipelineExecutorServiceLoader", all -> factory);
+    }
+
+    /** Never returns, so that main() has no way to carry on. */
+    private Object inspect(Submission submission) {
+        try {
+            Snapshot snapshot = readSnapshot(submission.loader);
+            new Shape(submission).applyFor(() -> snapshot);
+            Object jobGraph = call(submission.streamGraph, "getJobGraph", submission.loader, null);
+            describe(jobGraph, snapshot);
+            return end("folders", awaitWrites());
+        } catch (Throwable e) {
+            return fail("mainError", e);
+        }
+    }
+
+    /** This comes after main(), during which a running job may have replaced its checkpoint. */
+    private Snapshot readSnapshot(ClassLoader loader) throws InterruptedException {
+        String path = request.get("snapshot");
+        String folder = request.get("checkpoints");
+        if (path == null && folder == null) {
+            return Snapshot.NONE;
+        }
+        Future<Snapshot> reading = inBackground(() -> path != null
+                ? Snapshot.read(path, loader)
+                : Storage.newestCheckpoint(folder, loader));
+        Report outcome = new Report();
+        Snapshot snapshot =
+                await(reading, TimeUnit.SECONDS.toNanos(STORAGE_PATIENCE_SECONDS), outcome);
+        report.put("snapshot", outcome.put("path", snapshot != null ? snapshot.path : path));
+        return snapshot != null ? snapshot : Snapshot.NONE;
+    }
+
+    private void describe(Object jobGraph, Snapshot snapshot) {
+        List<Report> vertices = new ArrayList<>();
+        Map<String, String> vertexOf = new HashMap<>();
+        for (Object vertex : list(jobGraph, "getVerticesSortedTopologicallyFromSources")) {
+            String id = call(vertex, "getID").toString();
+            String description = call(vertex, "getOperatorPrettyName");
+            int label = description == null ? -1 : description.indexOf("[flinksync: ");
+            vertices.add(new Report()
+                    .put("id", id)
+                    .put("name", call(vertex, "getName"))
+                    .put("description", label < 0 ? null : description.substring(label))
+                    .put("parallelism", call(vertex, "getParallelism"))
+                    .put("maxParallelism", call(vertex, "getMaxParallelism")));
+            for (Object ids : list(vertex, "getOperatorIDs")) {
+                vertexOf.put(call(ids, "getGeneratedOperatorID").toString(), id);
+                Reflect.<Optional<?>>call(ids, "getUserDefinedOperatorID")
+                        .ifPresent(uidHash -> vertexOf.put(uidHash.toString(), id));
+            }
+        }
+        List<Report> states = new ArrayList<>();
+        for (String id : snapshot.operatorIds()) {
+            states.add(snapshot.describe(id).put("vertex", vertexOf.get(id)));
+        }
+        report.put("vertices", vertices).put("states", states);
+    }
+
+    private List<Report> awaitWrites() throws InterruptedException {
+        List<Report> folders = new ArrayList<>();
+        for (Map.Entry<String, Future<?>> write : writes.entrySet()) {
+            Report outcome = new Report().put("path", write.getKey());
+            await(write.getValue(), storageDeadline - System.nanoTime(), outcome);
+            folders.add(outcome);
+        }
+        return folders;
+    }
+
+    /** Null, with the reason in `outcome`, if there is no result in time. */
+    private static <T> T await(Future<T> task, long nanos, Report outcome)
+            throws InterruptedException {
+        try {
+            return task.get(nanos, TimeUnit.NANOSECONDS);
+        } catch (TimeoutException e) {
+            outcome.put("unable", "the storage did not answer in time");
+        } catch (ExecutionException e) {
+            Throwable cause = e.getCause();
+            outcome.put(isOurFault(cause) ? "unable" : "error", cause);
+        }
+        return null;
+    }
+
+    private static <T> Future<T> inBackground(Callable<T> work) {
+        FutureTask<T> task = new FutureTask<>(work);
+        new Thread(task).start();
+        return task;
+    }
+
+    /** A JobManager has a heap of another size, so running out of this one proves nothing. */
+    private static boolean isOurFault(Throwable thrown) {
+        return thrown instanceof Reflect.UnknownFlink
+                || thrown instanceof OutOfMemoryError
+                || (thrown.getCause() != null && isOurFault(thrown.getCause()));
+    }
+
+    private Object fail(String key, Throwable thrown) {
+        thrown.printStackTrace();
+        return end(isOurFault(thrown) ? "unable" : key, thrown);
+    }
+
+    /** Never returns. Halting skips the shutdown hooks of a main() that was cut short. */
+    private synchronized Object end(String key, Object value) {
+        new Report().put("preflight", report.put(key, value)).print(LOG);
+        Runtime.getRuntime().halt(0);
+        return null;
+    }
+}

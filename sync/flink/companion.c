@@ -1,0 +1,94 @@
+#include "sync/flink/companion.h"
+
+#include <string.h>
+
+#include "render/base/json.h"
+#include "render/base/text.h"
+#include "sync/flink/cause.h"
+#include "sync/flink/replies.h"
+
+#define REPORT_MARK "\nflinksync-report: "
+
+static const char *text_at(const struct node *node, const char *key)
+{
+    return node_as_string(map_get(node, key));
+}
+
+/* The companion sends an exception as a stack trace without the frames. */
+static const char *cause_at(struct arena *arena, const struct node *node, const char *key)
+{
+    const char *trace = text_at(node, key);
+    return trace == NULL ? NULL : text_or(trace_root_cause(arena, trace), "no reason given");
+}
+
+static struct check_view read_check(struct arena *arena, const struct node *check)
+{
+    return (struct check_view){
+        .path = text_or(text_at(check, "path"), ""),
+        .error = cause_at(arena, check, "error"),
+        .unable = cause_at(arena, check, "unable"),
+    };
+}
+
+static struct state_view read_state(const struct node *state)
+{
+    int64_t max_parallelism = node_as_integer(map_get(state, "maxParallelism"), 0);
+    return (struct state_view){
+        .id = text_or(text_at(state, "id"), ""),
+        .name = text_at(state, "name"),
+        .contents = text_at(state, "contents"),
+        .vertex = text_at(state, "vertex"),
+        .has_state = node_as_bool(map_get(state, "hasState"), true),
+        .bytes = node_as_integer(map_get(state, "bytes"), 0),
+        .max_parallelism = (int)(max_parallelism & INT32_MAX),
+    };
+}
+
+static struct preflight_view read_preflight(struct arena *arena, const struct node *report)
+{
+    struct preflight_view view = {
+        .has_ended = true,
+        .unable = cause_at(arena, report, "unable"),
+        .set_up_error = cause_at(arena, report, "setUpError"),
+        .jar_error = cause_at(arena, report, "jarError"),
+        .main_error = cause_at(arena, report, "mainError"),
+        .snapshot = read_check(arena, map_get(report, "snapshot")),
+    };
+    struct vertex_view *vertices = NULL;
+    const struct node *listed = map_get(report, "vertices");
+    for (size_t i = 0; i < list_count(listed); i++) {
+        *ARENA_PUSH(arena, vertices, view.vertex_count) =
+            read_vertex(listed->items[i], text_at(listed->items[i], "description"));
+    }
+    struct state_view *states = NULL;
+    listed = map_get(report, "states");
+    for (size_t i = 0; i < list_count(listed); i++) {
+        *ARENA_PUSH(arena, states, view.state_count) = read_state(listed->items[i]);
+    }
+    struct check_view *folders = NULL;
+    listed = map_get(report, "folders");
+    for (size_t i = 0; i < list_count(listed); i++) {
+        *ARENA_PUSH(arena, folders, view.folder_count) = read_check(arena, listed->items[i]);
+    }
+    view.vertices = vertices;
+    view.states = states;
+    view.folders = folders;
+    return view;
+}
+
+struct companion_view read_companion_log(struct arena *arena, const char *log)
+{
+    struct companion_view view = {0};
+    for (const char *at = strstr(log, REPORT_MARK); at != NULL; at = strstr(at, REPORT_MARK)) {
+        SCOPED_ERROR(cut_short);
+        at += strlen(REPORT_MARK);
+        const struct node *report = json_parse(arena, at, strcspn(at, "\n"), &cut_short);
+        if (map_get(report, "preflight") != NULL) {
+            view.preflight = read_preflight(arena, map_get(report, "preflight"));
+        }
+        if (text_at(report, "main") != NULL) {
+            view.main_is_busy = text_equal(text_at(report, "main"), "busy");
+        }
+    }
+    return view;
+}

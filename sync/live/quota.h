@@ -1,0 +1,14 @@
+/* Whether a ResourceQuota has room for one set of pods in place of another. Pure. */
+#pragma once
+
+#include "render/base/tree.h"
+
+struct quota_change {
+    const struct node *leaving;   /* a list of pods */
+    const struct node *coming[2]; /* a JobManager and a TaskManager */
+    int counts[2];
+};
+
+/* Why the pods that come are certain not to fit; or NULL. Quotas with scopes are passed over. */
+const char *quota_objection(struct arena *arena, const struct node *quota,
+                            const struct quota_change *change);

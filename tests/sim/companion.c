@@ -1,0 +1,142 @@
+#include "tests/sim/companion.h"
+
+#include "tests/sim/world.h"
+
+const char *const VERTEX_IDS[VERTEX_COUNT] = {
+    "bc764cd8ddf7a0cff126f51c16239658",
+    "20ba6b65f97481d5570070de90e4e791",
+};
+
+enum {
+    STATE_BYTES = 427 * 1024 * 1024
+};
+
+struct vertex_view companion_vertex(const struct workload *workload, int vertex)
+{
+    const struct program *program = &workload->program;
+    bool is_sink = vertex == VERTEX_SINK;
+    struct vertex_view view = {.id = VERTEX_IDS[vertex], .name = is_sink ? "sink" : "source"};
+    if (program->unknown_flink) {
+        return view;
+    }
+    view.group = is_sink && program->two_groups ? 2 : 1;
+    if (is_sink && program->pinned_sink > 0) {
+        bool is_chained = program->pinned_sink == workload->identity.parallelism;
+        view.sizing = is_chained ? SIZING_UNCLEAR : SIZING_FIXED;
+    }
+    return view;
+}
+
+static const struct snapshot *newest_in(const struct world *world, const char *folder)
+{
+    const struct snapshot *each = world->snapshots;
+    while (each != NULL && (each->deleted || !text_starts_with(each->path, folder))) {
+        each = each->older;
+    }
+    return each;
+}
+
+static void read_snapshot(struct workload *workload, struct preflight_view *report)
+{
+    struct world *world = workload->cluster->world;
+    const struct preflight_request *request = &workload->identity.preflight;
+    if (request->snapshot == NULL && request->checkpoints == NULL) {
+        return;
+    }
+    const struct snapshot *snapshot =
+        request->snapshot != NULL
+            ? storage_find(world, request->snapshot)
+            : newest_in(world, storage_spelling(&world->arena, request->checkpoints));
+    if (snapshot == NULL) {
+        report->snapshot.error = arena_printf(&world->arena,
+                                              "java.io.FileNotFoundException: Cannot find "
+                                              "checkpoint or savepoint file/directory '%s'",
+                                              text_or(request->snapshot, request->checkpoints));
+        return;
+    }
+    struct state_view *state = ARENA_NEW(&world->arena, struct state_view);
+    *state = (struct state_view){
+        .id = VERTEX_IDS[VERTEX_SINK],
+        .vertex = snapshot->layout == workload->program.layout ? VERTEX_IDS[VERTEX_SINK] : NULL,
+        .has_state = true,
+        .bytes = STATE_BYTES,
+        .max_parallelism = snapshot->max_parallelism,
+    };
+    report->states = state;
+    report->state_count = 1;
+}
+
+static const struct preflight_view *make_report(struct workload *workload)
+{
+    static const struct check_view REFUSED = {SIM_STORAGE, "403: SignatureDoesNotMatch", NULL};
+    struct arena *arena = &workload->cluster->world->arena;
+    const struct program *program = &workload->program;
+    struct preflight_view *report = ARENA_NEW(arena, struct preflight_view);
+    report->has_ended = true;
+    report->unable = program->unknown_flink ? "this Flink has no StreamNode.getId()" : NULL;
+    report->jar_error = program->jar_is_gone ? JAR_IS_GONE : NULL;
+    report->main_error = program->passes_preflight ? NULL : program->main_error;
+    report->folders = &REFUSED;
+    report->folder_count = program->wrong_key ? 1 : 0;
+
+    struct vertex_view *vertices = ARENA_ARRAY(arena, struct vertex_view, VERTEX_COUNT);
+    for (int i = 0; i < VERTEX_COUNT; i++) {
+        bool is_pinned = i == VERTEX_SINK && program->pinned_sink > 0;
+        vertices[i] = companion_vertex(workload, i);
+        vertices[i].parallelism = is_pinned ? program->pinned_sink : workload->identity.parallelism;
+        vertices[i].wanted = vertices[i].parallelism;
+        vertices[i].max_parallelism = workload->spec->job.max_parallelism;
+    }
+    report->vertices = vertices;
+    report->vertex_count = VERTEX_COUNT;
+    read_snapshot(workload, report);
+    return report;
+}
+
+bool companion_runs_preflight(struct workload *workload, struct pod *pod)
+{
+    struct cluster *cluster = workload->cluster;
+    if (!workload->identity.preflight.is_wanted || pod->preflight != NULL) {
+        return false;
+    }
+    if (pod->preflight_ends_at == 0) {
+        pod->preflight_ends_at = cluster->world->now + cluster_delay(cluster, SECOND, 6 * SECOND);
+    }
+    if (cluster->weather.preflights_hang || !cluster_is_due(cluster, pod->preflight_ends_at)) {
+        return true;
+    }
+    TRACE(cluster->world, workload->name, "%s ends its preflight", pod->name);
+    pod->preflight = make_report(workload);
+    return false;
+}
+
+void companion_restart(struct workload *workload, struct pod *pod)
+{
+    static const struct preflight_view LOST = {true, .unable = "its container was restarted"};
+    if (workload->identity.preflight.is_wanted && pod->preflight_ends_at != 0) {
+        pod->preflight = &LOST;
+    }
+}
+
+void companion_observe(struct cluster *cluster, const struct record *record, unsigned looks,
+                       struct observed *out)
+{
+    if (cluster->weather.lacks_new_rights) {
+        out->next_companion.silence = "cannot get resource \"pods/log\"";
+        out->next_companion.is_forbidden = true;
+        return;
+    }
+    const struct workload *next = workload_find(cluster, record->next.number);
+    const struct pod *pod = next != NULL && (looks & LOOK_PREFLIGHT) != 0 ? next->pods : NULL;
+    while (pod != NULL &&
+           (!pod->is_job_manager || pod->process == PROCESS_NONE || pod->gone_at != 0)) {
+        pod = pod->next;
+    }
+    if (pod != NULL && pod->preflight != NULL) {
+        out->next_companion.preflight = *pod->preflight;
+    }
+    const struct workload *current = workload_find(cluster, record->current.number);
+    out->main_is_busy = (looks & LOOK_MAIN) != 0 && current != NULL &&
+                        current->flink.job.stage != STAGE_NO_JOB &&
+                        (current->program.main_lingers || current->program.has_second_job);
+}
