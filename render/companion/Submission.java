@@ -4,6 +4,8 @@ import static flinksync.Reflect.call;
 import static flinksync.Reflect.flinkClass;
 import static flinksync.Reflect.replacing;
 
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 
@@ -64,31 +66,44 @@ final class Submission {
 
     /** Whether the code has set a parallelism for the whole job, even the one that it had. */
     boolean codeSetParallelism() {
-        return environment.codeSetParallelism();
+        return environment.settings.codeSetParallelism;
+    }
+
+    /** Takes the place of a Configuration's own map, since Flink keeps no note of who set what. */
+    private static final class Settings extends HashMap<String, Object> {
+        private static final long serialVersionUID = 1;
+
+        private volatile boolean codeSetParallelism;
+
+        @Override
+        public Object put(String key, Object value) {
+            // Flink itself changes it for a moment, and back, while it translates a sink.
+            codeSetParallelism |= key.equals(PARALLELISM)
+                    && Arrays.stream(Thread.currentThread().getStackTrace())
+                            .noneMatch(frame -> frame.getClassName().endsWith("GraphGenerator"));
+            return super.put(key, value);
+        }
+
+        /** Nothing of the companion may go into the job's graph, which outlives it. */
+        private Object writeReplace() {
+            return new HashMap<>(this);
+        }
     }
 
     private static final class Environment {
         private final Object environment;
-        private final Map<String, Object> settings;
+        private final Settings settings = new Settings();
         private final int parallelism;
-        /** Flink stores a parallelism that code sets as a number, which replaces this text. */
-        private final Object untouched;
 
         Environment(Object environment, Object given) {
             this.environment = environment;
             Map<String, String> cluster =
                     call(Reflect.get(environment, "clusterConfiguration"), "toMap");
             parallelism = Integer.parseInt(cluster.getOrDefault(PARALLELISM, "1"));
-            Object executionConfig = call(environment, "getConfig");
-            settings = Reflect.get(Reflect.get(executionConfig, "configuration"), "confData");
-            untouched = Integer.toString(parallelism);
-            if (!Reflect.<Boolean>call(given, "containsKey", PARALLELISM)) {
-                settings.put(PARALLELISM, untouched);
-            }
-        }
-
-        boolean codeSetParallelism() {
-            return settings.get(PARALLELISM) != untouched;
+            Object configuration = Reflect.get(call(environment, "getConfig"), "configuration");
+            settings.putAll(Reflect.get(configuration, "confData"));
+            settings.codeSetParallelism = call(given, "containsKey", PARALLELISM);
+            Reflect.set(configuration, "confData", settings);
         }
 
         void sendJobsTo(Handler handler) {
