@@ -1,6 +1,7 @@
 package s3;
 
 import java.io.BufferedInputStream;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import org.apache.flink.core.fs.FSDataInputStream;
@@ -39,11 +40,8 @@ final class Download extends FSDataInputStream {
 
     @Override
     public int read() throws IOException {
-        int value = position < size ? body().read() : -1;
-        if (value >= 0) {
-            position++;
-        }
-        return value;
+        byte[] one = new byte[1];
+        return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
     }
 
     @Override
@@ -51,8 +49,14 @@ final class Download extends FSDataInputStream {
         if (length == 0) {
             return 0;
         }
-        int count = position < size ? body().read(bytes, offset, length) : -1;
-        position += Math.max(count, 0);
+        if (position >= size) {
+            return -1;
+        }
+        int count = body().read(bytes, offset, length);
+        if (count < 0) {
+            throw new EOFException(key + " broke off after " + position + " of " + size + " bytes");
+        }
+        position += count;
         return count;
     }
 

@@ -1,5 +1,8 @@
 """The Ledger in PyFlink: python_count.py OUTPUT UID TAG [records=N]"""
 
+# Only the image has PyFlink.
+# mypy: disable-error-code="import", allow-subclassing-any
+
 import sys
 import time
 from collections.abc import Iterator
@@ -15,7 +18,7 @@ KEYS = 64
 RECORDS = 90_000
 
 
-class Count(KeyedProcessFunction):  # type: ignore[misc]
+class Count(KeyedProcessFunction):
     def open(self, runtime_context: RuntimeContext) -> None:
         self.seen = runtime_context.get_state(ValueStateDescriptor("seen", Types.LONG()))
 
