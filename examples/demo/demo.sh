@@ -1,5 +1,6 @@
 #!/bin/bash
-# demo.sh [--keep]: starts, scales and upgrades a real Flink job in the lab, each by a git push.
+# demo.sh [--keep]: starts, scales and upgrades a real Flink job in the lab, each by a git push,
+# and shows a bad commit being caught.
 # With --keep, the lab, the job and the agent stay up afterwards.
 set -euo pipefail
 HERE=$(dirname "$(readlink -f "$0")")
@@ -90,16 +91,16 @@ for status in json.load(sys.stdin)["statuses"] or []:
         print(status["status"] + ": " + status["description"])'
 }
 
-# push MESSAGE: pushes the work tree, and shows each status that the commit gets on Gitea.
+# push MESSAGE [VERDICT]: pushes the work tree, and shows each status that the commit gets on Gitea.
 push() {
-    local status shown='' deadline=$((SECONDS + 240))
+    local verdict=${2:-success} status shown='' deadline=$((SECONDS + 240))
     git add --all
     git diff --cached --diff-filter=M -U0 | sed -n '/^[-+] /p' | indent
     git commit -q -m "$1"
     git push -q 2>/dev/null
-    while [[ $shown != success:* ]]; do
-        if [[ $shown == failure:* || $SECONDS -gt $deadline ]]; then
-            echo "The commit did not turn green. The agent's log:"
+    while [[ $shown != $verdict:* ]]; do
+        if [[ $shown =~ ^(success|failure): || $SECONDS -gt $deadline ]]; then
+            echo "The commit did not end in $verdict. The agent's log:"
             cat "$WORK/agent.log"
             return 1
         fi
@@ -126,6 +127,21 @@ upgrade() {
     push "Use the new image"
 }
 
+job_id() {
+    kubectl -n demo get flinkcluster ledger -o 'jsonpath={.status.jobId}'
+}
+
+break_job() {
+    local before
+    before=$(job_id)
+    sed -i 's/, count]/, cuont]/' ledger.yaml
+    push "Mistype the counter's uid" failure
+    [ "$(job_id)" = "$before" ]
+    echo "Job $before was never stopped." | indent
+    git revert --no-commit HEAD
+    push "Take the typo back"
+}
+
 audit() {
     "$ROOT/tests/lab/audit.py" "$DATA/output" | indent
     echo "No record was lost, repeated or miscounted." | indent
@@ -137,6 +153,7 @@ step "1. Install the CRD and start the agent" start_agent
 step "2. Push a FlinkCluster: its job starts" add_job
 step "3. Push a second replica: the same job scales in place" scale
 step "4. Push a new image: the job moves to it by savepoint" upgrade
+step "5. Push a typo that would cost the job its state: preflight catches it" break_job
 step "Audit the job's output" audit
 
 if [ "$KEEP" = --keep ]; then

@@ -5,24 +5,24 @@ import java.io.OutputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 
-/** What main() prints in a preflight. Only so much goes to the log, or it would bury the report. */
+/** Passes on what main() prints, up to a limit, and keeps the last line. */
 final class Output extends OutputStream {
-    private static final int MOST_BYTES = 256 * 1024;
     private static final int LONGEST_LINE = 500;
 
     private final PrintStream log;
     private final ByteArrayOutputStream line = new ByteArrayOutputStream();
     private String lastLine = "";
-    private int written;
+    private long bytesLeft;
 
-    Output(PrintStream log) {
+    Output(PrintStream log, long mostBytes) {
         this.log = log;
+        bytesLeft = mostBytes;
     }
 
     @Override
     public synchronized void write(int each) {
-        if (written < MOST_BYTES) {
-            written++;
+        if (bytesLeft > 0) {
+            bytesLeft--;
             log.write(each);
         }
         if (each == '\n') {

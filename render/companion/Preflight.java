@@ -32,6 +32,8 @@ import java.util.concurrent.TimeoutException;
 public final class Preflight {
     private static final long PATIENCE_SECONDS = 90;
     private static final long STORAGE_PATIENCE_SECONDS = 30;
+    /** More would bury the report, since the agent reads only the start of the log. */
+    private static final long MOST_OUTPUT = 256 * 1024;
     private static final String ENTRY_POINT =
             "container.entrypoint.StandaloneApplicationClusterEntryPoint";
     private static final PrintStream LOG = System.out;
@@ -40,7 +42,7 @@ public final class Preflight {
     private static Preflight running;
 
     private final Report report = new Report();
-    private final Output output = new Output(LOG);
+    private final Output output = new Output(LOG, MOST_OUTPUT);
     private final Map<String, Future<?>> writes = new HashMap<>();
     private final long storageDeadline =
             System.nanoTime() + TimeUnit.SECONDS.toNanos(STORAGE_PATIENCE_SECONDS);

@@ -5,6 +5,8 @@ import static flinksync.Reflect.flinkClass;
 
 import java.io.File;
 import java.io.IOException;
+import java.io.PrintStream;
+import java.lang.reflect.Method;
 import java.net.URISyntaxException;
 import java.net.URL;
 import java.net.URLClassLoader;
@@ -40,7 +42,29 @@ final class Program {
 
     void run() throws Exception {
         Class<?> main = Class.forName(entryClass(), true, loader);
-        Reflect.invoke(main.getMethod("main", String[].class), null, (Object) arguments);
+        Method method = main.getMethod("main", String[].class);
+        if (isPython()) {
+            runPython(method);
+        } else {
+            Reflect.invoke(method, null, (Object) arguments);
+        }
+    }
+
+    /** Of a Python exception, the driver passes on nothing but the exit status. */
+    private void runPython(Method driver) throws IOException {
+        PrintStream out = System.out;
+        Output output = new Output(out, Long.MAX_VALUE);
+        System.setOut(new PrintStream(output, true));
+        try {
+            Reflect.invoke(driver, null, (Object) arguments);
+        } catch (Error e) {
+            if (!e.getClass().getSimpleName().equals("ProgramAbortException")) {
+                throw e;
+            }
+            throw new IOException("Python failed" + output.lastWords());
+        } finally {
+            System.setOut(out);
+        }
     }
 
     /** Sends PyFlink's jar along with the job, as Flink does when it starts the driver itself. */

@@ -4,6 +4,7 @@
 
 #include "render/base/json.h"
 #include "render/base/text.h"
+#include "render/mask.h"
 #include "sync/flink/cause.h"
 #include "sync/flink/replies.h"
 
@@ -14,11 +15,13 @@ static const char *text_at(const struct node *node, const char *key)
     return node_as_string(map_get(node, key));
 }
 
-/* The companion sends an exception as a stack trace without the frames. */
+/* The companion sends an exception as a stack trace without the frames. It may quote a password. */
 static const char *cause_at(struct arena *arena, const struct node *node, const char *key)
 {
     const char *trace = text_at(node, key);
-    return trace == NULL ? NULL : text_or(trace_root_cause(arena, trace), "no reason given");
+    return trace == NULL
+               ? NULL
+               : mask_text(arena, text_or(trace_root_cause(arena, trace), "no reason given"));
 }
 
 static struct check_view read_check(struct arena *arena, const struct node *check)

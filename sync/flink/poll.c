@@ -1,6 +1,7 @@
 #include "sync/flink/poll.h"
 
 #include "render/base/text.h"
+#include "render/mask.h"
 #include "sync/flink/replies.h"
 #include "sync/io/task.h"
 
@@ -144,7 +145,7 @@ static const char *ask_stand_in(struct poll *poll, const char *id)
     struct flink_reply reply = get(poll, path);
     struct job_view job = {0};
     require(poll, reply, read_exceptions(poll->arena, reply.body, &job));
-    return text_or(job.cause, "Flink gives no cause");
+    return mask_text(poll->arena, text_or(job.cause, "Flink gives no cause"));
 }
 
 struct batch {

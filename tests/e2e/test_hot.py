@@ -32,6 +32,10 @@ def test_a_hot_upgrade_keeps_the_state_and_a_bad_one_costs_no_cluster(stage, set
 
     ledger.spec["job"]["args"] = args
     ledger.spec["job"]["args"][1] = "another-uid"
+    assert "takes the state of" in ledger.expect_red(ledger.push()).description
+    assert ledger.record()["jobId"] == job
+
+    ledger.spec["upgrade"]["preflight"] = False
     assert "rolled back" in ledger.expect_red(ledger.push()).description
     ledger.release()
     assert ledger.pods() == pods

@@ -198,4 +198,6 @@ def test_the_jobs_code_is_checked_for_or_fetched(
     checks = [each["command"][-1] for each in rendered.pod("jobmanager").get("initContainers", [])]
     assert checks == ([checked] if checked else [])
     assert ("--jars" in rendered.main("jobmanager")["args"]) == fetched
-    assert ("pipeline.classpaths" in rendered.config()) == (not job)
+    class_path = rendered.config()["pipeline.classpaths"].split(";")
+    assert class_path.pop() == "file:///opt/flink/conf/flinksync-companion.jar"
+    assert class_path == ([] if job else [f"file://{checked}"])

@@ -103,8 +103,9 @@ def test_the_hpas_count_survives_a_sync_an_upgrade_a_rollback_and_a_restart(ledg
     ledger.deploy()
     ledger.expect_task_managers(2)
 
+    ledger.spec["upgrade"] = {"preflight": False}
     ledger.spec["job"]["entryClass"] = "Legder"
-    ledger.expect_red(ledger.push())
+    assert "rolled back" in ledger.expect_red(ledger.push()).description
     stage.wait_for("the rollback", ledger.is_ready)
     ledger.expect_task_managers(2)
     assert scale_of(ledger)["spec"]["replicas"] == 2

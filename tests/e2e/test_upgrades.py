@@ -168,13 +168,15 @@ def test_job_arguments_arrive_byte_for_byte(ledger):
 
 
 @pytest.mark.slow
-def test_the_recreate_strategy_never_has_two_releases_and_keeps_the_state(ledger):
-    ledger.spec["upgrade"] = {"strategy": "recreate"}
+@pytest.mark.parametrize("preflight", [False, True])
+def test_the_recreate_strategy_never_has_two_releases_and_keeps_the_state(ledger, preflight):
+    ledger.spec["upgrade"] = {"strategy": "recreate", "preflight": preflight}
     ledger.new_version()
     commit = ledger.push()
 
     def applied():
-        pods = ledger.kube.all("pods", ledger.selector())
+        # A preflight takes one JobManager's pod more.
+        pods = ledger.kube.all("pods", ledger.selector("taskmanager" if preflight else None))
         assert len({pod["metadata"]["labels"]["flinksync.dev/release"] for pod in pods}) <= 1
         return ledger.record()["appliedCommit"] == commit
 

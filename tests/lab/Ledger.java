@@ -33,6 +33,11 @@ public class Ledger {
         if (echo != null) {
             Files.writeString(new File(echo).toPath(), String.join("\0", args));
         }
+        String exit = option(args, "exit");
+        if (exit != null) {
+            System.err.println("asked to exit");
+            System.exit(Integer.parseInt(exit));
+        }
         String earlierRun = option(args, "throw-on-run");
         if (earlierRun != null && !new File(earlierRun).createNewFile()) {
             throw new IllegalStateException("asked to throw when main() runs again");

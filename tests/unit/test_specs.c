@@ -12,6 +12,7 @@
 #include "render/manifests.h"
 #include "render/template/expand.h"
 #include "render/values/trees.h"
+#include "sync/decide/action.h"
 #include "tests/unit/random_tree.h"
 
 #define HEAD(kind) "apiVersion: flinksync.dev/v1\nkind: " kind "\n"
@@ -68,8 +69,7 @@ static void other_spellings_change_nothing_either(void **state)
 {
     (void)state;
     assert_same("jobManager: {resource: {cpu: 0.1}}", "jobManager: {resource: {cpu: 100m}}");
-    assert_same("",
-                "flinkVersion: v2_1, drift: heal, restartNonce: 0, taskManager: {replicas: '1'}");
+    assert_same("", "flinkVersion: v2_1, drift: heal, restartNonce: 0, job: {parallelism: '1'}");
     assert_same("", "flinkConfiguration: {execution: {checkpointing.interval: 60 s}}");
     assert_same("", "flinkConfiguration: {state.savepoints.dir: 's3://b/default/a/savepoints'}");
     assert_same("", "flinkConfiguration: {high-availability: KUBERNETES}");
@@ -79,10 +79,27 @@ static void other_spellings_change_nothing_either(void **state)
                 "flinkConfiguration: {high-availability: zookeeper, "
                 "high-availability.zookeeper.quorum: 'zk:2181'}");
     assert_same("taskManager: {replicas: 2, slots: 2}",
-                "taskManager: {slots: 2}, job: {parallelism: 4}");
+                "taskManager: {replicas: 2, slots: 2}, job: {parallelism: 4}");
     assert_same("health: {restartUnhealthy: true, maxRestarts: 2}, savepoints: {every: 1h}",
                 "flinkConfiguration: {kubernetes.operator: {periodic.savepoint.interval: 60min, "
                 "cluster.health-check: {enabled: true, restarts.threshold: 2}}}");
+}
+
+static void a_count_for_a_parallelism_rescales_only_a_job_that_needs_more_slots(void **state)
+{
+    (void)state;
+    SCOPED_ARENA(arena);
+    const struct cluster_spec *from = job_with(&arena, "job: {parallelism: 2}");
+    const struct cluster_spec *to = job_with(&arena, "taskManager: {replicas: 2}");
+    struct action_facts facts = action_facts_from_spec(from);
+    assert_int_equal(action_for(&arena, from, to, &facts).kind, ACTION_UPDATE);
+
+    static const struct vertex two_groups[] = {{"a", .group = 1}, {"b", .group = 2}};
+    facts.limits.graph = (struct graph){two_groups, 2};
+    facts.replicas = 4;
+    assert_int_equal(action_for(&arena, from, from, &facts).kind, ACTION_NONE);
+    struct action action = action_for(&arena, from, to, &facts);
+    assert_string_equal(action_summary(&arena, &action), "4 → 2 TaskManagers, parallelism 2 → 1");
 }
 
 static const char *release_text(struct arena *arena, const struct cluster_spec *spec)
@@ -114,7 +131,8 @@ static const struct {
     {"savepoints: {every: 1h, keep: 2}, health: {restartFailed: true}", IMPACT_UPDATE},
     {"ingress: {template: /a}, podDisruptionBudget: {}, serviceAccountAnnotations: {a: b}",
      IMPACT_UPDATE},
-    {"autoscaling: {maxReplicas: 4}, taskManager: {replicas: 1}", IMPACT_UPDATE},
+    {"upgrade: {preflight: false}", IMPACT_UPDATE},
+    {"autoscaling: {maxReplicas: 4}, taskManager: {replicas: 1}", IMPACT_SCALE},
     {"taskManager: {replicas: 3}", IMPACT_SCALE},
     {"job: {parallelism: 3}", IMPACT_SCALE},
     {"image: b", IMPACT_RESTART},
@@ -358,6 +376,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(memory_is_the_same_however_it_is_spelled),
         cmocka_unit_test(other_spellings_change_nothing_either),
+        cmocka_unit_test(a_count_for_a_parallelism_rescales_only_a_job_that_needs_more_slots),
         cmocka_unit_test(a_release_changes_exactly_when_a_change_costs_a_restart),
         cmocka_unit_test(a_stored_spec_opens_as_the_same_spec),
         cmocka_unit_test(a_stored_spec_need_not_pass_the_checks_of_a_new_one),

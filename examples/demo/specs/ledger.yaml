@@ -14,7 +14,7 @@ spec:
   job:
     jarURI: local:///opt/flink/usrlib/ledger.jar
     entryClass: Ledger
-    args: [/data/output]
+    args: [/data/output, count]
   flinkConfiguration:
     execution.checkpointing.interval: 5s
   # The lab has one node, so a folder on it stands in for S3.

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "sync/flink/cause.h"
+#include "sync/flink/companion.h"
 #include "sync/flink/replies.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -28,6 +29,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *text = arena_text_sized(&arena, (const char *)data, size);
     expect_one_line(trace_root_cause(&arena, text));
     expect_one_line(log_tail_cause(&arena, text));
+    expect_one_line(log_fatal_cause(&arena, text));
+    const char *log = arena_printf(&arena, "\nflinksync-report: %s", text);
+    expect_one_line(read_companion_log(&arena, log).preflight.main_error);
 
     const struct node *replies = fuzz_json(&arena, data, size);
     struct flink_view view = {0};
