@@ -140,11 +140,11 @@ test-programs: all sanitize build/sanitize/stand-in $(UNIT_TESTS) $(SIM) \
 	$(FUZZ_TARGETS:%=build/sanitize/replay-%)
 
 test: ## run the unit tests, the simulator and the main end-to-end tests
-test-all: ## as test, with the whole matrix of Flink versions and HA stores
+test-all: ## as test, with the whole matrix of jobs, Flink versions and HA stores; PIECE=zoo for a part
 test test-all:
 	@tests/deps.sh build package test
 	@$(MAKE) --no-print-directory -j$(JOBS) test-programs
-	@$(PYTHON) tests/run.py $(if $(filter test-all,$@),--all) $(UNIT_TESTS)
+	@$(PYTHON) tests/run.py $(if $(filter test-all,$@),--all $(PIECE:%=--piece %)) $(UNIT_TESTS)
 
 coverage: build/coverage/sim ## how many lines of sync/decide the simulator reaches
 	@find build/coverage -name '*.gcda' -delete

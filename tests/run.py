@@ -15,8 +15,16 @@ from xml.etree import ElementTree
 
 Tally = Counter[str]
 
-# About half of the time that all end-to-end tests take.
-FIRST_LANE = [f"tests/e2e/test_{name}.py" for name in ("high_availability", "upgrades")]
+# The end-to-end tests of `make test-all`, by file. The piece "rest" has the files that none names.
+FILES = {
+    "preflight": ["preflight", "bad_commits"],
+    "graph": ["graph", "scaling", "hot"],
+    "zoo": ["zoo"],
+    "upgrades": ["upgrades", "story", "incidents"],
+    "ha": ["high_availability"],
+}
+PIECES = ["core", *FILES, "rest", "alone"]
+LANES = 2
 
 
 def held_to_status(tally: Tally, status: int) -> Tally:
@@ -76,13 +84,13 @@ def run_pytest(choice: list[str]) -> Tally:
         return held_to_status(read_report(report), status)
 
 
+def lab(command: str) -> bool:
+    return subprocess.run(["tests/lab/lab", command]).returncode == 0
+
+
 @contextmanager
 def shared_lab() -> Iterator[None]:
     """Each pytest would otherwise start a lab of its own, and stop it under the other."""
-
-    def lab(command: str) -> bool:
-        return subprocess.run(["tests/lab/lab", command]).returncode == 0
-
     is_ours = not lab("status") and lab("check") and lab("up")
     try:
         yield
@@ -91,33 +99,57 @@ def shared_lab() -> Iterator[None]:
             lab("down")
 
 
-def run_all_end_to_end() -> Tally:
-    """These tests mostly wait for Flink, so two at a time take little more than half as long."""
-    lanes = [
-        ["-m", "not alone", *FIRST_LANE],
-        ["-m", "not alone", *(f"--ignore={file}" for file in FIRST_LANE)],
-    ]
-    with shared_lab():
-        with ThreadPoolExecutor(len(lanes)) as pool:
-            tallies = list(pool.map(run_pytest, lanes))
-        return sum(tallies, run_pytest(["-m", "alone"]))
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--all", action="store_true", help="the slow end-to-end tests too")
-    parser.add_argument("unit_tests", nargs="+", help="the unit tests' programs")
-    options = parser.parse_args()
-
+def run_core(unit_tests: list[str]) -> Tally:
     tally: Tally = Counter()
-    for program in options.unit_tests:
+    for program in unit_tests:
         tally += run_unit_test(program)
     tally += run_counting(["build/sim"])
     tally += run_counting(["build/sanitize/sim", "--quick"])
     for corpus in sorted(Path("tests/fuzz/corpus").iterdir()):
         tally += run_counting([f"build/sanitize/replay-{corpus.name}", *map(str, corpus.iterdir())])
     sys.stdout.flush()
-    tally += run_all_end_to_end() if options.all else run_pytest(["-m", "not slow"])
+    return tally
+
+
+def files_of(piece: str) -> list[str]:
+    if piece == "rest":
+        return [f"--ignore={file}" for other in FILES for file in files_of(other)]
+    return [f"tests/e2e/test_{name}.py" for name in FILES[piece]]
+
+
+def run_in_lanes(choice: list[str]) -> Tally:
+    """These tests mostly wait for Flink, so two at a time take little more than half as long."""
+    lanes = [[*choice, f"--lane={lane}/{LANES}"] for lane in range(LANES)]
+    with ThreadPoolExecutor(LANES) as pool:
+        return sum(pool.map(run_pytest, lanes), Counter())
+
+
+def run_pieces(pieces: list[str]) -> Tally:
+    tally: Tally = Counter()
+    with shared_lab():
+        for piece in pieces:
+            if piece == "zoo" and lab("check"):
+                lab("fetch")
+            if piece == "alone":
+                tally += run_pytest(["-m", "alone"])
+            else:
+                tally += run_in_lanes(["-m", "not alone", *files_of(piece)])
+    return tally
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all", action="store_true", help="the slow end-to-end tests too")
+    parser.add_argument("--piece", action="append", choices=PIECES, help="only this part of --all")
+    parser.add_argument("unit_tests", nargs="+", help="the unit tests' programs")
+    options = parser.parse_args()
+
+    pieces = options.piece or PIECES
+    tally = run_core(options.unit_tests) if "core" in pieces else Counter()
+    if not options.all:
+        tally += run_pytest(["-m", "not slow"])
+    elif pieces != ["core"]:
+        tally += run_pieces([piece for piece in pieces if piece != "core"])
 
     closing = f"{tally['passed']} passed, {tally['failed']} failed"
     if tally["skipped"]:

@@ -34,8 +34,9 @@ final class Operator {
 
         boolean isChained() {
             Class<?> generator = flinkClass("streaming.api.graph.StreamingJobGraphGenerator");
-            return Reflect.<Boolean>call(from.graph, "isChainingEnabled")
-                    && Reflect.<Boolean>call(generator, "isChainable", edge, from.graph);
+            boolean isChainable = call(generator, "isChainable", edge, from.graph);
+            forgetChains(from.graph);
+            return isChainable && Reflect.<Boolean>call(from.graph, "isChainingEnabled");
         }
 
         void rebalance() {
@@ -88,6 +89,16 @@ final class Operator {
         return operators.values();
     }
 
+    /**
+     * Asked what is chained, Flink 2 notes each chain's first operator in the graph. The HA store
+     * would get those too, and its reader cannot load the user's classes.
+     */
+    static void forgetChains(Object graph) {
+        if (Reflect.has(graph, "cacheHeadOperatorForNode", null, null)) {
+            Reflect.<Map<?, ?>>get(graph, "nodeToHeadOperatorCache").clear();
+        }
+    }
+
     int parallelism() {
         return call(node, "getParallelism");
     }
@@ -102,6 +113,10 @@ final class Operator {
 
     boolean startsChain() {
         return inputs.stream().noneMatch(Edge::isChained);
+    }
+
+    Operator headOfChain() {
+        return startsChain() ? this : inputs.get(0).from.headOfChain();
     }
 
     void startNewChain() {

@@ -32,6 +32,7 @@ final class OperatorIds {
         Map<Integer, byte[]> byNumber =
                 call(Reflect.construct("streaming.api.graph.StreamGraphHasherV2"),
                         "traverseStreamGraphAndGenerateHashes", graph);
+        Operator.forgetChains(graph);
         operators.forEach(each -> ids.put(each, byNumber.get(call(each.node, "getId"))));
     }
 
@@ -41,7 +42,8 @@ final class OperatorIds {
 
     /**
      * Takes the ids that the graph had at the parallelism that wrote `snapshot`. Only the edges
-     * that `mayDiffer` are tried the other way, and an id counts only if the snapshot has it.
+     * that `mayDiffer` are tried the other way. Unless the snapshot has the id of every operator,
+     * it is of another graph, where the same place may be another operator's; then nothing changes.
      */
     void match(Snapshot snapshot, Predicate<Operator.Edge> mayDiffer) {
         Map<Operator, byte[]> flinks = new HashMap<>(ids);
@@ -61,6 +63,9 @@ final class OperatorIds {
             }
             operator.outputs.stream().map(edge -> edge.to).filter(queued::add).forEach(queue::add);
         }
+        if (operators.stream().anyMatch(each -> each.uid == null && !snapshot.has(of(each)))) {
+            ids.putAll(flinks);
+        }
     }
 
     private byte[] choose(Operator operator, Map<Operator, byte[]> flinks, Snapshot snapshot,
@@ -75,7 +80,7 @@ final class OperatorIds {
         long most = least + operator.outputs.stream().filter(mayDiffer).count();
         for (long count = least; count <= most; count++) {
             byte[] id = generate(operator, count, ids);
-            if (snapshot.operatorIds().contains(hex(id))) {
+            if (snapshot.has(hex(id))) {
                 return id;
             }
         }

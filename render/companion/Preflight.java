@@ -17,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
@@ -36,6 +37,7 @@ public final class Preflight {
     private static final long MOST_OUTPUT = 256 * 1024;
     private static final String ENTRY_POINT =
             "container.entrypoint.StandaloneApplicationClusterEntryPoint";
+    private static final String DOWNLOADS = "user.artifacts.base-dir";
     private static final PrintStream LOG = System.out;
 
     /** Flink calls a static main(), which has no other way to find it. */
@@ -115,8 +117,7 @@ public final class Preflight {
         Object program;
         try {
             addLocalJar(configuration);
-            program =
-                    call(flinkClass(ENTRY_POINT), "getPackagedProgram", commandLine, configuration);
+            program = fetchProgram(commandLine, configuration);
         } catch (Throwable e) {
             return fail("jarError", e);
         }
@@ -131,6 +132,28 @@ public final class Preflight {
         } catch (Throwable e) {
             return fail("mainError", e);
         }
+    }
+
+    /**
+     * Flink takes any file of the right name for a finished download, and this JVM may be killed.
+     * So the real start finds the jar only once it is whole, and then need not fetch it again.
+     */
+    private static Object fetchProgram(Object commandLine, Object configuration) {
+        String folder = Reflect.<Map<String, String>>call(configuration, "toMap").get(DOWNLOADS);
+        File aside = new File(folder, "preflight-" + UUID.randomUUID());
+        if (folder != null) {
+            call(configuration, "setString", DOWNLOADS, aside.getPath());
+        }
+        Object program =
+                call(flinkClass(ENTRY_POINT), "getPackagedProgram", commandLine, configuration);
+        for (File file : aside.isDirectory() ? aside.listFiles() : new File[0]) {
+            try {
+                Files.createLink(Paths.get(folder, file.getName()), file.toPath());
+            } catch (IOException e) {
+                System.out.println("flinksync: the start will not use this download: " + e);
+            }
+        }
+        return program;
     }
 
     /** Flink passes over a class path entry that it cannot read, and then misses the class. */

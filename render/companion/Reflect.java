@@ -50,8 +50,8 @@ final class Reflect {
         return (T) invoke(method, target, arguments);
     }
 
-    static boolean has(Object target, String method) {
-        return findMethod(target, method, new Object[0]) != null;
+    static boolean has(Object target, String method, Object... arguments) {
+        return findMethod(target, method, arguments) != null;
     }
 
     /** For a method that returns a collection, which may then be changed. */

@@ -6,6 +6,7 @@ import static flinksync.Reflect.flinkClass;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -20,13 +21,17 @@ import java.util.stream.Stream;
  * labels each vertex for the agent. docs/scaling.md tells users the same.
  */
 final class Shape {
+    private static final int DEFAULT_MAX_PARALLELISM = 128;
+
     private final Submission submission;
     private final Collection<Operator> operators;
     /** Their parallelism is not the job's, or may have been copied from one whose is not. */
     private final Set<Operator> apart = new HashSet<>();
     private final Set<Operator> overridden = new HashSet<>();
-    /** Their own max parallelism had to give way to the snapshot's, so Flink does not see it. */
-    private final Set<Operator> unlimited = new HashSet<>();
+    /** The heads of chains whose parallelism has a limit that Flink does not see. */
+    private final Set<Operator> limited = new HashSet<>();
+    private Snapshot snapshot = Snapshot.NONE;
+    private OperatorIds ids;
 
     Shape(Submission submission) {
         this.submission = submission;
@@ -39,14 +44,16 @@ final class Shape {
         if (!call(submission.streamGraph, "getJobType").toString().equals("STREAMING")) {
             return;
         }
-        OperatorIds ids = new OperatorIds(submission.streamGraph, operators);
-        Snapshot snapshot = Snapshot.NONE;
+        ids = new OperatorIds(submission.streamGraph, operators);
         if (edges().anyMatch(this::dependsOnParallelism)) {
             snapshot = source.get();
             ids.match(snapshot, this::dependsOnParallelism);
         }
-        keepMaxParallelism(snapshot, ids);
-        applyOverrides(ids);
+        keepExchanges();
+        edges().filter(edge -> edge.isChained() && !mayShareMaxParallelism(edge))
+                .forEach(edge -> edge.to.startNewChain());
+        keepMaxParallelism();
+        applyOverrides();
         edges().filter(edge -> edge.isForward() && edge.from.parallelism() != edge.to.parallelism())
                 .forEach(Operator.Edge::rebalance);
         ids.impose();
@@ -77,41 +84,93 @@ final class Shape {
                         || edge.from.ownMaxParallelism != edge.to.ownMaxParallelism);
     }
 
-    /** A chain stores the state of all its operators under the max parallelism of the first. */
-    private void keepMaxParallelism(Snapshot snapshot, OperatorIds ids) {
-        for (Operator operator : operators) {
-            int own = operator.ownMaxParallelism;
-            int stored = snapshot.maxParallelism(ids.of(operator));
-            int limit = own == 0 || (stored > 0 && stored < own) ? stored : own;
-            if (limit > 0 && operator.parallelism() > limit && !operator.hasOwnParallelism) {
-                operator.setParallelism(limit);
-            }
-            // Only key groups make the number matter, and those Flink must refuse to change.
-            if (own > 0 && stored > 0 && own != stored && !operator.isKeyed()) {
-                call(operator.node, "setMaxParallelism", stored);
-                if (own < stored) {
-                    unlimited.add(operator);
-                }
-            }
-        }
-        for (Operator.Edge edge : edges().collect(Collectors.toList())) {
-            if (edge.isChained() && !agreeOnMaxParallelism(edge, snapshot, ids)) {
-                edge.to.startNewChain();
-            }
+    /**
+     * Records in flight show that an edge was a rebalance when the checkpoint was taken. Flink
+     * would drop them without a word if it were inside a chain now.
+     */
+    private void keepExchanges() {
+        List<Operator.Edge> exchanges = edges()
+                .filter(edge -> edge.isChained() && hasRecordsInFlight(edge))
+                .collect(Collectors.toList());
+        if (!exchanges.isEmpty()) {
+            // Flink finds an output's records by its number, so the other borders must stay too.
+            edges().filter(edge -> edge.isChained() && isBorder(edge))
+                    .forEach(edge -> edge.to.startNewChain());
+            exchanges.forEach(Operator.Edge::rebalance);
         }
     }
 
-    private static boolean agreeOnMaxParallelism(
-            Operator.Edge edge, Snapshot snapshot, OperatorIds ids) {
+    private boolean hasRecordsInFlight(Operator.Edge edge) {
+        return snapshot.hasOutputInFlight(ids.of(edge.from))
+                || snapshot.hasInputInFlight(ids.of(edge.to));
+    }
+
+    private static boolean isBorder(Operator.Edge edge) {
+        return edge.from.hasOwnParallelism != edge.to.hasOwnParallelism;
+    }
+
+    /** A chain stores the state of all its operators under the max parallelism of the first. */
+    private boolean mayShareMaxParallelism(Operator.Edge edge) {
         int before = snapshot.maxParallelism(ids.of(edge.from));
         int after = snapshot.maxParallelism(ids.of(edge.to));
-        return before > 0 && after > 0
-                ? before == after
-                : edge.from.ownMaxParallelism == edge.to.ownMaxParallelism;
+        if (before > 0 && after > 0) {
+            return before == after;
+        }
+        // What would be chained at any parallelism must stay so, or records lose their order.
+        return edge.from.ownMaxParallelism == edge.to.ownMaxParallelism
+                || (!isBorder(edge) && edge.to.ownMaxParallelism != 1);
+    }
+
+    private void keepMaxParallelism() {
+        Map<List<Operator>, Integer> limits = new HashMap<>();
+        chains().forEach(chain -> limits.put(chain, limitOf(chain)));
+        limits.forEach((chain, limit) -> {
+            Operator head = chain.get(0);
+            int own = head.ownMaxParallelism;
+            int stored = snapshot.maxParallelism(ids.of(head));
+            // Only key groups make the number matter, and those Flink must refuse to change.
+            if (own > 0 && stored > 0 && own != stored && !head.isKeyed()) {
+                call(head.node, "setMaxParallelism", stored);
+                own = stored;
+            }
+            int unset = Math.min(storedLimitOf(chain), DEFAULT_MAX_PARALLELISM);
+            if (limit < (own > 0 ? own : unset)) {
+                limited.add(head);
+            }
+            boolean isFree = chain.stream().noneMatch(operator -> operator.hasOwnParallelism);
+            if (isFree && head.parallelism() > limit) {
+                chain.forEach(operator -> operator.setParallelism(limit));
+            }
+        });
+    }
+
+    /** What is fed one to one must not grow past what feeds it: records would lose their order. */
+    private int limitOf(List<Operator> chain) {
+        Operator head = chain.get(0);
+        int limit = storedLimitOf(chain);
+        if (head.ownMaxParallelism > 0) {
+            limit = Math.min(limit, head.ownMaxParallelism);
+        }
+        for (Operator.Edge edge : head.inputs) {
+            if (edge.isForward() && !edge.from.hasOwnParallelism && !apart.contains(edge.from)) {
+                limit = Math.min(limit, limitOf(edge.from.headOfChain().chain()));
+            }
+        }
+        return limit;
+    }
+
+    /** Flink holds a vertex to the max parallelism in the snapshot only if it has state there. */
+    private int storedLimitOf(List<Operator> chain) {
+        return chain.stream()
+                .map(ids::of)
+                .filter(id -> snapshot.hasState(id) || snapshot.hasInputInFlight(id))
+                .mapToInt(snapshot::maxParallelism)
+                .min()
+                .orElse(Integer.MAX_VALUE);
     }
 
     /** Flink 2 passes these over for an application, and Flink 1 applies them out of our sight. */
-    private void applyOverrides(OperatorIds ids) {
+    private void applyOverrides() {
         Object key =
                 Reflect.get(flinkClass("configuration.PipelineOptions"), "PARALLELISM_OVERRIDES");
         Map<String, String> overrides = call(submission.configuration, "get", key);
@@ -152,10 +211,13 @@ final class Shape {
 
     private String sizing(List<Operator> chain) {
         Operator head = chain.get(0);
-        if (overridden.contains(head) || head.builtParallelism != submission.parallelism()) {
+        boolean isHeldBack = limited.contains(head) && head.parallelism() < head.builtParallelism;
+        if (overridden.contains(head)
+                || isHeldBack
+                || head.builtParallelism != submission.parallelism()) {
             return "fixed";
         }
-        if (chain.stream().noneMatch(each -> apart.contains(each) || unlimited.contains(each))) {
+        if (!limited.contains(head) && chain.stream().noneMatch(apart::contains)) {
             return "follows";
         }
         // setParallelism(4) in a job at 4 may as well be setParallelism(env.getParallelism()).

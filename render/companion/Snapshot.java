@@ -6,13 +6,16 @@ import static flinksync.Reflect.list;
 
 import java.io.DataInputStream;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 
 /** The metadata of a savepoint or checkpoint. It lists every operator, with state or without. */
 final class Snapshot {
@@ -53,26 +56,53 @@ final class Snapshot {
         return state == null ? 0 : Reflect.<Integer>call(state, "getMaxParallelism");
     }
 
+    boolean has(String operatorId) {
+        return operators.containsKey(operatorId);
+    }
+
+    /** Of its own, and not only records in flight. */
+    boolean hasState(String operatorId) {
+        return has(operatorId)
+                && (call(operators.get(operatorId), "getCoordinatorState") != null
+                        || Stream.of("ManagedKeyed", "RawKeyed", "ManagedOperator", "RawOperator")
+                                .anyMatch(kind -> !handles(operatorId, kind).isEmpty()));
+    }
+
+    /** An unaligned checkpoint stores the records before a chain with its first operator. */
+    boolean hasInputInFlight(String operatorId) {
+        return !handles(operatorId, "InputChannel").isEmpty();
+    }
+
+    /** And those behind a chain with its last one. */
+    boolean hasOutputInFlight(String operatorId) {
+        return !handles(operatorId, "ResultSubpartition").isEmpty();
+    }
+
+    private List<Object> handles(String operatorId, String kind) {
+        List<Object> handles = new ArrayList<>();
+        if (has(operatorId)) {
+            list(operators.get(operatorId), "getStates")
+                    .forEach(subtask -> handles.addAll(list(subtask, "get" + kind + "State")));
+        }
+        return handles;
+    }
+
     Report describe(String operatorId) {
-        Object state = operators.get(operatorId);
-        boolean hasState = call(state, "getCoordinatorState") != null;
         Set<String> contents = new TreeSet<>();
-        for (Object subtask : list(state, "getStates")) {
-            hasState |= Reflect.<Boolean>call(subtask, "hasState");
-            if (!list(subtask, "getManagedKeyedState").isEmpty()) {
-                contents.add("keyed state");
-            }
-            for (Object handle : list(subtask, "getManagedOperatorState")) {
-                Map<String, ?> names = call(handle, "getStateNameToPartitionOffsets");
-                contents.addAll(names.keySet());
-            }
+        if (!handles(operatorId, "ManagedKeyed").isEmpty()) {
+            contents.add("keyed state");
+        }
+        for (Object handle : handles(operatorId, "ManagedOperator")) {
+            Map<String, ?> byName = call(handle, "getStateNameToPartitionOffsets");
+            contents.addAll(byName.keySet());
         }
         return new Report()
                 .put("id", operatorId)
-                .put("name", nameOf(state))
+                .put("name", nameOf(operators.get(operatorId)))
                 .put("contents", String.join(", ", contents))
-                .put("hasState", hasState)
-                .put("bytes", call(state, "getStateSize"))
+                .put("hasState", hasState(operatorId))
+                .put("inFlight", hasInputInFlight(operatorId) || hasOutputInFlight(operatorId))
+                .put("bytes", call(operators.get(operatorId), "getStateSize"))
                 .put("maxParallelism", maxParallelism(operatorId));
     }
 

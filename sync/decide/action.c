@@ -49,7 +49,9 @@ const struct cluster_spec *action_baseline(const struct record *record)
 
 struct size_limits size_limits_of(const struct record *record)
 {
-    return (struct size_limits){record->max_parallelism, record->current.graph};
+    const struct release *current = &record->current;
+    return (struct size_limits){record->max_parallelism, current->graph,
+                                current->parallelism == 0 ? current->replicas : 0};
 }
 
 struct action_facts action_facts_from_record(const struct record *record)

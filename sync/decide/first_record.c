@@ -114,6 +114,7 @@ static void adopt(struct context *context, const struct release_view *view)
         .commit = stored->commit,
         .job_id = text_or(view->gate.job_id, stored->identity.job_id),
         .is_hot = stored->identity.is_hot,
+        .has_companion = stored->has_companion,
         .ha_id = stored->identity.ha_id,
         .first_parallelism = stored->identity.parallelism,
         .replicas = view->task_manager_replicas > 0 ? view->task_manager_replicas
@@ -121,7 +122,7 @@ static void adopt(struct context *context, const struct release_view *view)
         .stage = view->gate.state == GATE_CLOSED ? RELEASE_EVICTING : RELEASE_OPENED,
         .pod_uid = view->gate.pod_uid,
         .origin = {.path = view->gate.restore, .is_savepoint = true},
-        .awaits_main = spec->job.present,
+        .awaits_main = stored->has_companion,
         .may_have_job = true,
         .has_run = view->gate.verified,
         .never_started = pod != NULL && pod->never_started,

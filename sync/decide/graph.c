@@ -91,6 +91,7 @@ int replicas_in_git(const struct cluster_spec *spec, const struct size_limits *l
 {
     int stated = spec->task_manager.replicas;
     int needed = replicas_for(spec, &limits->graph, capped_parallelism(spec, stated, limits));
+    needed = needed > limits->replicas_found ? needed : limits->replicas_found;
     return spec->counts_parallelism && needed > stated ? needed : stated;
 }
 

@@ -46,6 +46,7 @@ int graph_slots_at(const struct graph *graph, int parallelism);
 struct size_limits {
     int max_parallelism; /* fixed by the state; 0: not known */
     struct graph graph;
+    int replicas_found; /* by a rebuilt record, until it has seen the graph that may need them */
 };
 
 /* The count that Git stands for: the stated one, or what the stated parallelism needs. */

@@ -75,6 +75,7 @@ struct stored_release {
     struct release_identity identity;
     const struct cluster_spec *spec;
     const char *commit;
+    bool has_companion;
 };
 
 /* One for each release number that any object or pod of the cluster carries. */
@@ -214,6 +215,7 @@ struct state_view {
     const char *contents; /* the names of its states, as far as the metadata has them */
     const char *vertex;   /* the id of the new graph's vertex that takes it; or NULL */
     bool has_state;
+    bool has_records_in_flight; /* only an unaligned checkpoint has */
     int64_t bytes;
     int max_parallelism;
 };

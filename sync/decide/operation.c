@@ -159,7 +159,7 @@ static struct size_limits limits_with(const struct record *record, const struct 
 {
     const struct operation *operation = &record->operation;
     bool keeps_limit = !operation->state_optional || operation->kind == OPERATION_SCALE;
-    return (struct size_limits){keeps_limit ? record->max_parallelism : 0, *graph};
+    return (struct size_limits){keeps_limit ? record->max_parallelism : 0, .graph = *graph};
 }
 
 int operation_parallelism(const struct record *record, const struct graph *graph)

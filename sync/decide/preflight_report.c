@@ -73,7 +73,7 @@ static const char *why_state_does_not_fit(struct context *context,
                 operator_name(context, state), state->max_parallelism, vertex->max_parallelism,
                 state->max_parallelism);
         }
-        if (vertex->parallelism > state->max_parallelism) {
+        if (state->has_state && vertex->parallelism > state->max_parallelism) {
             return words(context,
                          "the state of %s has a max parallelism of %d, and the new job runs it at "
                          "%d. Stay at or below %d",
@@ -119,7 +119,9 @@ const char *preflight_state_failure(struct context *context, const struct prefli
         if (misfit != NULL) {
             return misfit;
         }
-        if (state->vertex == NULL && state->has_state) {
+        /* What is in flight at one checkpoint says nothing of the snapshot that will be taken. */
+        bool matters = state->has_state || (is_origin && state->has_records_in_flight);
+        if (state->vertex == NULL && matters) {
             texts_add(context->arena, &unclaimed, describe_state(context, state));
         }
     }

@@ -42,6 +42,7 @@ static struct state_view read_state(const struct node *state)
         .contents = text_at(state, "contents"),
         .vertex = text_at(state, "vertex"),
         .has_state = node_as_bool(map_get(state, "hasState"), true),
+        .has_records_in_flight = node_as_bool(map_get(state, "inFlight"), false),
         .bytes = node_as_integer(map_get(state, "bytes"), 0),
         .max_parallelism = (int)(max_parallelism & INT32_MAX),
     };

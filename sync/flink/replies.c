@@ -152,8 +152,7 @@ bool read_job_details(struct arena *arena, const struct node *reply, struct job_
             read_vertex(list_at(listed, i), text_at(list_find(plan, "id", id), "description"));
     }
     out->vertices = vertices;
-    /* A job that waits for its first slots may list vertices, and have no plan with their labels.
-     */
+    /* A job that waits for its first slots may list vertices before it has a plan. */
     out->vertex_count = list_count(plan) > 0 ? list_count(listed) : 0;
     return node_is(listed, NODE_LIST);
 }

@@ -47,6 +47,7 @@ struct node *revision_new(struct arena *arena, struct cluster_id id, const struc
     map_set(arena, data, "replicas", node_integer(arena, identity.replicas));
     map_set(arena, data, "parallelism", node_integer(arena, identity.parallelism));
     map_set(arena, data, "isHot", node_bool(arena, identity.is_hot));
+    map_set(arena, data, "hasCompanion", node_bool(arena, release->has_companion));
     map_set_string(arena, data, "spec", spec_stored_text(release->spec));
     struct node *parts = map_ensure(arena, data, "parts");
     for (enum release_part part = 0; part < PART_COUNT; part++) {
@@ -74,6 +75,7 @@ const struct stored_release *revision_read(struct arena *arena, const struct nod
     struct stored_release *stored = ARENA_NEW(arena, struct stored_release);
     stored->spec = spec;
     stored->commit = arena_text(arena, kube_text(data, "commit"));
+    stored->has_companion = node_as_bool(map_get(data, "hasCompanion"), false);
     stored->identity = (struct release_identity){
         .number = (int)node_as_integer(map_get(revision, "revision"), 0),
         .job_id = arena_text(arena, kube_text(data, "jobId")),

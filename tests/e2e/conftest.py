@@ -21,12 +21,17 @@ RELAY = pytest.StashKey[Relay]()
 FAILED = pytest.StashKey[bool]()
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--lane", default="0/1", help="K/N: every Nth test, from the Kth")
+
+
 def pytest_configure() -> None:
     # As on Ctrl-C, the fixtures then remove their clusters instead of leaving them to run.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+@pytest.hookimpl(trylast=True)  # type: ignore[misc]
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """Puts the tests that can share a running cluster next to each other."""
 
     def cluster_of(item: pytest.Item) -> str:
@@ -36,6 +41,8 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
         return str(parameters.get("setup", Setup()))
 
     items.sort(key=cluster_of)
+    lane, lanes = map(int, config.getoption("--lane").split("/"))
+    items[:] = items[lane::lanes]
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:

@@ -37,12 +37,28 @@ def test_a_pinned_operator_without_a_uid_stays_single_and_keeps_its_state(stage)
     deploy_at(animal, 1)
 
 
+@pytest.mark.slow
+def test_a_new_job_manager_recovers_the_graph_with_its_ids_and_labels(stage):
+    animal = Animal(stage, "no-uids")
+    animal.start()
+    animal.scale_to(2)
+    deploy_at(animal, 2)
+
+    animal.kube.kubectl("delete", "pod", *animal.pods("jobmanager"))
+    animal.expect_failover()
+
+    job_id = animal.flink.job_id()
+    animal.scale_to(1)
+    deploy_at(animal, 1)
+    assert animal.flink.job_id() == job_id
+
+
 def test_two_slot_sharing_groups_share_the_task_managers(stage):
     animal = Animal(stage, "two-groups")
     animal.start()
 
     animal.expect_parallelism(1)
-    status = animal.command("status", "-o", "json").json()["clusters"][0]
+    status = animal.command("status", "-o", "json").json()
     assert (status["replicas"], status["parallelism"]) == (2, 1)
     assert [vertex["slotSharingGroup"] for vertex in status["vertices"]] == [1, 2]
 

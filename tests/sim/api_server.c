@@ -147,6 +147,7 @@ static void store_release(struct workload *workload, const struct release *relea
         .identity = workload->identity,
         .spec = spec_hold(arena, release->spec),
         .commit = arena_text(arena, release->commit),
+        .has_companion = release->has_companion,
     };
     stored->identity.replicas = release->replicas;
     workload->stored = stored;

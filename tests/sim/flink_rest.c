@@ -272,6 +272,10 @@ static enum result run_program(struct workload *workload, const struct effect *e
 {
     const struct release *release = effect->release;
     const struct program *program = &workload->program;
+    if (!release->has_companion) {
+        world_fail(workload->cluster->world, "%s runs its job without the launcher",
+                   workload->name);
+    }
     bool passes = program->passes_preflight && effect->kind == EFFECT_TRY_JOB;
     if ((program->main_error != NULL && !passes) || program->jar_is_gone) {
         error_set(error, "%s", text_or(program->main_error, JAR_IS_GONE));

@@ -130,10 +130,11 @@ static void a_rebuilt_record_finds_the_graph_again(struct cluster *cluster)
     cluster->blueprint.argument = "--two-groups";
     cluster->blueprint.parallelism = 2;
     const struct workload *first = deploy(cluster);
+    cluster->weather.flink_unreachable_until = cluster->world->now + MINUTE;
     person_delete_resource(cluster);
     expect_green(cluster);
     EXPECT(cluster, running(cluster) == first && first->flink.job.restarts == 0);
-    EXPECT(cluster, runs_at(cluster, 2, 4));
+    EXPECT(cluster, runs_at(cluster, 2, 4) && last_in_history(cluster)->kind == OPERATION_NONE);
 }
 
 const struct scenario GRAPH_SCENARIOS[] = {

@@ -135,6 +135,9 @@ static void a_running_job_is_read_whole(void **version)
     assert_int_equal(view.job.vertex_count, 2);
     assert_int_equal(view.job.vertices[1].max_parallelism, 128);
     assert_int_equal(view.job.vertices[1].wanted, 1);
+    assert_int_equal(view.job.vertices[0].sizing, SIZING_FIXED);
+    assert_int_equal(view.job.vertices[1].sizing, SIZING_FOLLOWS);
+    assert_int_equal(view.job.vertices[1].group, 1);
     assert_false(view.job.failed_over);
     assert_int_equal(view.load_count, 1);
     assert_string_equal(view.loads[0].pod, "busy");
