@@ -1,9 +1,7 @@
 """Our memory arithmetic, against Flink's own."""
 
-import os
 import random
 import subprocess
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -44,20 +42,6 @@ def drawn_settings(rng: random.Random, role: str) -> dict[str, str]:
     return {f"{role}.memory.{key}": value for key, value in settings.items()}
 
 
-def flink_jar(version: str, folder: Path) -> Path:
-    """Flink's own jar, out of the lab's image."""
-    lab.image(version)
-    archive = max((lab.folder().parent / "images").glob(f"{version}-*.tar"), key=os.path.getmtime)
-    with (
-        tarfile.open(archive) as image,
-        tarfile.open(fileobj=image.extractfile("layer.tar")) as layer,
-    ):
-        (member,) = (each for each in layer if "/lib/flink-dist" in each.name)
-        member.name = "flink-dist.jar"
-        layer.extract(member, folder)
-    return folder / member.name
-
-
 @pytest.mark.usefixtures("in_lab")
 @pytest.mark.parametrize("version", ["2.1", pytest.param("1.20", marks=pytest.mark.slow)])
 def test_memory_is_refused_exactly_when_flink_refuses_it(tmp_path: Path, version: str) -> None:
@@ -68,7 +52,7 @@ def test_memory_is_refused_exactly_when_flink_refuses_it(tmp_path: Path, version
 
     lines = "\n".join(" ".join(f"{key}={value}" for key, value in each.items()) for each in cases)
     judge = [lab.ROOT / "tests/e2e/flink/JudgeMemory.java"]
-    java = ["java", "-XX:TieredStopAtLevel=1", "-cp", flink_jar(version, tmp_path), *judge]
+    java = ["java", "-XX:TieredStopAtLevel=1", "-cp", lab.flink_jar(version, tmp_path), *judge]
     verdicts = subprocess.run(java, input=lines, capture_output=True, text=True, check=True).stdout
 
     specs = [

@@ -4,6 +4,7 @@ import functools
 import os
 import subprocess
 import sys
+import tarfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -48,6 +49,20 @@ def image(version: str) -> str:
     loading = subprocess.run([SCRIPT, "image", version], capture_output=True, text=True)
     assert loading.returncode == 0, loading.stderr + loading.stdout
     return f"lab.invalid/flink:{version}"
+
+
+def flink_jar(version: str, into: Path) -> Path:
+    """Flink's own jar, out of the image."""
+    image(version)
+    archive = max((folder().parent / "images").glob(f"{version}-*.tar"), key=os.path.getmtime)
+    with (
+        tarfile.open(archive) as outer,
+        tarfile.open(fileobj=outer.extractfile("layer.tar")) as layer,
+    ):
+        (member,) = (each for each in layer if "/lib/flink-dist" in each.name)
+        member.name = "flink-dist.jar"
+        layer.extract(member, into)
+    return into / member.name
 
 
 def jar_url(version: str, file: str = "ledger.jar") -> str:

@@ -1,0 +1,78 @@
+"""The shape that the companion gives a graph, on Flink's own classes and with no cluster."""
+
+import json
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import lab
+
+JAVA = ["java", "-XX:TieredStopAtLevel=1", "--add-opens=java.base/java.util=ALL-UNNAMED"]
+
+
+class Shapes:
+    def __init__(self, version: str, folder: Path) -> None:
+        self.folder = folder
+        self.flink = lab.flink_jar(version, folder)
+        source = lab.ROOT / "tests/e2e/flink/Shapes.java"
+        self.run("javac", "-cp", self.flink, "-d", folder / "classes", source)
+        self.run("jar", "cf", folder / "shapes.jar", "-C", folder / "classes", ".")
+
+    def run(self, *command) -> str:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def checkpoint(self, name: str) -> str:
+        # Flink looks up the host's own name, which nothing in the lab resolves.
+        hosts = self.folder / "hosts"
+        hosts.write_text(f"127.0.0.1 localhost {socket.gethostname()}\n")
+        class_path = f"{self.flink}:{self.folder}/shapes.jar"
+        java = [*JAVA, f"-Djdk.net.hosts.file={hosts}", "-cp", class_path]
+        return self.run(*java, "Shapes", name, self.folder / name).strip()
+
+    def preflight(self, name: str, parallelism: int, snapshot: str | None = None):
+        request = self.folder / "request"
+        lines = [f"jar={self.folder}/shapes.jar", *([f"snapshot={snapshot}"] if snapshot else [])]
+        request.write_text("\n".join(lines))
+        (self.folder / "config.yaml").write_text(f"parallelism.default: {parallelism}\n")
+        output = self.run(
+            *(*JAVA, "-cp", f"{self.flink}:{lab.ROOT}/build/companion.jar"),
+            *("flinksync.Preflight", request, "--configDir", self.folder),
+            *("--job-classname", "flinksync.Launcher", "--", "Shapes", name),
+        )
+        return json.loads(output.split("flinksync-report: ")[1])["preflight"]
+
+
+@pytest.fixture(scope="module", params=["2.1", pytest.param("1.20", marks=pytest.mark.slow)])
+def shapes(in_lab, request, tmp_path_factory):
+    return Shapes(request.param, tmp_path_factory.mktemp("shapes"))
+
+
+def chains(report):
+    return [(vertex["name"], vertex["parallelism"]) for vertex in report["vertices"]]
+
+
+def test_what_follows_a_capped_operator_stays_behind_it_in_order(shapes):
+    report = shapes.preflight("capped", 4)
+
+    assert chains(report)[1:] == [("sum -> format -> out: Writer", 2)]
+
+
+def test_an_exchange_with_records_in_flight_is_not_chained_away(shapes):
+    assert len(chains(shapes.preflight("slow", 1))) == 1
+
+    report = shapes.preflight("slow", 1, shapes.checkpoint("slow"))
+
+    assert chains(report) == [("Source: Sequence Source", 1), ("slow -> out: Writer", 1)]
+    in_flight = [state for state in report["states"] if state["inFlight"]]
+    assert {state["vertex"] for state in in_flight} == {each["id"] for each in report["vertices"]}
+
+
+def test_the_state_of_another_graph_is_not_handed_to_an_operator_in_the_same_place(shapes):
+    report = shapes.preflight("max-then-sum", 2, shapes.checkpoint("sum"))
+
+    (keyed,) = (state for state in report["states"] if "keyed state" in state["contents"])
+    assert "vertex" not in keyed
