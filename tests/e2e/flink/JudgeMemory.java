@@ -7,12 +7,14 @@ import org.apache.flink.runtime.jobmanager.JobManagerProcessSpec;
 import org.apache.flink.runtime.jobmanager.JobManagerProcessUtils;
 
 /**
- * Reads lines of "key=value ..." for one role each, and prints "ok" or why Flink refuses that memory.
- * These are the calls that Flink's start scripts make through bash-java-utils.jar.
+ * Reads lines of "key=value ..." for one role each, and prints "ok" or why Flink refuses that
+ * memory. These are the calls that Flink's start scripts make through bash-java-utils.jar.
  */
 public class JudgeMemory {
     public static void main(String[] args) throws Exception {
-        new BufferedReader(new InputStreamReader(System.in)).lines().map(JudgeMemory::judge).forEach(System.out::println);
+        new BufferedReader(new InputStreamReader(System.in)).lines()
+                .map(JudgeMemory::judge)
+                .forEach(System.out::println);
     }
 
     static String judge(String line) {
@@ -26,12 +28,14 @@ public class JudgeMemory {
                 return "ok";
             }
             // Not public before Flink 2.0.
-            Method divide = JobManagerProcessUtils.class.getDeclaredMethod("processSpecFromConfig", Configuration.class);
+            Method divide = JobManagerProcessUtils.class
+                    .getDeclaredMethod("processSpecFromConfig", Configuration.class);
             divide.setAccessible(true);
-            long heap = ((JobManagerProcessSpec) divide.invoke(null, config)).getJvmHeapMemorySize().getBytes();
-            return heap > 0 ? "ok" : "Java refuses -Xmx0";
+            JobManagerProcessSpec spec = (JobManagerProcessSpec) divide.invoke(null, config);
+            return spec.getJvmHeapMemorySize().getBytes() > 0 ? "ok" : "Java refuses -Xmx0";
         } catch (RuntimeException | ReflectiveOperationException refusal) {
-            return String.valueOf(refusal.getCause() != null ? refusal.getCause() : refusal).replace('\n', ' ');
+            return String.valueOf(refusal.getCause() != null ? refusal.getCause() : refusal)
+                    .replace('\n', ' ');
         }
     }
 }

@@ -8,14 +8,17 @@ import java.util.jar.JarFile;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.FallbackKey;
 
-/** Prints "key type [former keys...]" for each option in a flink-dist jar, which must be on the class path. */
+/** Prints "key type [former keys...]" for each option in a flink-dist jar on the class path. */
 public class ListKeys {
+    static final String HOLDERS =
+            "org/apache/flink/.*(Options|Options\\$\\w+|Configuration|Config|Backend|Factory)";
+
     public static void main(String[] args) throws Exception {
         TreeSet<String> lines = new TreeSet<>();
         try (JarFile jar = new JarFile(args[0])) {
             for (JarEntry entry : Collections.list(jar.entries())) {
                 String name = entry.getName();
-                if (name.matches("org/apache/flink/.*(Options|Options\\$\\w+|Configuration|Config|Backend|Factory)\\.class") && !name.contains("shaded")) {
+                if (name.matches(HOLDERS + "\\.class") && !name.contains("shaded")) {
                     addOptions(name.replace(".class", "").replace('/', '.'), lines);
                 }
             }
@@ -25,8 +28,10 @@ public class ListKeys {
 
     static void addOptions(String className, TreeSet<String> lines) throws Exception {
         try {
-            for (Field field : Class.forName(className, false, ListKeys.class.getClassLoader()).getDeclaredFields()) {
-                if (Modifier.isStatic(field.getModifiers()) && field.getType() == ConfigOption.class) {
+            Class<?> holder = Class.forName(className, false, ListKeys.class.getClassLoader());
+            for (Field field : holder.getDeclaredFields()) {
+                if (Modifier.isStatic(field.getModifiers())
+                        && field.getType() == ConfigOption.class) {
                     field.setAccessible(true);
                     lines.add(describe((ConfigOption<?>) field.get(null)));
                 }
@@ -45,7 +50,8 @@ public class ListKeys {
     static String describe(ConfigOption<?> option) throws Exception {
         Class<?> type = (Class<?>) call(option, "getClazz");
         String typeName = type.isEnum() ? "Enum" : type.getSimpleName();
-        StringBuilder line = new StringBuilder(option.key() + " " + ((Boolean) call(option, "isList") ? "List" : typeName));
+        StringBuilder line = new StringBuilder(option.key() + " ");
+        line.append((Boolean) call(option, "isList") ? "List" : typeName);
         for (FallbackKey former : option.fallbackKeys()) {
             line.append(former.isDeprecated() ? " " : " ~").append(former.getKey());
         }

@@ -63,7 +63,8 @@ public final class Shapes {
         settings.setString("taskmanager.memory.segment-size", "4kb");
         var env = build(StreamExecutionEnvironment.createLocalEnvironment(2, settings), name);
         var size = new MiniClusterConfiguration.Builder().setConfiguration(settings);
-        try (var flink = new MiniCluster(size.withRandomPorts().setNumSlotsPerTaskManager(2).build())) {
+        size.withRandomPorts().setNumSlotsPerTaskManager(2);
+        try (var flink = new MiniCluster(size.build())) {
             flink.start();
             var job = flink.submitJob(env.getStreamGraph().getJobGraph()).get().getJobID();
             while (!isUp(flink.getExecutionGraph(job).get())) {
