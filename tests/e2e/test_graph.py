@@ -178,4 +178,9 @@ def test_a_job_that_the_first_release_rescaled_is_upgraded_with_its_state(
 
     animal.expect_progress()
     # The sink's state was written in the window's chain, under its max parallelism of 1.
-    assert [vertex["parallelism"] for vertex in animal.flink.vertices()] == [1, 2, 1]
+    assert {vertex["name"]: vertex["parallelism"] for vertex in animal.flink.vertices()} == {
+        "Source: numbers": 1,
+        "count": 2,
+        "window": 1,
+        "files: Writer -> files: Committer": 1,
+    }
