@@ -116,9 +116,11 @@ final class Shape {
         if (before > 0 && after > 0) {
             return before == after;
         }
-        // What would be chained at any parallelism must stay so, or records lose their order.
+        // What would be chained at any parallelism must stay so, or records lose their order. One
+        // that states its parallelism may still follow the job's, as each sink of Flink 1.18 does.
+        boolean bothFollow = !edge.from.hasOwnParallelism && !edge.to.hasOwnParallelism;
         return edge.from.ownMaxParallelism == edge.to.ownMaxParallelism
-                || (!isBorder(edge) && edge.to.ownMaxParallelism != 1);
+                || (bothFollow && edge.to.ownMaxParallelism != 1);
     }
 
     private void keepMaxParallelism() {

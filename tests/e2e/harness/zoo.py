@@ -38,7 +38,7 @@ SPECIES = {
     "side-input": Species("zoo.SideInput", finishing=("steps",)),
     "sql": Species(
         "zoo.Sql",
-        pinned=("numbers", "PartitionCommitter"),
+        pinned=("numbers", "PartitionCommitter", "end"),
         following=("OverAggregate", "StreamingFileWriter"),
     ),
     "rocksdb": Species("zoo.LargeState", ("megabytes=256",), configuration=ROCKSDB),
