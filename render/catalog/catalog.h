@@ -9,6 +9,7 @@
 #include "render/base/table.h"
 #include "render/base/text.h"
 #include "render/base/tree.h"
+#include "render/catalog/objects.h"
 #include "render/spec/spec.h"
 
 struct source_file {
@@ -65,13 +66,6 @@ struct catalog_shared {
     const char *file;
 };
 
-/* An object of a kind that flinksync does not manage. */
-struct unmanaged_object {
-    const char *kind;
-    const char *name;
-    struct position at;
-};
-
 struct untraced_cluster {
     const char *namespace;
     const char *name;
@@ -81,8 +75,8 @@ struct untraced_cluster {
 struct catalog {
     struct catalog_cluster *clusters; /* by namespace, then name */
     size_t cluster_count;
-    struct unmanaged_object *unmanaged;
-    size_t unmanaged_count;
+    struct catalog_object *objects; /* of other kinds than ours */
+    size_t object_count;
     struct catalog_shared *shared; /* of the whole repository */
     size_t shared_count;
     struct diagnostics diagnostics;

@@ -16,7 +16,7 @@
 #define LONGEST_CLUSTER_NAME 45
 
 struct assembly {
-    const struct loader *loader;
+    struct loader *loader;
     struct report *report;
     struct arena *arena;
     const struct node *tree;
@@ -257,6 +257,7 @@ static const struct cluster_spec *build_spec(struct assembly *assembly,
     tree_set_string(arena, document, "metadata.name", name);
     tree_set_string(arena, document, "metadata.namespace", namespace);
     map_set(arena, document, "spec", assemble_spec(assembly, own));
+    loader_read_sql(assembly->loader, assembly->report, map_get(document, "spec"));
     const struct node *manifests = map_get(assembly->template, "manifests");
     if (manifests != NULL) {
         map_set(arena, document, "manifests",

@@ -55,7 +55,8 @@ static void check_envelope(struct document *document, const char *meant)
 {
     static const char *const cluster_keys[] = {"apiVersion", "kind",   "metadata",
                                                "spec",       "status", NULL};
-    static const char *const defaults_keys[] = {"apiVersion", "kind", "metadata", "spec", NULL};
+    static const char *const defaults_keys[] = {"apiVersion", "kind",    "metadata",
+                                                "spec",       "objects", NULL};
     static const char *const template_keys[] = {"apiVersion", "kind",      "metadata", "parameters",
                                                 "spec",       "manifests", NULL};
     static const char *const *const keys[] = {[DOCUMENT_CLUSTER] = cluster_keys,

@@ -2,11 +2,8 @@
 #include <string.h>
 
 #include "render/base/text.h"
-#include "render/base/tree_edit.h"
 #include "render/catalog/catalog.h"
 #include "render/catalog/loader.h"
-#include "render/spec/fields.h"
-#include "render/spec/neighbours.h"
 
 void loader_report(struct loader *loader, struct diagnostic diagnostic)
 {
@@ -24,6 +21,13 @@ static int compare_files(const void *left, const void *right)
 {
     return strcmp(((const struct input_file *)left)->path,
                   ((const struct input_file *)right)->path);
+}
+
+const struct input_file *loader_refer_to(struct loader *loader, const char *path)
+{
+    loader->remarks++;
+    return bsearch(&(struct input_file){.path = path}, loader->files, loader->file_count,
+                   sizeof(*loader->files), compare_files);
 }
 
 /* Returns whether the path holds any file. */
@@ -66,38 +70,12 @@ static void choose_files(struct loader *loader, const struct source_file *source
     }
 }
 
-static void add_unmanaged(struct loader *loader, const struct node *tree)
-{
-    const char *name = text_or(node_scalar_at(tree, "metadata.name"), "");
-    *ARENA_PUSH(loader->arena, loader->catalog.unmanaged, loader->catalog.unmanaged_count) =
-        (struct unmanaged_object){arena_text(loader->arena, map_get(tree, "kind")->text),
-                                  arena_text(loader->arena, name), tree->at};
-    if (neighbour_is_doubtful(tree)) {
-        *ARENA_PUSH(&loader->scratch, loader->neighbours, loader->neighbour_count) =
-            node_copy(&loader->scratch, tree);
-    }
-    const struct node *target = node_find(tree, "spec.scaleTargetRef.kind");
-    if (!text_equal(node_as_string(target), "FlinkDeployment")) {
-        return;
-    }
-    const char *message = arena_printf(
-        &loader->scratch,
-        "this autoscaler targets a FlinkDeployment, which will not exist in the cluster; write "
-        "\"apiVersion: " OUR_API_VERSION "\" and \"kind: FlinkCluster\" here and "
-        "\"autoscaling: {external: true}\" in the spec, or replace it with "
-        "\"autoscaling: {minReplicas: %s, maxReplicas: %s}\" in the spec",
-        text_or(node_scalar_at(tree, "spec.minReplicas"), "1"),
-        text_or(node_scalar_at(tree, "spec.maxReplicas"), "10"));
-    loader_report(loader, (struct diagnostic){SEVERITY_WARNING, target->at, .message = message});
-}
-
 static void load_document(struct loader *loader, const struct input_file *file,
                           struct document *document)
 {
-    (void)file;
     document_refuse_encrypted(document);
     if (document->kind == DOCUMENT_UNMANAGED) {
-        add_unmanaged(loader, document->tree);
+        loader_add_object(loader, file, document->tree);
     } else if (document->kind == DOCUMENT_CLUSTER) {
         loader_add_cluster(loader, document);
     }
@@ -171,19 +149,6 @@ static void sort_clusters(struct loader *loader)
     catalog->cluster_count = kept;
 }
 
-static void check_neighbours(struct loader *loader)
-{
-    for (size_t i = 0; loader->neighbour_count > 0 && i < loader->catalog.cluster_count; i++) {
-        SCOPED_ARENA(arena);
-        struct report report = {.arena = &arena};
-        neighbours_check(&report, loader->catalog.clusters[i].spec, loader->neighbours,
-                         loader->neighbour_count);
-        for (size_t j = 0; j < report.found.count; j++) {
-            loader_report(loader, report.found.items[j]);
-        }
-    }
-}
-
 struct catalog catalog_load(struct arena *arena, const struct source_file *files, size_t file_count,
                             const struct catalog_options *options)
 {
@@ -196,14 +161,15 @@ struct catalog catalog_load(struct arena *arena, const struct source_file *files
     loader_collect_shared(&loader);
     memo_begin(&loader);
     for (size_t i = 0; i < loader.file_count; i++) {
-        if (loader.files[i].is_wanted) {
+        if (loader.files[i].is_wanted && path_holds_documents(loader.files[i].path)) {
             load_file(&loader, &loader.files[i]);
         }
     }
     memo_end(&loader);
     loader_check_shared(&loader);
     sort_clusters(&loader);
-    check_neighbours(&loader);
+    loader_attach_reads(&loader);
+    loader_choose_objects(&loader);
     diagnostics_sort(&loader.catalog.diagnostics);
     table_release(&loader.reported);
     arena_release(&loader.scratch);

@@ -60,7 +60,11 @@ struct loader {
 /* Adds a copy to the catalog, unless the same was said of the same place before. */
 void loader_report(struct loader *loader, struct diagnostic diagnostic);
 
+/* The file that a document names, or NULL. The file being loaded is then not remembered. */
+const struct input_file *loader_refer_to(struct loader *loader, const char *path);
+
 /* paths.c */
+bool path_holds_documents(const char *path);
 /* `relative` from `folder`, without "." and ".."; NULL if it leads out of the repository. */
 const char *path_join(struct arena *arena, const char *folder, const char *relative);
 
@@ -100,3 +104,14 @@ void memo_end(struct loader *loader);
 
 /* cluster.c */
 void loader_add_cluster(struct loader *loader, struct document *document);
+
+/* sql_file.c: turns `job.sqlFile` in an assembled spec into the text of that file. */
+void loader_read_sql(struct loader *loader, struct report *report, struct node *spec);
+
+/* reads.c: makes the ConfigMaps and Secrets that a cluster's pods read part of its spec. */
+void loader_attach_reads(struct loader *loader);
+
+/* objects.c */
+void loader_add_object(struct loader *loader, const struct input_file *file,
+                       const struct node *tree);
+void loader_choose_objects(struct loader *loader);

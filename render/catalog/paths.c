@@ -41,10 +41,15 @@ const char *path_join(struct arena *arena, const char *folder, const char *relat
     return path;
 }
 
-bool catalog_wants_file(const char *path)
+bool path_holds_documents(const char *path)
 {
     const char *name = path_base_name(path);
     const char *suffix = text_or(strrchr(name, '.'), "");
     return strcasecmp(suffix, ".yaml") == 0 || strcasecmp(suffix, ".yml") == 0 ||
            strcasecmp(suffix, ".json") == 0 || text_equal(name, "Kustomization");
+}
+
+bool catalog_wants_file(const char *path)
+{
+    return path_holds_documents(path) || strcasecmp(text_or(strrchr(path, '.'), ""), ".sql") == 0;
 }

@@ -63,7 +63,7 @@ static bool might_hold_defaults(const struct input_file *file, const char *text)
 {
     bool is_named_so = strcasestr(path_base_name(file->path), "default") != NULL;
     if (file->source->unreadable != NULL) {
-        return catalog_wants_file(file->path) &&
+        return path_holds_documents(file->path) &&
                (is_named_so || file->source->size <= CATALOG_LARGEST_FILE);
     }
     return is_named_so || strcasestr(text, "flinkdefault") != NULL;
@@ -132,7 +132,7 @@ static bool is_worth_parsing(const struct input_file *file)
 void loader_collect_shared(struct loader *loader)
 {
     for (size_t i = 0; i < loader->file_count; i++) {
-        if (is_worth_parsing(&loader->files[i])) {
+        if (path_holds_documents(loader->files[i].path) && is_worth_parsing(&loader->files[i])) {
             loader_visit(loader, &loader->files[i], &loader->scratch, collect_document);
         }
     }

@@ -28,7 +28,7 @@ struct history {
 static void assert_same(struct arena *arena, struct catalog left, struct catalog right)
 {
     assert_int_equal(left.complete, right.complete);
-    assert_int_equal(left.unmanaged_count, right.unmanaged_count);
+    assert_int_equal(left.object_count, right.object_count);
     assert_int_equal(left.diagnostics.count, right.diagnostics.count);
     for (size_t i = 0; i < left.diagnostics.count; i++) {
         assert_string_equal(diagnostic_text(arena, &left.diagnostics.items[i]),

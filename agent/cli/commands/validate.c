@@ -33,11 +33,11 @@ static void print_json(struct arena *arena, const struct spec_files *files,
         findings_add_position(arena, files, item, catalog->clusters[i].at);
         list_add(arena, clusters, item);
     }
-    for (size_t i = 0; i < catalog->unmanaged_count; i++) {
+    for (size_t i = 0; i < catalog->object_count; i++) {
         struct node *item = node_map(arena);
-        map_set_string(arena, item, "kind", catalog->unmanaged[i].kind);
-        map_set_string(arena, item, "name", catalog->unmanaged[i].name);
-        findings_add_position(arena, files, item, catalog->unmanaged[i].at);
+        map_set_string(arena, item, "kind", catalog->objects[i].kind);
+        map_set_string(arena, item, "name", catalog->objects[i].name);
+        findings_add_position(arena, files, item, catalog->objects[i].at);
         list_add(arena, unmanaged, item);
     }
     map_set_bool(arena, report, "valid", is_valid);
@@ -51,8 +51,8 @@ static void print_summary(struct arena *arena, const struct spec_files *files,
                           const struct catalog *catalog, bool is_valid)
 {
     const struct diagnostics *findings = &catalog->diagnostics;
-    for (size_t i = 0; i < catalog->unmanaged_count; i++) {
-        struct unmanaged_object object = catalog->unmanaged[i];
+    for (size_t i = 0; i < catalog->object_count; i++) {
+        struct catalog_object object = catalog->objects[i];
         object.at.file = spec_files_shown_path(arena, files, object.at.file);
         const char *line = arena_printf(arena, "%s: unmanaged: %s %s",
                                         position_text(arena, object.at), object.kind, object.name);
