@@ -21,6 +21,9 @@ LAYERS = """
     agent/web agent/view agent/git sync/io
     agent/plan agent/view sync/live
     agent/git render/catalog
+    agent/source agent/build sync/io
+    agent/build render/catalog
+    agent/view sync/objects sync/live
 
     sync/live sync/reconcile sync/decide sync/decide/upkeep sync/decide/steps sync/decide/track
     sync/decide/track sync/decide/edit sync/decide/query sync/decide/change sync/model
