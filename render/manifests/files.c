@@ -1,5 +1,6 @@
 /* The files of a release's config ConfigMap, which becomes Flink's conf folder. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "render/base/buffer.h"
 #include "render/base/embedded.h"
@@ -7,6 +8,7 @@
 #include "render/base/tree_edit.h"
 #include "render/base/units.h"
 #include "render/flink/config_file.h"
+#include "render/flink/sql.h"
 #include "render/manifests/built_in.h"
 #include "render/manifests/manifests.h"
 #include "render/spec/details.h"
@@ -156,6 +158,32 @@ static const char *preflight_text(const struct settings *settings, const struct 
     return buffer_copy_to(&text, settings->arena);
 }
 
+static void add_span(struct buffer *index, const char *kind, const char *sql,
+                     struct sql_statement part)
+{
+    buffer_printf(index, "%s %td %td\n", kind, part.tokens[0].start - sql, sql_end_of(part) - sql);
+}
+
+/* Where the statements are, in bytes, and the options that may hold a variable; see Script.java. */
+static const char *sql_index(struct arena *arena, const struct job_spec *job)
+{
+    struct sql_script script = sql_split(arena, job->sql);
+    SCOPED_BUFFER(index);
+    buffer_printf(&index, "%s\n", text_or(job->sql_origin, "job.sql:1"));
+    for (size_t i = 0; i < script.count; i++) {
+        struct sql_statement statement = script.statements[i];
+        add_span(&index, "statement", job->sql, statement);
+        for (size_t j = 0; j < statement.count; j++) {
+            const struct sql_token *token = &statement.tokens[j];
+            if (sql_is_option_value(statement, j) &&
+                memmem(token->start, token->length, "$(", strlen("$(")) != NULL) {
+                add_span(&index, "option", job->sql, (struct sql_statement){token, 1});
+            }
+        }
+    }
+    return buffer_copy_to(&index, arena);
+}
+
 struct node *release_files(struct arena *arena, const struct cluster_spec *spec, struct node *tree,
                            const struct release_identity *release)
 {
@@ -187,6 +215,10 @@ struct node *release_files(struct arena *arena, const struct cluster_spec *spec,
         map_set_string(arena, files, PREFLIGHT_FILE,
                        preflight_text(&settings, spec, tree, &release->preflight));
     }
+    if (spec->job.sql != NULL) {
+        map_set_string(arena, files, SQL_FILE, spec->job.sql);
+        map_set_string(arena, files, SQL_INDEX_FILE, sql_index(arena, &spec->job));
+    }
     if (built_in_copies_config(arena, tree)) {
         map_set_string(arena, files, "configure.sh", embedded_template("configure.sh"));
     }
@@ -206,7 +238,11 @@ struct texts manifests_launcher_args(struct arena *arena, const struct cluster_s
     for (size_t i = 0; i < list_count(variables); i++) {
         texts_printf(arena, &words, "variable:%s", variables->items[i]->text);
     }
-    if (jar.is_python || spec->job.entry_class != NULL) {
+    if (spec->job.sql != NULL) {
+        texts_add(arena, &words, "sql:");
+        texts_add(arena, &words, CONFIG_FOLDER "/" SQL_FILE);
+        texts_add(arena, &words, CONFIG_FOLDER "/" SQL_INDEX_FILE);
+    } else if (jar.is_python || spec->job.entry_class != NULL) {
         texts_add(arena, &words, jar.is_python ? PYTHON_DRIVER : spec->job.entry_class);
     } else {
         texts_printf(arena, &words, "manifest:%s", text_or(jar.local_path, ""));

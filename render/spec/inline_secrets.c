@@ -5,10 +5,6 @@
 #include "render/base/tree_edit.h"
 #include "render/mask/mask.h"
 
-#define EXPOSED                                                                                    \
-    "looks like a secret, and will be stored in clear where all who may view the cluster can "     \
-    "read it; "
-
 static bool is_hidden(const struct node *value, const struct node *shown)
 {
     const char *text = text_or(scalar_text(value), "");
@@ -24,7 +20,7 @@ static void check_settings(struct resolution *resolution)
         if (!text_starts_with(entry->key, "kubernetes.") &&
             is_hidden(entry->value, shown->entries[i].value)) {
             report_warning(resolution->report, entry->value->at,
-                           "the value of %s " EXPOSED "take it from a Secret with "
+                           "the value of %s " EXPOSED_SECRET "take it from a Secret with "
                            "flinkConfigurationFrom",
                            entry->key);
         }
@@ -38,7 +34,7 @@ static void check_arguments(struct resolution *resolution)
     for (size_t i = 0; i < list_count(arguments); i++) {
         if (is_hidden(list_at(arguments, i), list_at(shown, i))) {
             report_warning(resolution->report, list_at(arguments, i)->at,
-                           "this argument " EXPOSED
+                           "this argument " EXPOSED_SECRET
                            "pass it from a Secret with job.expandVariables");
         }
     }
@@ -53,7 +49,7 @@ static void check_variables(struct resolution *resolution, const struct node *co
             const struct node *value = map_get(list_at(variables, j), "value");
             if (is_hidden(value, map_get(list_at(shown, j), "value"))) {
                 report_warning(resolution->report, value->at,
-                               "this variable " EXPOSED "use valueFrom with a secretKeyRef");
+                               "this variable " EXPOSED_SECRET "use valueFrom with a secretKeyRef");
             }
         }
     }

@@ -114,6 +114,7 @@ static void drop_rivals(struct node *lower, const struct node *upper)
         {"resource.memory", "resources.requests.memory"},
         {"resource.ephemeralStorage", "resources.requests.ephemeral-storage"},
     };
+    static const char *const of_a_jar[] = {"job.jarURI", "job.entryClass"};
     for (size_t i = 0; i < ARRAY_LENGTH(role_rivals); i++) {
         const char *const *pair = role_rivals[i];
         drop_rival(map_get(lower, "jobManager"), map_get(upper, "jobManager"), pair[0], pair[1]);
@@ -122,6 +123,11 @@ static void drop_rivals(struct node *lower, const struct node *upper)
     drop_rival(lower, upper, "taskManager.replicas", "job.parallelism");
     drop_rival(lower, upper, "podDisruptionBudget.minAvailable",
                "podDisruptionBudget.maxUnavailable");
+    drop_rival(lower, upper, "job.sql", "job.sqlFile");
+    for (size_t i = 0; i < ARRAY_LENGTH(of_a_jar); i++) {
+        drop_rival(lower, upper, "job.sql", of_a_jar[i]);
+        drop_rival(lower, upper, "job.sqlFile", of_a_jar[i]);
+    }
     const struct node *config = map_get(upper, "flinkConfiguration");
     for (const struct key_alias *alias = key_aliases; alias->key != NULL; alias++) {
         if (states(map_get(config, alias->key))) {

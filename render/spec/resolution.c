@@ -11,8 +11,8 @@ const struct role roles[2] = {{"jobManager", "jobmanager", "JobManager"},
 bool config_file_is_ours(const char *name)
 {
     static const char *const names[] = {
-        "config.yaml",  "flink-conf.yaml", "gate.sh",      "configure.sh",
-        COMPANION_FILE, PREFLIGHT_SCRIPT,  PREFLIGHT_FILE, NULL};
+        "config.yaml",    "flink-conf.yaml", "gate.sh", "configure.sh", COMPANION_FILE,
+        PREFLIGHT_SCRIPT, PREFLIGHT_FILE,    SQL_FILE,  SQL_INDEX_FILE, NULL};
     return names_contain(names, name);
 }
 

@@ -39,6 +39,12 @@ extern const struct role roles[2];
 #define COMPANION_FILE "flinksync-companion.jar"
 #define PREFLIGHT_SCRIPT "flinksync-preflight.sh"
 #define PREFLIGHT_FILE "flinksync-preflight.txt"
+#define SQL_FILE "flinksync-job.sql"
+#define SQL_INDEX_FILE "flinksync-job.index"
+
+#define EXPOSED_SECRET                                                                             \
+    "looks like a secret, and will be stored in clear where all who may view the cluster can "     \
+    "read it; "
 
 /* Where the field was written, or else the nearest block around it that was. */
 struct position field_place(const struct resolution *resolution, const char *path);
@@ -82,6 +88,10 @@ void resolve_variables(struct resolution *resolution, const struct node *flink);
 /* For resolve_job and resolve_settings: references to variables that nothing fills in. */
 void resolve_argument_variables(struct resolution *resolution);
 void resolve_setting_variables(struct resolution *resolution, const struct entry *setting);
+/* A warning if the text has a $(NAME) that job.expandVariables could fill in and does not. */
+const char *resolve_why_unexpanded(const struct resolution *resolution, const char *text);
+/* For resolve_job. */
+void resolve_sql(struct resolution *resolution);
 /* Whether flinksync puts a file of this name into the conf folder, which nothing may replace. */
 bool config_file_is_ours(const char *name);
 /* The main container of a pod template, which is made if it is missing, and put first. */

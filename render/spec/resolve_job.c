@@ -133,7 +133,8 @@ static void check_jar(struct resolution *resolution)
     struct jar_plan plan = jar_plan_of(resolution->arena, resolution->spec, resolution->version);
     if (uri == NULL && field_text(resolution, "job.entryClass") == NULL && !plan.is_python) {
         field_error(resolution, "job.jarURI",
-                    "job.jarURI is required; for a session cluster, leave out the job block");
+                    "job.jarURI is required, or job.sqlFile for SQL; for a session cluster, leave "
+                    "out the job block");
     } else if (uri != NULL && strpbrk(uri, " \t\n{};") != NULL) {
         field_error(resolution, "job.jarURI",
                     "job.jarURI is not a URI: it holds a space, a semicolon or a variable that "
@@ -160,7 +161,7 @@ static void check_hot(struct resolution *resolution)
     }
     if (plan.delivery == JAR_NONE || plan.local_path == NULL) {
         obstacle = "submits a jar from the pod, so it needs a local:// job.jarURI and cannot run "
-                   "PyFlink";
+                   "PyFlink or SQL";
     } else if (setting_is(resolution, "scheduler-mode", "reactive")) {
         obstacle = "runs the job on a session cluster, where Flink has no reactive mode";
     } else if (setting_is(resolution, "web.submit.enable", "false")) {
@@ -220,7 +221,12 @@ void resolve_job(struct resolution *resolution)
     if (map_get(resolution->spec, "job") == NULL) {
         return;
     }
-    check_jar(resolution);
+    if (field_text(resolution, "job.sql") != NULL ||
+        field_text(resolution, "job.sqlFile") != NULL) {
+        resolve_sql(resolution);
+    } else {
+        check_jar(resolution);
+    }
     check_hot(resolution);
     check_arguments(resolution);
     resolve_argument_variables(resolution);

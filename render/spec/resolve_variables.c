@@ -99,16 +99,40 @@ static bool may_have(const struct node *flink, const char *name)
            map_get(flink, "envFrom") != NULL;
 }
 
+static bool is_expanded(const struct resolution *resolution, const char *name)
+{
+    const struct node *listed = node_find(resolution->spec, "job.expandVariables");
+    for (size_t i = 0; i < list_count(listed); i++) {
+        if (text_equal(listed->items[i]->text, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *resolve_why_unexpanded(const struct resolution *resolution, const char *text)
+{
+    struct texts names = references_in(resolution->arena, text, "()");
+    for (size_t i = 0; i < names.count; i++) {
+        if (!is_expanded(resolution, names.items[i]) &&
+            may_have(main_container(resolution, &roles[0]), names.items[i])) {
+            return arena_printf(resolution->arena,
+                                "$(%s) reaches the job as that text; for the variable's value, add "
+                                "%s to job.expandVariables",
+                                names.items[i], names.items[i]);
+        }
+    }
+    return NULL;
+}
+
 void resolve_argument_variables(struct resolution *resolution)
 {
     struct arena *arena = resolution->arena;
     const struct node *flink = main_container(resolution, &roles[0]);
     const struct node *args = node_find(resolution->spec, "job.args");
     const struct node *listed = node_find(resolution->spec, "job.expandVariables");
-    struct texts expanded = {0};
     for (size_t i = 0; i < list_count(listed); i++) {
         const struct node *name = listed->items[i];
-        texts_add(arena, &expanded, name->text);
         if (name->text[0] == '\0' || name->text[name_length(name->text)] != '\0') {
             report_error(resolution->report, name->at,
                          "job.expandVariables takes names such as DB_PASSWORD, not %s",
@@ -121,14 +145,9 @@ void resolve_argument_variables(struct resolution *resolution)
         }
     }
     for (size_t i = 0; i < list_count(args); i++) {
-        struct texts names = references_in(arena, args->items[i]->text, "()");
-        for (size_t j = 0; j < names.count; j++) {
-            if (!texts_has(expanded, names.items[j]) && may_have(flink, names.items[j])) {
-                report_warning(resolution->report, args->items[i]->at,
-                               "$(%s) reaches the job as that text; for the variable's value, add "
-                               "%s to job.expandVariables",
-                               names.items[j], names.items[j]);
-            }
+        const char *warning = resolve_why_unexpanded(resolution, args->items[i]->text);
+        if (warning != NULL) {
+            report_warning(resolution->report, args->items[i]->at, "%s", warning);
         }
     }
 }

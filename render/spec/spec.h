@@ -56,6 +56,8 @@ struct job_spec {
     const char *entry_class; /* NULL: from the jar's manifest */
     const char *const *args;
     size_t arg_count;
+    const char *sql;        /* NULL unless it is a SQL job */
+    const char *sql_origin; /* NAME:LINE where that begins; specs may differ in it and be equal */
     enum upgrade_mode upgrade_mode;
     bool suspended;
     int max_parallelism; /* 0: Flink chooses at the first start */

@@ -69,7 +69,7 @@ static const struct node *look_up(struct expansion *expansion, const char **text
     return value;
 }
 
-static bool is_one_reference(const char *text)
+bool template_is_one_reference(const char *text)
 {
     const char *end = strstr(text, CLOSING);
     return text_starts_with(text, OPENING) && end != NULL && end[strlen(CLOSING)] == '\0';
@@ -197,8 +197,8 @@ static struct node *expand(struct expansion *expansion, const struct node *node)
     if (!template_has_reference(node)) {
         return (struct node *)node;
     }
-    return is_one_reference(node->text) ? expand_whole(expansion, node)
-                                        : expand_text(expansion, node);
+    return template_is_one_reference(node->text) ? expand_whole(expansion, node)
+                                                 : expand_text(expansion, node);
 }
 
 struct node *template_expand(struct report *report, const struct node *template,

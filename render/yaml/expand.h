@@ -20,3 +20,5 @@ struct node *template_expand(struct report *report, const struct node *template,
 
 /* Whether the node is a string with a reference in it. */
 bool template_has_reference(const struct node *node);
+/* Whether the text is one reference and nothing else. */
+bool template_is_one_reference(const char *text);
