@@ -6,6 +6,7 @@
 #include "render/base/tree_edit.h"
 #include "render/catalog/loader.h"
 #include "render/catalog/parameters.h"
+#include "render/catalog/sql_file.h"
 #include "render/manifests/manifests.h"
 #include "render/spec/config.h"
 #include "render/spec/details.h"
@@ -195,7 +196,8 @@ static struct node *lay_over(const struct assembly *assembly, struct node *lower
             map_append(assembly->arena, &own, spec->entries[i]);
         }
     }
-    struct node *layer = template_expand(assembly->report, &own, assembly->variables);
+    struct node *layer = sql_file_shield(assembly->arena, &own, assembly->tree->at);
+    layer = template_expand(assembly->report, layer, assembly->variables);
     config_flatten(assembly->report, layer);
     return layer == NULL ? lower : merge_specs(assembly->arena, lower, layer);
 }
@@ -208,6 +210,7 @@ static struct node *assemble_spec(const struct assembly *assembly, const struct 
     }
     /* Defaults for jobs do not make a job of a session cluster. */
     if (node_find(spec, "job.jarURI") == NULL && node_find(spec, "job.entryClass") == NULL &&
+        node_find(spec, "job.sql") == NULL && node_find(spec, "job.sqlFile") == NULL &&
         map_get(own->value, "job") == NULL && node_find(assembly->template, "spec.job") == NULL) {
         map_remove(spec, "job");
     }
