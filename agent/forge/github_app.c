@@ -5,6 +5,7 @@
 #include <openssl/evp.h>
 #include <openssl/pem.h>
 
+#include "render/base/base64.h"
 #include "render/base/json.h"
 #include "sync/io/clock.h"
 #include "sync/io/file.h"
@@ -29,8 +30,7 @@ static void release_app(void *subject)
 
 static const char *base64_url(struct arena *arena, const void *bytes, size_t length)
 {
-    char *text = arena_alloc(arena, length / 3 * 4 + 5);
-    EVP_EncodeBlock((unsigned char *)text, bytes, (int)length);
+    char *text = arena_text(arena, base64_encode(arena, bytes, length));
     text[strcspn(text, "=")] = '\0';
     for (char *at = text; *at; at++) {
         if (*at == '+') {

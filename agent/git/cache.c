@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -11,24 +10,15 @@
 #include <unistd.h>
 
 #include "render/base/text.h"
+#include "sync/io/file.h"
 
 #define WAY_OUT "; name a folder that can be written with --cache-dir"
-
-/* Private, since a repository's content may be. What goes wrong shows when the folder is used. */
-static void make_parents(const char *path)
-{
-    AUTO_FREE char *prefix = memory_copy_text(path);
-    for (char *slash = strchr(prefix + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(prefix, 0700);
-        *slash = '/';
-    }
-}
 
 int cache_lock(const char *folder, struct error *error)
 {
     SCOPED_ARENA(arena);
-    make_parents(folder);
+    /* Private, since a repository's content may be. What goes wrong shows at the lock. */
+    (void)file_make_parents(folder, 0700);
     int lock = open(arena_printf(&arena, "%s.lock", folder), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lock >= 0 && flock(lock, LOCK_EX) == 0) {
         return lock;
@@ -38,14 +28,6 @@ int cache_lock(const char *folder, struct error *error)
         close(lock);
     }
     return -1;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status;
-    (void)kind;
-    (void)place;
-    return remove(path);
 }
 
 /* Opening a repository does not read it, and later it would fail as the connection's fault. */
@@ -65,8 +47,7 @@ git_repository *cache_open(const char *folder, bool afresh, struct error *error)
     }
     git_repository_free(repository);
     repository = NULL;
-    bool is_gone = nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT;
-    if (!is_gone || mkdir(folder, 0700) != 0) {
+    if (!file_remove_folder(folder) || mkdir(folder, 0700) != 0) {
         error_set(error, "cannot make the cache %s: %s" WAY_OUT, folder, strerror(errno));
     } else if (git_repository_init(&repository, folder, true) < 0) {
         error_set(error, "cannot make the cache %s: %s" WAY_OUT, folder, git_last_cause());

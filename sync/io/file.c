@@ -2,8 +2,10 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "render/base/buffer.h"
 
@@ -43,4 +45,37 @@ char *file_read_trimmed(struct arena *arena, const char *path, struct error *err
         text[--length] = '\0';
     }
     return text + strspn(text, " \t\r\n");
+}
+
+bool file_create(const char *path, const char *bytes, size_t size)
+{
+    FILE *stream = fopen(path, "wxe");
+    bool is_written = stream != NULL && fwrite(bytes, 1, size, stream) == size;
+    return stream != NULL && fclose(stream) == 0 && is_written;
+}
+
+bool file_make_parents(const char *path, mode_t mode)
+{
+    AUTO_FREE char *prefix = memory_copy_text(path);
+    for (char *slash = strchr(prefix + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(prefix, mode) != 0 && errno != EEXIST) {
+            return false;
+        }
+        *slash = '/';
+    }
+    return true;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status;
+    (void)kind;
+    (void)place;
+    return remove(path);
+}
+
+bool file_remove_folder(const char *path)
+{
+    return nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT;
 }

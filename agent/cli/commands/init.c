@@ -7,25 +7,7 @@
 #include "agent/view/output.h"
 #include "render/base/embedded.h"
 #include "render/base/text.h"
-
-static bool make_folders(struct arena *arena, const char *path, struct error *error)
-{
-    for (size_t length = 1; length <= strlen(path); length++) {
-        const char *folder = arena_text_sized(arena, path, length);
-        if (strchr("/", path[length]) != NULL && mkdir(folder, 0777) != 0 && errno != EEXIST) {
-            return error_set(error, "cannot make the folder %s: %s", folder, strerror(errno));
-        }
-    }
-    return true;
-}
-
-static bool write_new_file(const char *path, const char *text, struct error *error)
-{
-    FILE *stream = fopen(path, "wxe");
-    bool is_written = stream != NULL && fputs(text, stream) >= 0;
-    is_written = stream != NULL && fclose(stream) == 0 && is_written;
-    return is_written || error_set(error, "cannot write %s: %s", path, strerror(errno));
-}
+#include "sync/io/file.h"
 
 static bool exists(const char *path)
 {
@@ -36,7 +18,6 @@ static bool exists(const char *path)
 static enum exit_status run_init(const struct invocation *invocation)
 {
     static const char *const names[] = {"defaults.yaml", "example.yaml", "README.md"};
-    SCOPED_ERROR(error);
     struct arena *arena = invocation->arena;
     const char *folder =
         invocation->operand_count > 0 ? text_or(invocation->operands[0], ".") : ".";
@@ -50,16 +31,17 @@ static enum exit_status run_init(const struct invocation *invocation)
                                   paths[i]);
         }
     }
-    if (!make_folders(arena, folder, &error)) {
-        return output_trouble(&error);
+    if (!file_make_parents(paths[0], 0777)) {
+        return output_failure(EXIT_TROUBLE, "cannot make the folder %s: %s", folder,
+                              strerror(errno));
     }
     for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
         if (exists(paths[i])) {
             continue;
         }
-        if (!write_new_file(
-                paths[i], embedded_template(arena_printf(arena, "starter/%s", names[i])), &error)) {
-            return output_trouble(&error);
+        const char *text = embedded_template(arena_printf(arena, "starter/%s", names[i]));
+        if (!file_create(paths[i], text, strlen(text))) {
+            return output_failure(EXIT_TROUBLE, "cannot write %s: %s", paths[i], strerror(errno));
         }
         output_printf(stdout, STYLE_PLAIN, "Wrote %s\n", paths[i]);
     }
