@@ -10,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Paths;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
@@ -37,7 +38,7 @@ public final class Launcher {
     }
 
     public static void main(String[] words) throws Exception {
-        new Launcher(new Program(words)).run();
+        new Launcher(new Program(words, false)).run();
     }
 
     private void run() throws Exception {
@@ -66,9 +67,10 @@ public final class Launcher {
             // Flink counts for each environment, and would take this job for the first one.
             throw new IllegalStateException(SECOND_JOB + " or executeAsync() call in a program.");
         }
-        program.addJarsTo(submission.configuration);
+        program.prepare(submission);
         try {
             if (!wasRecovered(submission)) {
+                checkState(submission);
                 Claim.apply(submission);
                 new Shape(submission).applyFor(() -> snapshotOf(submission));
             }
@@ -93,10 +95,25 @@ public final class Launcher {
         return !Reflect.<Collection<?>>get(submission.executor, "submittedJobIds").isEmpty();
     }
 
-    private static Snapshot snapshotOf(Submission submission) throws IOException {
-        Object settings = call(flinkClass("runtime.jobgraph.SavepointRestoreSettings"),
+    /** Flink refuses only state that is left over. Preflight may not have been made. */
+    private void checkState(Submission submission) throws IOException {
+        List<String> missing = program.partsMissingIn(() -> snapshotOf(submission));
+        if (!missing.isEmpty()
+                && !Reflect.<Boolean>call(restoreOf(submission), "allowNonRestoredState")) {
+            throw new Script.BadSql("the SQL does not fit the job's state: " + missing.get(0)
+                    + " would start empty. Take the edit back, keep only what still fits with "
+                    + "job.allowNonRestoredState: true, or start anew with job.upgradeMode: "
+                    + "stateless");
+        }
+    }
+
+    private static Object restoreOf(Submission submission) {
+        return call(flinkClass("runtime.jobgraph.SavepointRestoreSettings"),
                 "fromConfiguration", submission.configuration);
-        String path = call(settings, "getRestorePath");
+    }
+
+    private static Snapshot snapshotOf(Submission submission) throws IOException {
+        String path = call(restoreOf(submission), "getRestorePath");
         try {
             return path == null ? Snapshot.NONE : Snapshot.read(path, submission.loader);
         } catch (FileNotFoundException e) {

@@ -36,6 +36,10 @@ final class OperatorIds {
         operators.forEach(each -> ids.put(each, byNumber.get(call(each.node, "getId"))));
     }
 
+    static String ofUid(String uid) {
+        return hex(Murmur.hash(uid.getBytes(StandardCharsets.UTF_8)));
+    }
+
     String of(Operator operator) {
         return hex(ids.get(operator));
     }

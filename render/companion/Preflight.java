@@ -55,8 +55,23 @@ public final class Preflight {
         private Trial() {}
 
         public static void main(String[] words) throws Exception {
-            Submission.intercept(running::inspect);
-            new Program(words).run();
+            Program program = new Program(words, true);
+            Submission.intercept(submission -> running.inspect(program, submission));
+            program.run();
+        }
+    }
+
+    /** The program cannot be tried any further, which says nothing against it. */
+    static final class Unable extends RuntimeException {
+        private static final long serialVersionUID = 1;
+
+        Unable(String why) {
+            super(why);
+        }
+
+        @Override
+        public String toString() {
+            return getMessage();
         }
     }
 
@@ -187,12 +202,13 @@ public final class Preflight {
     }
 
     /** Never returns, so that main() has no way to carry on. */
-    private Object inspect(Submission submission) {
+    private Object inspect(Program program, Submission submission) {
         try {
             Snapshot snapshot = readSnapshot(submission.loader);
             new Shape(submission).applyFor(() -> snapshot);
             Object jobGraph = call(submission.streamGraph, "getJobGraph", submission.loader, null);
             describe(jobGraph, snapshot);
+            report.put("newParts", program.partsMissingIn(() -> snapshot));
             return end("folders", awaitWrites());
         } catch (Throwable e) {
             return fail("mainError", e);
@@ -276,6 +292,7 @@ public final class Preflight {
     /** A JobManager has a heap of another size, so running out of this one proves nothing. */
     private static boolean isOurFault(Throwable thrown) {
         return thrown instanceof Reflect.UnknownFlink
+                || thrown instanceof Unable
                 || thrown instanceof OutOfMemoryError
                 || (thrown.getCause() != null && isOurFault(thrown.getCause()));
     }

@@ -20,18 +20,25 @@ import java.util.jar.Manifest;
 /**
  * The user's program, from the words that Flink passes to main(). The first is the entry class, or
  * "manifest:" with the path of the jar that names it; without a path, that is the job's own jar.
- * The others are the program's arguments. render/manifests/files.c writes them.
+ * The others are the program's arguments. After "sql:" come the two files of a {@link Script}.
+ * render/manifests/files.c writes them.
  */
 final class Program {
     private static final String FROM_MANIFEST = "manifest:";
+    private static final String SQL = "sql:";
     private static final String PYTHON_DRIVER = "org.apache.flink.client.python.PythonDriver";
 
     private final String entry;
     private final String[] arguments;
     private final ClassLoader loader = Thread.currentThread().getContextClassLoader();
+    private final Variables variables;
+    private final boolean isTrial;
+    private SqlJob sql;
 
-    Program(String[] given) {
-        String[] words = Variables.expand(given);
+    Program(String[] given, boolean isTrial) {
+        this.isTrial = isTrial;
+        variables = new Variables(given);
+        String[] words = variables.words;
         entry = words[0];
         arguments = Arrays.copyOfRange(words, 1, words.length);
         if (isPython()) {
@@ -42,6 +49,11 @@ final class Program {
     }
 
     void run() throws Exception {
+        if (entry.equals(SQL)) {
+            sql = new SqlJob(new Script(arguments[0], arguments[1], variables), isTrial);
+            sql.run();
+            return;
+        }
         Class<?> main = Class.forName(entryClass(), true, loader);
         Method method = main.getMethod("main", String[].class);
         if (isPython()) {
@@ -69,10 +81,17 @@ final class Program {
     }
 
     /** Sends PyFlink's jar along with the job, as Flink does when it starts the driver itself. */
-    void addJarsTo(Object configuration) {
+    void prepare(Submission submission) {
         if (isPython()) {
-            addToList(configuration, "JARS", pythonJar().toString());
+            addToList(submission.configuration, "JARS", pythonJar().toString());
+        } else if (sql != null) {
+            sql.noteSubmission();
         }
+    }
+
+    /** The parts of a SQL job that would start empty beside others that are restored. */
+    List<String> partsMissingIn(Snapshot.Source snapshot) throws IOException {
+        return sql == null ? new ArrayList<>() : sql.partsMissingIn(snapshot.get());
     }
 
     /** `option` names a list among Flink's PipelineOptions. */

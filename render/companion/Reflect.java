@@ -3,6 +3,7 @@ package flinksync;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Executable;
 import java.lang.reflect.Field;
+import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
@@ -91,16 +92,19 @@ final class Reflect {
 
     /** An object with all the interfaces of `original`, and another method `name`. */
     static Object replacing(Object original, String name, Replacement replacement) {
+        return proxy(original, (proxy, method, arguments) -> method.getName().equals(name)
+                ? replacement.call(arguments)
+                : invoke(method, original, arguments));
+    }
+
+    /** An object with all the interfaces of `original`, whose calls go to `handler`. */
+    static Object proxy(Object original, InvocationHandler handler) {
         Set<Class<?>> interfaces = new LinkedHashSet<>();
         for (Class<?> type = original.getClass(); type != null; type = type.getSuperclass()) {
             interfaces.addAll(Arrays.asList(type.getInterfaces()));
         }
         return Proxy.newProxyInstance(
-                original.getClass().getClassLoader(),
-                interfaces.toArray(new Class<?>[0]),
-                (proxy, method, arguments) -> method.getName().equals(name)
-                        ? replacement.call(arguments)
-                        : invoke(method, original, arguments));
+                original.getClass().getClassLoader(), interfaces.toArray(new Class<?>[0]), handler);
     }
 
     /** An object of the interface `type`, each of whose methods is `replacement`. */

@@ -15,7 +15,7 @@ final class Report {
 
     private final List<String> members = new ArrayList<>();
 
-    /** Takes text, numbers, booleans, reports, lists of reports and exceptions; skips null. */
+    /** Takes text, numbers, booleans, reports, exceptions and lists of those; skips null. */
     synchronized Report put(String key, Object value) {
         if (value != null) {
             members.add(quoted(key) + ":" + json(value));

@@ -3,6 +3,7 @@ package flinksync;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -14,32 +15,56 @@ final class Variables {
     private static final String PREFIX = "variable:";
     private static final Pattern REFERENCE = Pattern.compile("\\$\\((\\w+)\\)");
 
-    private Variables() {}
+    /** Those that follow the "variable:NAME" words, with each $(NAME) replaced. */
+    final String[] words;
 
-    /** Takes the leading "variable:NAME" words off, and replaces each $(NAME) in the others. */
-    static String[] expand(String[] words) {
-        Map<String, String> values = new HashMap<>();
+    private final Map<String, String> values = new HashMap<>();
+
+    Variables(String[] given) {
         int count = 0;
-        for (; words[count].startsWith(PREFIX); count++) {
-            String name = words[count].substring(PREFIX.length());
+        for (; given[count].startsWith(PREFIX); count++) {
+            String name = given[count].substring(PREFIX.length());
             values.put(name, System.getenv(name));
             if (values.get(name) == null) {
                 throw new IllegalArgumentException(
                         "job.expandVariables names " + name + ", which the JobManager lacks");
             }
         }
-        return Arrays.stream(words, count, words.length)
-                .map(word -> fillIn(word, values))
+        words = Arrays.stream(given, count, given.length)
+                .map(word -> fillIn(word, UnaryOperator.identity()))
                 .toArray(String[]::new);
     }
 
-    private static String fillIn(String word, Map<String, String> values) {
-        Matcher reference = REFERENCE.matcher(word);
+    String fillIn(String text, UnaryOperator<String> escape) {
+        Matcher reference = REFERENCE.matcher(text);
         StringBuffer filled = new StringBuffer();
         while (reference.find()) {
-            String value = values.getOrDefault(reference.group(1), reference.group());
+            String value = escape.apply(values.getOrDefault(reference.group(1), reference.group()));
             reference.appendReplacement(filled, Matcher.quoteReplacement(value));
         }
         return reference.appendTail(filled).toString();
+    }
+
+    /** Puts $(NAME) back for each value, in any case, as it is or as `escape` spells it. */
+    String hideIn(String text, UnaryOperator<String> escape) {
+        StringBuilder hidden = new StringBuilder();
+        for (int at = 0; at < text.length(); ) {
+            String replacement = text.substring(at, at + 1);
+            int longest = 0;
+            for (Map.Entry<String, String> variable : values.entrySet()) {
+                // A Secret often ends in a line break, which whoever quotes it may have cut.
+                String value = variable.getValue().trim();
+                for (String form : Arrays.asList(value, escape.apply(value))) {
+                    if (form.length() > longest
+                            && text.regionMatches(true, at, form, 0, form.length())) {
+                        longest = form.length();
+                        replacement = "$(" + variable.getKey() + ")";
+                    }
+                }
+            }
+            hidden.append(replacement);
+            at += Math.max(1, longest);
+        }
+        return hidden.toString();
     }
 }

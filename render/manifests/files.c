@@ -172,7 +172,7 @@ static const char *sql_index(struct arena *arena, const struct job_spec *job)
     buffer_printf(&index, "%s\n", text_or(job->sql_origin, "job.sql:1"));
     for (size_t i = 0; i < script.count; i++) {
         struct sql_statement statement = script.statements[i];
-        add_span(&index, "statement", job->sql, statement);
+        add_span(&index, sql_is_insert(statement) ? "insert" : "statement", job->sql, statement);
         for (size_t j = 0; j < statement.count; j++) {
             const struct sql_token *token = &statement.tokens[j];
             if (sql_is_option_value(statement, j) &&

@@ -2,6 +2,7 @@
 
 #include "render/base/json.h"
 #include "render/base/text.h"
+#include "render/mask/mask.h"
 #include "sync/flink/cause.h"
 #include "sync/flink/replies.h"
 
@@ -59,6 +60,11 @@ static struct preflight_view read_preflight(struct arena *arena, const struct no
     listed = map_get(report, "states");
     for (size_t i = 0; i < list_count(listed); i++) {
         *ARENA_PUSH(arena, states, view.state_count) = read_state(listed->items[i]);
+    }
+    listed = map_get(report, "newParts");
+    for (size_t i = 0; i < list_count(listed); i++) {
+        const char *part = text_or(node_as_string(listed->items[i]), "a part");
+        texts_add(arena, &view.new_parts, mask_text(arena, part));
     }
     struct check_view *folders = NULL;
     listed = map_get(report, "folders");

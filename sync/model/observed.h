@@ -237,6 +237,7 @@ struct preflight_view {
     int64_t snapshot_id;
     const struct state_view *states;
     size_t state_count;
+    struct texts new_parts; /* of a SQL job's plan: they keep state, and the snapshot has none */
     const struct check_view *folders;
     size_t folder_count;
 };

@@ -17,7 +17,8 @@ const char *preflight_failure(const struct context *context, const struct prefli
         return context_printf(context, "cannot load the job's jar: %s", report->jar_error);
     }
     if (report->main_error != NULL) {
-        return context_printf(context, "main() failed: %s", report->main_error);
+        bool is_sql = context->record.operation.spec->job.sql != NULL;
+        return context_printf(context, "%s%s", is_sql ? "" : "main() failed: ", report->main_error);
     }
     for (size_t i = 0; i < report->folder_count; i++) {
         const struct check_view *folder = &report->folders[i];
@@ -109,6 +110,24 @@ static void note_unchecked(const struct context *context, const struct preflight
     }
 }
 
+/* A SQL job's ids follow what its state means, so a changed part is both new and left over. */
+static const char *refuse_sql(const struct context *context, const char *new_parts,
+                              const char *unclaimed)
+{
+    struct texts facts = {0};
+    if (!text_is_empty(new_parts)) {
+        texts_printf(context->arena, &facts, "%s would start empty", new_parts);
+    }
+    if (!text_is_empty(unclaimed)) {
+        texts_printf(context->arena, &facts, "nothing takes the state of %s", unclaimed);
+    }
+    return context_printf(context,
+                          "the SQL does not fit the job's state: %s. Take the edit back, keep only "
+                          "what still fits with job.allowNonRestoredState: true, or start anew "
+                          "with job.upgradeMode: stateless",
+                          texts_join(context->arena, facts, ", and "));
+}
+
 const char *preflight_state_failure(const struct context *context,
                                     const struct preflight_view *report, bool is_origin,
                                     struct texts *notes)
@@ -131,7 +150,13 @@ const char *preflight_state_failure(const struct context *context,
         }
     }
     const char *names = texts_sample(context->arena, unclaimed, MAX_STATES_NAMED);
-    if (unclaimed.count > 0 && !context->record.operation.spec->job.allow_non_restored_state) {
+    const char *new_parts = texts_sample(context->arena, report->new_parts, MAX_STATES_NAMED);
+    const struct job_spec *job = &context->record.operation.spec->job;
+    if (job->sql != NULL && unclaimed.count + report->new_parts.count > 0 &&
+        !job->allow_non_restored_state) {
+        return refuse_sql(context, new_parts, names);
+    }
+    if (unclaimed.count > 0 && !job->allow_non_restored_state) {
         return context_printf(
             context,
             "no operator of the new job takes the state of %s. Keep the uid, or drop the "
@@ -140,6 +165,9 @@ const char *preflight_state_failure(const struct context *context,
     }
     if (unclaimed.count > 0) {
         texts_printf(context->arena, notes, "dropped the state of %s", names);
+    }
+    if (report->new_parts.count > 0) {
+        texts_printf(context->arena, notes, "started %s empty", new_parts);
     }
     note_unchecked(context, report, notes);
     return NULL;
