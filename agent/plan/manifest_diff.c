@@ -1,14 +1,17 @@
-#include "agent/plan/digest.h"
+#include "agent/plan/manifest_diff.h"
 
 #include <string.h>
 
 #include "agent/git/library.h"
-#include "render/base/buffer.h"
+#include "agent/plan/digest.h"
+#include "render/base/json.h"
 #include "render/base/text.h"
 #include "render/mask/mask.h"
+#include "render/spec/contents.h"
 #include "render/yaml/yaml.h"
 
 #define CONTEXT_LINES 3
+#define KUSTOMIZE_HASH_LENGTH 10
 #define PLACEHOLDER_JOB_ID "00000000000000000000000000000000"
 #define PLACEHOLDER_SUFFIX "00000000"
 
@@ -31,6 +34,8 @@ static struct node *manifests_of(struct arena *arena, const struct cluster_spec 
     if (spec == NULL) {
         return by_name;
     }
+    /* The names of copies would only repeat that something has changed. */
+    spec = spec_with_reads(arena, spec, (struct object_reads){0});
     struct release_identity release = {
         .number = number,
         .is_hot = is_hot,
@@ -67,8 +72,7 @@ static int add_line(const git_diff_delta *delta, const git_diff_hunk *hunk,
     return 0;
 }
 
-static void add_difference(struct buffer *out, const char *name, const char *before,
-                           const char *after)
+void manifest_diff_add(struct buffer *out, const char *name, const char *before, const char *after)
 {
     if (text_equal(before, after)) {
         return;
@@ -79,6 +83,7 @@ static void add_difference(struct buffer *out, const char *name, const char *bef
         return;
     }
     before = text_or(before, "");
+    git_library_start();
     git_diff_options options = {
         .version = GIT_DIFF_OPTIONS_VERSION,
         .flags = GIT_DIFF_FORCE_TEXT,
@@ -90,6 +95,93 @@ static void add_difference(struct buffer *out, const char *name, const char *bef
     }
 }
 
+/* Without the hash that Kustomize's generators put at the end. */
+static const char *stem_of(struct arena *arena, const char *name)
+{
+    const char *dash = text_or(strrchr(name, '-'), "");
+    return strlen(dash) == 1 + KUSTOMIZE_HASH_LENGTH
+               ? arena_text_sized(arena, name, (size_t)(dash - name))
+               : name;
+}
+
+static const struct object_read *earlier_read(struct arena *arena, const struct change *change,
+                                              const struct object_read *read)
+{
+    struct object_reads before = spec_reads(change->from);
+    const struct object_read *found = reads_find(before, read->kind, read->name);
+    for (size_t i = 0; found == NULL && i < before.count; i++) {
+        const struct object_read *old = &before.items[i];
+        if (text_equal(old->kind, read->kind) &&
+            reads_find(spec_reads(change->to), old->kind, old->name) == NULL &&
+            text_equal(stem_of(arena, old->name), stem_of(arena, read->name))) {
+            found = old;
+        }
+    }
+    return found;
+}
+
+static const char *file_text(struct arena *arena, const struct node *files, const char *name)
+{
+    const char *text = map_string(files, name);
+    return text == NULL || text_ends_with(text, "\n") ? text : arena_printf(arena, "%s\n", text);
+}
+
+static void add_remark(struct buffer *out, const char *name, const char *remark)
+{
+    buffer_printf(out, "--- %s\n+++ %s\n@@ %s @@\n", name, name, remark);
+}
+
+static void add_files(struct buffer *out, const char *object, const struct node *before,
+                      const struct node *after, bool is_binary)
+{
+    SCOPED_ARENA(arena);
+    const struct node *names =
+        map_add_missing(&arena, map_add_missing(&arena, node_map(&arena), after), before);
+    const struct node *shown_before = mask_tree(&arena, before);
+    const struct node *shown_after = mask_tree(&arena, after);
+    for (size_t i = 0; i < map_count(names); i++) {
+        const char *file = names->entries[i].key;
+        const char *name = arena_printf(&arena, "%s: %s", object, file);
+        const char *old = file_text(&arena, shown_before, file);
+        const char *new = file_text(&arena, shown_after, file);
+        if (node_equal(map_get(before, file), map_get(after, file))) {
+            continue;
+        }
+        if (is_binary) {
+            add_remark(out, name, "binary data changes");
+        } else if (text_equal(old, new)) {
+            add_remark(out, name, "it changes in a value that is masked, or in its last line end");
+        } else {
+            manifest_diff_add(out, name, old, new);
+        }
+    }
+}
+
+/* `manifests` has a template's objects, whose changes are shown already. */
+static void add_config_maps(struct buffer *out, const struct change *change,
+                            const struct node *manifests)
+{
+    struct object_reads reads = spec_reads(change->to);
+    for (size_t i = 0; i < reads.count; i++) {
+        SCOPED_ARENA(arena);
+        const struct object_read *read = &reads.items[i];
+        const struct object_read *old = earlier_read(&arena, change, read);
+        const char *object = arena_printf(&arena, "ConfigMap %s", read->name);
+        if (!text_equal(read->kind, "ConfigMap") || !read_is_in_git(old) || !read_is_in_git(read) ||
+            !read_differs(old, read) || map_get(manifests, object) != NULL) {
+            continue;
+        }
+        const struct node *before = json_try_parse(&arena, contents_find(old->digest));
+        const struct node *after = json_try_parse(&arena, contents_find(read->digest));
+        if (before == NULL || after == NULL) {
+            add_remark(out, object, "it changes, and one of its two contents cannot be read");
+            continue;
+        }
+        add_files(out, object, map_get(before, "data"), map_get(after, "data"), false);
+        add_files(out, object, map_get(before, "binaryData"), map_get(after, "binaryData"), true);
+    }
+}
+
 const char *manifest_diff(struct arena *arena, const struct planned_cluster *cluster)
 {
     enum action kind = cluster->change.action;
@@ -98,7 +190,6 @@ const char *manifest_diff(struct arena *arena, const struct planned_cluster *clu
     }
     SCOPED_ARENA(scratch);
     SCOPED_BUFFER(out);
-    git_library_start();
     bool was_hot = cluster->change.from != NULL && spec_runs_hot(cluster->change.from);
     bool keeps_release = kind == ACTION_UPDATE || kind == ACTION_SCALE;
     bool is_hot =
@@ -114,15 +205,16 @@ const char *manifest_diff(struct arena *arena, const struct planned_cluster *clu
             release_part_name(&scratch, cluster->id.name, cluster->release, PART_CONFIG));
         map_set(&scratch, after, config, map_get(before, config));
     }
+    add_config_maps(&out, &cluster->change, after);
     for (size_t i = 0; i < map_count(after); i++) {
         const struct entry *entry = &after->entries[i];
-        add_difference(&out, entry->key, map_string(before, entry->key),
-                       node_as_string(entry->value));
+        manifest_diff_add(&out, entry->key, map_string(before, entry->key),
+                          node_as_string(entry->value));
     }
     for (size_t i = 0; i < map_count(before); i++) {
         const struct entry *entry = &before->entries[i];
         if (map_get(after, entry->key) == NULL) {
-            add_difference(&out, entry->key, node_as_string(entry->value), NULL);
+            manifest_diff_add(&out, entry->key, node_as_string(entry->value), NULL);
         }
     }
     return buffer_copy_to(&out, arena);

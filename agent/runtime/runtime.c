@@ -5,6 +5,7 @@
 #include "render/spec/secrets.h"
 #include "sync/io/clock.h"
 #include "sync/io/log.h"
+#include "sync/live/reads.h"
 
 #define ANCESTORS_KEPT 10
 #define MAX_DIAGNOSTICS_LOGGED 10
@@ -230,6 +231,18 @@ static bool fetch_once(struct runtime *runtime, struct error *error)
     return runtime->fetched != NULL;
 }
 
+static struct arena *newest_arena(struct runtime *runtime)
+{
+    return runtime->fetched != NULL ? &runtime->fetched_arena : &runtime->head_arena;
+}
+
+static bool bind_reads(struct runtime *runtime, struct error *error)
+{
+    return runtime->engine == NULL ||
+           reads_bind(runtime->kube, newest_arena(runtime), &newest_head(runtime)->catalog,
+                      runtime->options.engine.role != ENGINE_OBSERVER, error);
+}
+
 /* It depends on the records, so it is done before each offer. It costs nothing while they agree. */
 static bool look_for_losses(struct runtime *runtime, struct error *error)
 {
@@ -241,9 +254,8 @@ static bool look_for_losses(struct runtime *runtime, struct error *error)
     struct loss_search search = {
         .reader.memo = &runtime->steps, .commit = head->commit, .is_live = true};
     search.live = losses_live_clusters(&arena, engine_fleet(runtime->engine), &search.live_count);
-    return losses_find_in_mirror(runtime->fetched != NULL ? &runtime->fetched_arena
-                                                          : &runtime->head_arena,
-                                 &head->catalog, &runtime->options.mirror, search, NULL, error);
+    return losses_find_in_mirror(newest_arena(runtime), &head->catalog, &runtime->options.mirror,
+                                 search, NULL, error);
 }
 
 /*
@@ -254,7 +266,8 @@ static bool fetch(struct runtime *runtime, struct error *error)
 {
     for (int count = 1;; count++) {
         bool was_damaged = runtime->options.mirror.damaged;
-        bool is_fetched = fetch_once(runtime, error) && look_for_losses(runtime, error);
+        bool is_fetched = fetch_once(runtime, error) && bind_reads(runtime, error) &&
+                          look_for_losses(runtime, error);
         bool is_worth_another =
             is_fetched ? runtime->wants_git : runtime->options.mirror.damaged && !was_damaged;
         if (!is_worth_another || count == MAX_FETCHES_IN_A_ROW) {

@@ -9,10 +9,12 @@
 
 #include "render/base/text.h"
 #include "render/base/tree.h"
-#include "render/spec/spec.h"
+#include "render/spec/reads.h"
 
 #define COMPONENT_JOB_MANAGER "jobmanager"
 #define COMPONENT_TASK_MANAGER "taskmanager"
+
+#define ANNOTATION_COPY_OF "flinksync.dev/copy-of"
 
 /* The JobManager's init container, which fails if the job's jar is not there. */
 #define CHECK_CONTAINER "flinksync-check"
@@ -124,6 +126,13 @@ const char *release_selector(struct arena *arena, const char *cluster, int numbe
 /* Rendering cannot fail: a spec that exists has passed its checks. */
 struct node *manifests_release_part(struct arena *arena, const struct cluster_spec *spec,
                                     const struct release_identity *release, enum release_part part);
+
+/* The copy that the cluster's pods read in place of an object, of which `read_is_copied` holds. */
+struct object_ref manifests_copy_ref(struct arena *arena, const char *cluster,
+                                     const struct object_read *read);
+/* It has no entries if the process does not know them, and must not be applied then. */
+struct node *manifests_render_copy(struct arena *arena, const struct cluster_spec *spec,
+                                   const struct object_read *read);
 
 /* The arguments for LAUNCHER_CLASS: what to run, and the job's own arguments. */
 struct texts manifests_launcher_args(struct arena *arena, const struct cluster_spec *spec);

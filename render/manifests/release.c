@@ -5,6 +5,7 @@
 #include "render/base/tree_edit.h"
 #include "render/manifests/built_in.h"
 #include "render/spec/details.h"
+#include "render/spec/uses.h"
 
 /* Flink makes names of its HA ConfigMaps, and label values, from the id. */
 #define LONGEST_HA_ID 45
@@ -44,6 +45,20 @@ const char *release_selector(struct arena *arena, const char *cluster, int numbe
                : arena_printf(arena, "%s," LABEL_COMPONENT "=%s", selector, component);
 }
 
+static struct node *tree_with_copies(struct arena *arena, const struct cluster_spec *spec)
+{
+    struct node *tree = spec_resolved_tree(arena, spec);
+    struct object_reads reads = spec_reads(spec);
+    for (size_t i = 0; i < reads.count; i++) {
+        const struct object_read *read = &reads.items[i];
+        if (read_is_copied(read)) {
+            uses_redirect(arena, tree, read->kind, read->name,
+                          manifests_copy_ref(arena, spec->name, read).name);
+        }
+    }
+    return tree;
+}
+
 static struct node *render_deployment(struct arena *arena, const struct cluster_spec *spec,
                                       const struct release_identity *release,
                                       enum release_part part, struct node *variables)
@@ -56,8 +71,8 @@ static struct node *render_deployment(struct arena *arena, const struct cluster_
                       release_part_name(arena, spec->name, release->number, PART_CONFIG));
     variable_set_text(arena, variables, "gateName",
                       release_part_name(arena, spec->name, release->number, PART_GATE));
-    variables_add_deployment(arena, variables, spec, spec_resolved_tree(arena, spec),
-                             is_job_manager, release->is_hot);
+    variables_add_deployment(arena, variables, spec, tree_with_copies(arena, spec), is_job_manager,
+                             release->is_hot);
     struct node *deployment = built_in_expand(arena, parts[part].template, variables);
     /* The API server drops an empty list, which would then look like a difference. */
     if (list_count(node_find(deployment, "spec.template.spec.initContainers")) == 0) {

@@ -98,7 +98,7 @@ static void compare(struct comparison *comparison, const char *path, struct side
     }
     if (comparison->changes.count == before) {
         *ARENA_PUSH(arena, comparison->changes.items, comparison->changes.count) =
-            (struct spec_change){path, show(arena, from), show(arena, to), impact};
+            (struct spec_change){path, show(arena, from), show(arena, to), impact, NULL};
     }
 }
 
@@ -134,6 +134,48 @@ static struct side side_of(struct arena *arena, const struct cluster_spec *spec)
     return (struct side){tree, mask_tree(arena, tree)};
 }
 
+static const char *show_read(const char *kind, const struct object_read *read)
+{
+    if (read == NULL || read_is_in_git(read)) {
+        return text_equal(kind, "Secret") ? MASK : "from Git";
+    }
+    return read->source == READ_RELOADED ? "reloaded by the job" : "not from Git";
+}
+
+static bool has_change_within(struct spec_changes changes, const char *path)
+{
+    for (size_t i = 0; i < changes.count; i++) {
+        const char *field = changes.items[i].field;
+        if (text_starts_with(field, path) && strchr(".", field[strlen(path)]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void compare_reads(struct comparison *comparison, const struct cluster_spec *from,
+                          const struct cluster_spec *to)
+{
+    struct arena *arena = comparison->arena;
+    struct object_reads reads = spec_reads(spec_hold(arena, to));
+    for (size_t i = 0; i < reads.count; i++) {
+        const struct object_read *read = &reads.items[i];
+        const struct object_read *old = reads_find(spec_reads(from), read->kind, read->name);
+        /* Without a digest to go by, a template's object is still known to have changed. */
+        const char *path = arena_printf(arena, "manifests.%s/%s", read->kind, read->name);
+        bool has_changed = old == NULL && read_is_in_git(read)
+                               ? has_change_within(comparison->changes, path)
+                               : read_differs(old, read);
+        bool gets_copy = read->source == READ_FROM_GIT && (read->digest != NULL || !read->is_bound);
+        if (has_changed) {
+            *ARENA_PUSH(arena, comparison->changes.items, comparison->changes.count) =
+                (struct spec_change){arena_printf(arena, "%s %s", read->kind, read->name),
+                                     show_read(read->kind, old), show_read(read->kind, read),
+                                     gets_copy ? IMPACT_RESTART : IMPACT_UPDATE, read};
+        }
+    }
+}
+
 struct spec_changes spec_compare(struct arena *arena, const struct cluster_spec *from,
                                  const struct cluster_spec *to)
 {
@@ -144,5 +186,6 @@ struct spec_changes spec_compare(struct arena *arena, const struct cluster_spec 
     /* Of what the field table does not list, only a template's manifests can differ. */
     compare_maps(&comparison, NULL, side_of(arena, from), side_of(arena, to), IMPACT_UPDATE);
     join_twins(&comparison.changes);
+    compare_reads(&comparison, from, to);
     return comparison.changes;
 }

@@ -1,7 +1,7 @@
 /* How two specs of one cluster differ, field by field, and what each difference costs. */
 #pragma once
 
-#include "render/spec/spec.h"
+#include "render/spec/reads.h"
 
 /* In rising order of cost. */
 enum impact {
@@ -15,6 +15,7 @@ struct spec_change {
     const char *from;  /* for people, with secrets masked; NULL if the field was absent */
     const char *to;
     enum impact impact;
+    const struct object_read *read; /* the new spec's, if it is that which changes; or NULL */
 };
 
 struct spec_changes {

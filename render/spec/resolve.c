@@ -8,7 +8,9 @@
 #include "render/spec/config.h"
 #include "render/spec/details.h"
 #include "render/spec/fields.h"
+#include "render/spec/reads.h"
 #include "render/spec/resolution.h"
+#include "render/spec/uses.h"
 
 /* During an upgrade a record holds up to four specs, and etcd takes 1.5 MiB. */
 #define LARGEST_STORED_TEXT (256 * 1024)
@@ -75,6 +77,23 @@ static void run_steps(struct resolution *resolution, const struct node *document
     resolve_neighbours(resolution);
 }
 
+/* Which of them stand in Git is for the catalog to say. Takes over the reference. */
+static const struct cluster_spec *with_its_reads(const struct cluster_spec *plain)
+{
+    SCOPED_ARENA(scratch);
+    struct object_uses uses = spec_uses(&scratch, plain);
+    struct object_read *reads = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < uses.count; i++) {
+        if (uses.items[i].is_read) {
+            *ARENA_PUSH(&scratch, reads, count) =
+                (struct object_read){.kind = uses.items[i].kind, .name = uses.items[i].name};
+        }
+    }
+    spec_release(plain);
+    return spec_retain(spec_with_reads(&scratch, plain, (struct object_reads){reads, count}));
+}
+
 const struct cluster_spec *spec_resolve(struct report *report, const struct node *document,
                                         bool is_stored)
 {
@@ -97,7 +116,8 @@ const struct cluster_spec *spec_resolve(struct report *report, const struct node
     if (is_stored ? !is_readable : report->found.error_count > 0) {
         return NULL;
     }
-    return spec_create(resolution.spec, stored_text);
+    const struct cluster_spec *spec = spec_create(resolution.spec, stored_text);
+    return is_stored ? spec : with_its_reads(spec);
 }
 
 /* JSON has no positions, and the steps tell a written value from a default by its having one. */
@@ -128,6 +148,8 @@ const struct cluster_spec *spec_from_stored_text(struct arena *arena, const char
         error_set(error, "cannot read the stored spec: it lacks a name, a namespace or a spec");
         return NULL;
     }
+    struct object_reads reads =
+        reads_decode(&scratch, map_get(tree_take(document, "status"), "reads"));
     mark_as_written(document);
     struct report report = {.arena = &scratch};
     const struct cluster_spec *spec = spec_resolve(&report, document, true);
@@ -135,10 +157,11 @@ const struct cluster_spec *spec_from_stored_text(struct arena *arena, const char
         error_set(error,
                   "cannot read the stored spec, which a newer flinksync may have written: %s",
                   diagnostics_first_error(&report.found)->message);
+        return NULL;
     }
-    spec_hold(arena, spec);
+    const struct cluster_spec *whole = spec_with_reads(arena, spec, reads);
     spec_release(spec);
-    return spec;
+    return whole;
 }
 
 const struct cluster_spec *spec_made_stateful(struct arena *arena, const struct cluster_spec *spec)

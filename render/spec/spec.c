@@ -6,11 +6,14 @@
 #include <string.h>
 #include <strings.h>
 
+#include "render/base/json.h"
 #include "render/base/text.h"
 #include "render/base/tree_edit.h"
 #include "render/base/units.h"
+#include "render/spec/contents.h"
 #include "render/spec/details.h"
 #include "render/spec/fields.h"
+#include "render/spec/reads.h"
 #include "render/spec/resolution.h"
 #include "render/spec/secrets.h"
 
@@ -18,9 +21,15 @@
 struct spec_details {
     struct cluster_spec spec;
     size_t references;
+    /* A spec with reads is one without, from which it borrows all but these and its stored text. */
+    struct spec_details *plain;
+    struct object_reads reads;
+    struct arena arena;
+
     unsigned char digest[SHA256_DIGEST_LENGTH]; /* of the packed tree */
     char *secrets; /* which that tree has only stubs for; NULL if there are none */
     const char **args;
+    char *sql_origin;
     char *stored_text;
     bool is_sealed; /* the stored text holds no Secret; sealing is slow, and waits until it is
                        needed */
@@ -75,6 +84,7 @@ static struct job_spec read_job(const struct node *tree, const char **args)
         .entry_class = node_string_at(tree, "job.entryClass"),
         .args = args,
         .arg_count = list_count(words),
+        .sql = node_string_at(tree, "job.sql"),
         .upgrade_mode = (enum upgrade_mode)choice_at(tree, "job.upgradeMode"),
         .suspended = text_equal(node_string_at(tree, "job.state"), "suspended"),
         .max_parallelism = integer_at(tree, "job.maxParallelism"),
@@ -183,6 +193,8 @@ const struct cluster_spec *spec_create(struct node *resolved, const char *stored
 {
     SCOPED_ARENA(scratch);
     SCOPED_BUFFER(packed);
+    /* Where SQL stands is only for messages, so moving it changes nothing. */
+    const char *sql_origin = node_as_string(tree_take(resolved, "job.sqlFile"));
     tree_sort(resolved);
     const char *secrets = secrets_take(&scratch, resolved);
     tree_pack(&packed, resolved);
@@ -192,6 +204,7 @@ const struct cluster_spec *spec_create(struct node *resolved, const char *stored
     memory_replace_text(&details->secrets, secrets);
     details->is_sealed = secrets == NULL;
     details->references = 1;
+    details->plain = details;
     SHA256((const unsigned char *)packed.bytes, packed.length, details->digest);
 
     const struct node *tree = tree_unpack(&scratch, details->packed);
@@ -204,17 +217,55 @@ const struct cluster_spec *spec_create(struct node *resolved, const char *stored
         details->args =
             memory_alloc((list_count(node_find(tree, "job.args")) + 1) * sizeof(char *));
         spec->job = read_job(tree, details->args);
+        memory_replace_text(&details->sql_origin, sql_origin);
+        spec->job.sql_origin = details->sql_origin;
     }
     read_count(spec, resolved);
     return spec;
 }
 
+static void hold_content(struct arena *arena, const char **digest)
+{
+    if (*digest != NULL) {
+        *digest = arena_text(arena, *digest);
+        contents_hold(arena, *digest);
+    }
+}
+
+const struct cluster_spec *spec_with_reads(struct arena *arena, const struct cluster_spec *spec,
+                                           struct object_reads reads)
+{
+    struct spec_details *plain = spec->details->plain;
+    if (reads.count == 0) {
+        return spec_hold(arena, &plain->spec);
+    }
+    struct spec_details *details = memory_alloc(sizeof(*details));
+    details->spec = plain->spec;
+    details->spec.details = details;
+    details->plain = spec_hold(&details->arena, &plain->spec)->details;
+    struct object_read *items = reads_edit(&details->arena, reads);
+    for (size_t i = 0; i < reads.count; i++) {
+        items[i].kind = arena_text(&details->arena, items[i].kind);
+        items[i].name = arena_text(&details->arena, items[i].name);
+        hold_content(&details->arena, &items[i].digest);
+        hold_content(&details->arena, &items[i].private_digest);
+    }
+    details->reads = (struct object_reads){items, reads.count};
+    return spec_hold(arena, &details->spec);
+}
+
+struct object_reads spec_reads(const struct cluster_spec *spec)
+{
+    return spec != NULL ? spec->details->reads : (struct object_reads){0};
+}
+
 struct node *spec_resolved_tree(struct arena *arena, const struct cluster_spec *spec)
 {
     spec_hold(arena, spec);
-    struct node *tree = tree_unpack(arena, spec->details->packed);
-    if (spec->details->secrets != NULL) {
-        secrets_put_back(arena, tree, spec->details->secrets);
+    const struct spec_details *plain = spec->details->plain;
+    struct node *tree = tree_unpack(arena, plain->packed);
+    if (plain->secrets != NULL) {
+        secrets_put_back(arena, tree, plain->secrets);
     }
     return tree;
 }
@@ -231,7 +282,9 @@ static void release_details(void *subject)
 {
     struct spec_details *details = subject;
     if (--details->references == 0) {
+        arena_release(&details->arena);
         free(details->args);
+        free(details->sql_origin);
         free(details->secrets);
         free(details->stored_text);
         free(details);
@@ -256,7 +309,13 @@ const struct cluster_spec *spec_hold(struct arena *arena, const struct cluster_s
 const char *spec_stored_text(const struct cluster_spec *spec)
 {
     struct spec_details *details = spec->details;
-    if (!details->is_sealed) {
+    if (details->stored_text == NULL) {
+        SCOPED_ARENA(scratch);
+        const char *document = spec_stored_text(&details->plain->spec);
+        details->stored_text = memory_copy_text(
+            arena_printf(&scratch, "%.*s,\"status\":{\"reads\":%s}}", (int)strlen(document) - 1,
+                         document, json_text(&scratch, reads_encode(&scratch, details->reads))));
+    } else if (details == details->plain && !details->is_sealed) {
         AUTO_FREE char *in_clear = details->stored_text;
         details->stored_text = secrets_withhold(in_clear, details->secrets);
         details->is_sealed = true;
@@ -266,7 +325,7 @@ const char *spec_stored_text(const struct cluster_spec *spec)
 
 const char *spec_seal(const struct cluster_spec *spec)
 {
-    return spec == NULL ? NULL : secrets_seal(spec->details->secrets);
+    return spec == NULL ? NULL : secrets_seal(spec->details->plain->secrets);
 }
 
 bool spec_equal(const struct cluster_spec *left, const struct cluster_spec *right)
@@ -274,8 +333,11 @@ bool spec_equal(const struct cluster_spec *left, const struct cluster_spec *righ
     if (left == NULL || right == NULL) {
         return left == right;
     }
-    return memcmp(left->details->digest, right->details->digest, SHA256_DIGEST_LENGTH) == 0 &&
-           secrets_equal(left->details->secrets, right->details->secrets);
+    const struct spec_details *one = left->details->plain;
+    const struct spec_details *other = right->details->plain;
+    return memcmp(one->digest, other->digest, SHA256_DIGEST_LENGTH) == 0 &&
+           reads_equal(spec_reads(left), spec_reads(right)) &&
+           secrets_equal(one->secrets, other->secrets);
 }
 
 bool spec_is_stateful(const struct cluster_spec *spec)

@@ -8,55 +8,105 @@ static const struct reference {
     const char *key;
     const char *name;
     const char *kind;
+    bool is_read;
+    const char *within; /* the key above `key`; NULL: any */
 } references[] = {
-    {"configMap", "name", "ConfigMap"},
-    {"configMapRef", "name", "ConfigMap"},
-    {"configMapKeyRef", "name", "ConfigMap"},
-    {"secret", "secretName", "Secret"},
-    {"secret", "name", "Secret"},
-    {"secretRef", "name", "Secret"},
-    {"secretKeyRef", "name", "Secret"},
-    {"nodePublishSecretRef", "name", "Secret"},
-    {"imagePullSecrets", "name", "Secret"},
-    {"tls", "secretName", "Secret"},
-    {"persistentVolumeClaim", "claimName", "PersistentVolumeClaim"},
-    {"spec", "serviceAccountName", "ServiceAccount"},
-    {"", "serviceAccount", "ServiceAccount"},
+    {"configMap", "name", "ConfigMap", .is_read = true},
+    {"configMapRef", "name", "ConfigMap", .is_read = true},
+    {"configMapKeyRef", "name", "ConfigMap", .is_read = true},
+    {"secret", "secretName", "Secret", .is_read = true},
+    {"secret", "name", "Secret", .is_read = true},
+    {"secretKeyRef", "name", "Secret", .is_read = true},
+    {"secretRef", "name", "Secret", .is_read = true, .within = "envFrom"},
+    {"secretRef", "name", .kind = "Secret"},
+    {"azureFile", "secretName", .kind = "Secret"},
+    {"nodePublishSecretRef", "name", .kind = "Secret"},
+    {"imagePullSecrets", "name", .kind = "Secret"},
+    {"tls", "secretName", .kind = "Secret"},
+    {"persistentVolumeClaim", "claimName", .kind = "PersistentVolumeClaim"},
+    {"spec", "serviceAccountName", .kind = "ServiceAccount"},
+    {"", "serviceAccount", .kind = "ServiceAccount"},
 };
 
-static void add_use(struct arena *arena, struct object_uses *uses, struct object_use use)
-{
-    for (size_t i = 0; i < uses->count; i++) {
-        if (text_equal(uses->items[i].kind, use.kind) &&
-            text_equal(uses->items[i].name, use.name)) {
-            return;
-        }
-    }
-    *ARENA_PUSH(arena, uses->items, uses->count) = use;
-}
+struct mention {
+    const struct reference *reference;
+    struct node *holder;
+};
 
-static void find_uses(struct arena *arena, struct object_uses *uses, const char *key,
-                      const struct node *node)
+struct mentions {
+    struct mention *items;
+    size_t count;
+};
+
+static void find_mentions(struct arena *arena, struct mentions *found, const char *within,
+                          const char *key, struct node *node)
 {
     for (size_t i = 0; i < list_count(node); i++) {
-        find_uses(arena, uses, key, node->items[i]);
+        find_mentions(arena, found, within, key, node->items[i]);
     }
-    for (size_t i = 0; i < ARRAY_LENGTH(references); i++) {
-        const char *name = map_string(node, references[i].name);
-        if (name != NULL && text_equal(key, references[i].key)) {
-            add_use(arena, uses, (struct object_use){.kind = references[i].kind, .name = name});
+    for (size_t i = 0; map_count(node) > 0 && i < ARRAY_LENGTH(references); i++) {
+        const struct reference *reference = &references[i];
+        if (text_equal(key, reference->key) && map_string(node, reference->name) != NULL &&
+            (reference->within == NULL || text_equal(within, reference->within))) {
+            *ARENA_PUSH(arena, found->items, found->count) = (struct mention){reference, node};
         }
     }
     for (size_t i = 0; i < map_count(node); i++) {
-        find_uses(arena, uses, node->entries[i].key, node->entries[i].value);
+        if (within != NULL || !text_equal(node->entries[i].key, "manifests")) {
+            find_mentions(arena, found, key, node->entries[i].key, node->entries[i].value);
+        }
     }
+}
+
+static struct mentions mentions_in(struct arena *arena, struct node *tree)
+{
+    struct mentions found = {0};
+    find_mentions(arena, &found, NULL, "", tree);
+    return found;
+}
+
+static struct object_use *find_use(struct object_uses uses, const char *kind, const char *name)
+{
+    for (size_t i = 0; i < uses.count; i++) {
+        if (text_equal(uses.items[i].kind, kind) && text_equal(uses.items[i].name, name)) {
+            return &uses.items[i];
+        }
+    }
+    return NULL;
 }
 
 struct object_uses spec_uses(struct arena *arena, const struct cluster_spec *spec)
 {
     struct object_uses uses = {0};
-    struct node *tree = spec_resolved_tree(arena, spec);
-    map_remove(tree, "manifests");
-    find_uses(arena, &uses, "", tree);
+    struct mentions mentions = mentions_in(arena, spec_resolved_tree(arena, spec));
+    for (size_t i = 0; i < mentions.count; i++) {
+        const struct reference *reference = mentions.items[i].reference;
+        const char *name = map_string(mentions.items[i].holder, reference->name);
+        struct object_use *use = find_use(uses, reference->kind, name);
+        if (use == NULL) {
+            use = ARENA_PUSH(arena, uses.items, uses.count);
+        }
+        *use = (struct object_use){reference->kind, name, use->is_read || reference->is_read};
+    }
     return uses;
+}
+
+bool uses_reads(struct object_uses uses, const char *kind, const char *name)
+{
+    const struct object_use *use = find_use(uses, kind, name);
+    return use != NULL && use->is_read;
+}
+
+void uses_redirect(struct arena *arena, struct node *tree, const char *kind, const char *original,
+                   const char *name)
+{
+    struct mentions mentions = mentions_in(arena, tree);
+    for (size_t i = 0; i < mentions.count; i++) {
+        const struct reference *reference = mentions.items[i].reference;
+        struct node *holder = mentions.items[i].holder;
+        if (reference->is_read && text_equal(reference->kind, kind) &&
+            text_equal(map_string(holder, reference->name), original)) {
+            map_set_string(arena, holder, reference->name, name);
+        }
+    }
 }

@@ -1,12 +1,13 @@
 /* The objects of its namespace that a spec names, and cannot run without. */
 #pragma once
 
+#include "render/base/tree.h"
 #include "render/spec/spec.h"
 
 struct object_use {
     const char *kind; /* ConfigMap, Secret, PersistentVolumeClaim or ServiceAccount */
-    const char *name;
-    bool is_copied; /* a release of this spec reads a copy of its own, and not the original */
+    const char *name; /* the original's, and never a copy's */
+    bool is_read;     /* its content reaches the containers, as files or as variables */
 };
 
 struct object_uses {
@@ -15,3 +16,9 @@ struct object_uses {
 };
 
 struct object_uses spec_uses(struct arena *arena, const struct cluster_spec *spec);
+
+bool uses_reads(struct object_uses uses, const char *kind, const char *name);
+
+/* In a resolved tree, has the containers read the object `name` in place of `original`. */
+void uses_redirect(struct arena *arena, struct node *tree, const char *kind, const char *original,
+                   const char *name);

@@ -34,6 +34,7 @@ void attempt_note_desired(struct context *context)
     const struct desired *desired = &context->in->desired;
     if (desired->desire == DESIRE_PRESENT) {
         text_update(&record->scope, desired->scope);
+        reads_note_desired(context);
     }
     if (!operation_has_newer_goal(context)) {
         return;
@@ -48,7 +49,7 @@ void attempt_note_desired(struct context *context)
     record->current.run.search_problem = NULL;
     record->attempt = (struct attempt){
         .commit = desired->commit,
-        .spec = desired->spec,
+        .spec = change_goal_of(context->arena, record, desired->spec),
         .seen_at = context->now,
     };
 }

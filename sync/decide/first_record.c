@@ -102,6 +102,7 @@ static void adopt(struct context *context, const struct release_view *view)
         .run.job_id = text_or(view->gate.job_id, stored->identity.job_id),
         .is_hot = stored->identity.is_hot,
         .has_companion = stored->has_companion,
+        .reads = spec_reads(stored->spec),
         .ha_id = stored->identity.ha_id,
         .first_parallelism = stored->identity.parallelism,
         .replicas = view->task_manager_replicas > 0 ? view->task_manager_replicas

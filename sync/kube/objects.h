@@ -21,7 +21,9 @@ extern const struct kube_type KUBE_LEASE;
 extern const struct kube_type KUBE_POD;
 extern const struct kube_type KUBE_REPLICA_SET;
 extern const struct kube_type KUBE_RESOURCE_QUOTA;
+extern const struct kube_type KUBE_SECRET;
 extern const struct kube_type KUBE_SERVICE;
+extern const struct kube_type KUBE_SERVICE_ACCOUNT;
 
 /* One object, or with a NULL `name` all of its kind; with a NULL `namespace`, everywhere. */
 struct kube_ref {

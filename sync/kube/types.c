@@ -17,14 +17,17 @@ const struct kube_type KUBE_FLINK_DEPLOYMENT = {"flink.apache.org/v1beta1", "Fli
 const struct kube_type KUBE_LEASE = {"coordination.k8s.io/v1", "Lease", "leases", false};
 const struct kube_type KUBE_POD = {"v1", "Pod", "pods", false};
 const struct kube_type KUBE_REPLICA_SET = {"apps/v1", "ReplicaSet", "replicasets", false};
+const struct kube_type KUBE_SECRET = {"v1", "Secret", "secrets", false};
 const struct kube_type KUBE_SERVICE = {"v1", "Service", "services", false};
+const struct kube_type KUBE_SERVICE_ACCOUNT = {"v1", "ServiceAccount", "serviceaccounts", false};
 
 /* The kinds that flinksync itself renders, which need no discovery. */
 static const struct kube_type *const BUILT_IN[] = {
     &KUBE_CONFIG_MAP,
     &KUBE_DEPLOYMENT,
+    &KUBE_SECRET,
     &KUBE_SERVICE,
-    &(const struct kube_type){"v1", "ServiceAccount", "serviceaccounts", false},
+    &KUBE_SERVICE_ACCOUNT,
     &(const struct kube_type){"rbac.authorization.k8s.io/v1", "Role", "roles", false},
     &(const struct kube_type){"rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings", false},
     &(const struct kube_type){"networking.k8s.io/v1", "Ingress", "ingresses", false},

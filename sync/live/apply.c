@@ -2,7 +2,7 @@
 #include "render/mask/mask.h"
 #include "render/spec/secrets.h"
 #include "sync/io/task.h"
-#include "sync/live/owned.h"
+#include "sync/live/apply_copy.h"
 #include "sync/live/resources.h"
 #include "sync/live/revision.h"
 
@@ -17,6 +17,7 @@ struct application {
     struct stable_objects stable;
     const struct node *stable_manifests;
     struct node *batch; /* the manifests that are being applied */
+    bool is_copying;
     size_t applied_before;
     struct tally tally;
 };
@@ -45,11 +46,15 @@ static enum result apply_manifest(struct application *application, const struct 
             return claimed;
         }
     }
+    if (application->is_copying) {
+        return owned_apply_copy(application->world, application->id, type, manifest, error);
+    }
     if (manifest_is_secret(manifest)) {
         return owned_apply_secret(application->world, application->id, application->effect, type,
                                   manifest, error);
     }
-    return owned_apply(application->world, application->id, type, manifest, error);
+    return owned_apply_original(application->world, application->id, application->effect->spec,
+                                type, manifest, error);
 }
 
 static void apply_batch_item(void *context, size_t index)
@@ -79,6 +84,34 @@ static bool is_wanted(const struct effect *effect, const struct object_ref *ref)
     return !effect->heals;
 }
 
+/* The next release reads a copy, so the original can wait until the running one has stopped. */
+static bool must_wait(const struct effect *effect, const struct object_ref *ref)
+{
+    return effect->running != NULL &&
+           read_is_copied(reads_find(spec_reads(effect->spec), ref->kind, ref->name)) &&
+           release_pins_original(effect->running, ref->kind, ref->name);
+}
+
+static void apply_copies(struct application *application)
+{
+    const struct effect *effect = application->effect;
+    struct object_reads reads = spec_reads(effect->spec);
+    for (size_t i = 0; (effect->stages & BIT(STAGE_SUPPORT)) != 0 && i < reads.count; i++) {
+        if (!read_is_copied(&reads.items[i])) {
+            continue;
+        }
+        struct object_ref ref =
+            manifests_copy_ref(application->arena, application->id.name, &reads.items[i]);
+        if (is_wanted(effect, &ref)) {
+            list_add(application->arena, application->batch,
+                     manifests_render_copy(application->arena, effect->spec, &reads.items[i]));
+        }
+    }
+    application->is_copying = true;
+    apply_batch(application);
+    application->is_copying = false;
+}
+
 /* The server lets only those bind a Role who hold its rights, and so needs the Role first. */
 static void apply_stage(struct application *application, enum object_stage stage)
 {
@@ -90,6 +123,7 @@ static void apply_stage(struct application *application, enum object_stage stage
             struct node *manifest = list_at(application->stable_manifests, i);
             if (application->stable.items[i].stage == stage &&
                 is_wanted(application->effect, &application->stable.items[i].ref) &&
+                !must_wait(application->effect, &application->stable.items[i].ref) &&
                 text_equal(map_string(manifest, "kind"), "RoleBinding") == bindings) {
                 list_add(application->arena, application->batch, manifest);
             }
@@ -188,6 +222,7 @@ enum result owned_apply_all(struct world *world, struct cluster_id id, const str
         application.stable_manifests =
             manifests_render_stable(&arena, effect->spec, effect->number);
     }
+    apply_copies(&application);
     apply_stage(&application, STAGE_SUPPORT);
     if (effect->parts != 0 && application.tally.failures == 0) {
         apply_release(&application);

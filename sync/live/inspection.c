@@ -8,6 +8,7 @@
 #include "sync/drift/compare.h"
 #include "sync/io/clock.h"
 #include "sync/live/owned.h"
+#include "sync/live/reads.h"
 #include "sync/live/releases.h"
 #include "sync/live/revision.h"
 
@@ -194,6 +195,16 @@ static void inspect_stable_objects(struct inspection *inspection)
     const struct node *manifests = manifests_render_stable(inspection->scratch, spec, number);
     for (size_t i = 0; i < objects.count; i++) {
         inspect_stable_object(inspection, &objects.items[i].ref, list_at(manifests, i));
+    }
+    struct object_reads reads = spec_reads(spec);
+    reads_recall(inspection->world->kube, spec);
+    for (size_t i = 0; i < reads.count; i++) {
+        const struct object_read *read = &reads.items[i];
+        if (read_is_copied(read)) {
+            struct object_ref ref = manifests_copy_ref(inspection->scratch, spec->name, read);
+            inspect_stable_object(inspection, &ref,
+                                  manifests_render_copy(inspection->scratch, spec, read));
+        }
     }
 }
 

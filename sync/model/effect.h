@@ -17,6 +17,7 @@ enum effect_kind {
      * stores the release first. Stable selectors name release `number`. An object that fails does
      * not keep the others from being applied, but no part is applied after a failed STAGE_SUPPORT.
      * An object that exists and is not ours is never written: that is RESULT_REJECTED.
+     * The copies of what `spec`'s pods read count as objects of STAGE_SUPPORT.
      * One that `heals` takes only the stable `objects`, and also drops fields that others added.
      */
     EFFECT_APPLY,
@@ -60,8 +61,9 @@ struct effect {
     int number;                    /* of the release that it is about */
     const struct release *release; /* for an apply with parts, and for all that goes to Flink */
     const struct cluster_spec *spec;
-    unsigned parts;  /* bits of enum release_part */
-    unsigned stages; /* bits of enum object_stage */
+    const struct release *running; /* an apply leaves the originals that it reads; or NULL */
+    unsigned parts;                /* bits of enum release_part */
+    unsigned stages;               /* bits of enum object_stage */
     bool heals;
     bool is_best_effort; /* a rejection holds nothing up, so what would only wait is rejected */
     const struct object_ref *objects;

@@ -72,6 +72,8 @@ const struct names backend_names =
 const struct names claim_mode_names =
     NAMES([MODE_NO_CLAIM] = "noClaim", [MODE_CLAIM] = "claim", [MODE_LEGACY] = "legacy");
 
+const struct names source_names = {read_source_names, READ_SOURCE_COUNT};
+
 static const struct names request_names =
     NAMES([REQUEST_NONE] = "none", [REQUEST_SAVEPOINT] = "savepoint", [REQUEST_RESTART] = "restart",
           [REQUEST_RETRY] = "retry", [REQUEST_RESTORE] = "restore", [REQUEST_PRUNE] = "prune");

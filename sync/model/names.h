@@ -21,3 +21,4 @@ extern const struct names sizing_names;
 extern const struct names ha_type_names;
 extern const struct names backend_names;
 extern const struct names claim_mode_names;
+extern const struct names source_names;

@@ -2,9 +2,22 @@
 
 #include <inttypes.h>
 
+#include "render/spec/uses.h"
+
 bool release_is_live(const struct release *release)
 {
     return release->number != 0 && release->stage != RELEASE_ENDED;
+}
+
+bool release_pins_original(const struct release *release, const char *kind, const char *name)
+{
+    SCOPED_ARENA(scratch);
+    const struct object_read *read = reads_find(spec_reads(release->spec), kind, name);
+    if (release->number == 0 || read_is_copied(reads_find(release->reads, kind, name))) {
+        return false;
+    }
+    return read != NULL ? read->source != READ_RELOADED
+                        : uses_reads(spec_uses(&scratch, release->spec), kind, name);
 }
 
 bool record_knows_no_job(const struct record *record)
@@ -139,6 +152,7 @@ struct record record_assumed_at(const struct cluster_spec *spec)
         record.current = (struct release){
             .number = 1,
             .spec = spec,
+            .reads = spec_reads(spec),
             .replicas = record.applied_replicas,
             .stage = RELEASE_OPENED,
             .proven = true,

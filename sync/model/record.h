@@ -144,6 +144,7 @@ struct release {
     const char *ha_id;
     bool is_hot;
     bool has_companion;
+    struct object_reads reads; /* of the spec that its pods were made from */
     struct preflight_request preflight;
     int first_parallelism; /* as rendered into its configuration */
     int replicas;          /* 0: it is there only for its preflight */
@@ -459,6 +460,8 @@ enum request_kind request_kind_named(const char *name);
 
 /* Its job may be running. */
 bool release_is_live(const struct release *release);
+/* Its pods read that very object, and not a copy; and the job does not expect it to change. */
+bool release_pins_original(const struct release *release, const char *kind, const char *name);
 /* The spec asks for pods: it is neither a deletion nor suspended. */
 static inline bool spec_should_run(const struct cluster_spec *spec)
 {

@@ -115,6 +115,11 @@ static const struct cluster_spec *decode_spec(struct decoder *decoder, const cha
 
 static bool release_is_whole(const struct release *release)
 {
+    for (size_t i = 0; i < release->reads.count; i++) {
+        if (release->reads.items[i].kind == NULL || release->reads.items[i].name == NULL) {
+            return false;
+        }
+    }
     return release->number == 0 ||
            (release->spec != NULL && release->run.job_id != NULL && release->ha_id != NULL);
 }

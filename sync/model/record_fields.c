@@ -77,6 +77,16 @@ static const struct stored_field preflight_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct object_read
+static const struct stored_field read_fields[] = {
+    FIELD("kind", kind),
+    FIELD("name", name),
+    ENUM("source", source, source_names),
+    FIELD("digest", digest),
+    {0},
+};
+#undef OWNER
+
 /* A release and its run are stored as one map. */
 #define OWNER struct release
 static const struct stored_field release_fields[] = {
@@ -87,6 +97,7 @@ static const struct stored_field release_fields[] = {
     FIELD("haId", ha_id),
     FIELD("isHot", is_hot),
     FIELD("hasCompanion", has_companion),
+    LIST("reads", reads.items, reads.count, read_fields),
     STRUCT("preflight", preflight, preflight_fields),
     FIELD("firstParallelism", first_parallelism),
     FIELD("replicas", replicas),

@@ -146,7 +146,7 @@ static bool set_desire(struct member *member, enum desire desire, const struct c
 {
     bool has_changed = member->desire != desire || !spec_equal(member->spec, spec) ||
                        !text_equal(member->error, error);
-    bool is_news = member->awaits_git || has_changed;
+    bool is_news = member->awaits_git || has_changed || !spec_knows_the_same(member->spec, spec);
     if (has_changed) {
         member->desired_since = member->fleet->port->now(member->fleet->port->context);
     }

@@ -148,6 +148,17 @@ struct change change_from_specs(struct arena *arena, const struct record *record
 /* Whether the jobs on a session cluster come back after its upgrade. `to` may be NULL. */
 bool change_keeps_session_jobs(const struct cluster_spec *from, const struct cluster_spec *to);
 
+/* ---- reads.c ---- */
+
+/* Git's spec, with what only the record knows of the objects that it reads. Takes NULL. */
+const struct cluster_spec *change_goal_of(struct arena *arena, const struct record *record,
+                                          const struct cluster_spec *in_git);
+/* Corrects the impact of each changed read by what the current release's pods have. */
+void change_weigh_reads(const struct record *record, struct spec_changes fields);
+/* Why a change to one of those objects cannot reach the pods, with the way out; or NULL. */
+const char *change_why_unread(struct arena *arena, const struct cluster_spec *from,
+                              const struct cluster_spec *to);
+
 /* ---- operation.c: how any operation goes from where the record stands ---- */
 
 /* Fills in what follows from a draft's kind, goal and start. */

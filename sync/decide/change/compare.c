@@ -54,7 +54,8 @@ static void name_changes(const struct question *question, enum impact impact)
         }
         const char *from = shown_value(question->arena, change->from);
         const char *to = shown_value(question->arena, change->to);
-        if (text_equal(from, to)) {
+        if (text_equal(from, to) || text_contains(change->from, "\n") ||
+            text_contains(change->to, "\n")) {
             add_reason(question, "%s changes", change->field);
         } else {
             add_reason(question, "%s %s → %s", change->field, from, to);
@@ -198,6 +199,11 @@ static bool refuse_change(const struct question *question)
     if (question->change->redeploys && text_is_empty(to->job.initial_savepoint_path)) {
         add_reason(question, "savepointRedeployNonce was raised without an initialSavepointPath "
                              "to start from. Set one, or take the nonce back");
+        return true;
+    }
+    const char *unread = change_why_unread(question->arena, from, to);
+    if (unread != NULL) {
+        add_reason(question, "%s", unread);
         return true;
     }
     if (refuse_parallelism(question)) {
@@ -391,6 +397,7 @@ struct change change_from_specs(struct arena *arena, const struct record *record
     }
     if (from != NULL && !spec_equal(from, to)) {
         change.fields = spec_compare(arena, from, to);
+        change_weigh_reads(record, change.fields);
     }
     change.redeploys = to->job.savepoint_redeploy_nonce > record->nonces.redeploy;
     change.replicas = replicas_afterwards(&question);

@@ -110,6 +110,10 @@ static const char *class_name(const char *entry_class)
 static bool run_same_program(struct arena *arena, const struct cluster_spec *old,
                              const struct cluster_spec *new)
 {
+    if (old->job.sql != NULL || new->job.sql != NULL) {
+        return text_equal(old->job.sql, new->job.sql) ||
+               text_equal(old->job.sql_origin, new->job.sql_origin);
+    }
     const char *old_class = old->job.entry_class;
     const char *new_class = new->job.entry_class;
     /* Many images have a job.jar. */

@@ -58,10 +58,17 @@ enum flow retired_clean_up(struct context *context);
 
 /* Lists `spec`'s stable objects in the record before any is applied. `spec` may be NULL. */
 void objects_expect(struct context *context, const struct cluster_spec *spec);
+/* Whether `spec` has copies that the record does not list. */
+bool objects_lack_copies(const struct context *context, const struct cluster_spec *spec);
 /* While they are stale: applies the stable objects, and deletes those that are no longer wanted. */
 enum flow objects_sync(struct context *context);
 /* Applies again the parts of the current release that someone has deleted. */
 enum flow objects_restore_parts(struct context *context);
+
+/* ---- reads.c ---- */
+
+/* Takes from Git's spec what the record's own do not know of what they read. Restarts nothing. */
+void reads_note_desired(struct context *context);
 
 /* ---- savepoints.c ---- */
 

@@ -7,12 +7,6 @@ static bool is_same_object(const struct object_ref *left, const struct object_re
     return text_equal(left->kind, right->kind) && text_equal(left->name, right->name);
 }
 
-static struct stable_objects objects_of(const struct context *context,
-                                        const struct cluster_spec *spec)
-{
-    return spec == NULL ? (struct stable_objects){0} : manifests_list_stable(context->arena, spec);
-}
-
 static bool is_recorded(const struct record *record, const struct object_ref *ref)
 {
     for (size_t i = 0; i < record->object_count; i++) {
@@ -27,6 +21,56 @@ static bool is_wanted(const struct stable_objects *wanted, const struct object_r
 {
     for (size_t i = 0; i < wanted->count; i++) {
         if (is_same_object(&wanted->items[i].ref, ref)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_copies(const struct context *context, struct stable_objects *wanted,
+                       struct object_reads reads)
+{
+    for (size_t i = 0; i < reads.count; i++) {
+        if (!read_is_copied(&reads.items[i])) {
+            continue;
+        }
+        struct object_ref ref =
+            manifests_copy_ref(context->arena, context->in->id.name, &reads.items[i]);
+        if (!is_wanted(wanted, &ref)) {
+            *ARENA_PUSH(context->arena, wanted->items, wanted->count) =
+                (struct stable_object){ref, STAGE_SUPPORT};
+        }
+    }
+}
+
+static struct stable_objects objects_of(const struct context *context,
+                                        const struct cluster_spec *spec)
+{
+    struct stable_objects objects = {0};
+    if (spec != NULL) {
+        objects = manifests_list_stable(context->arena, spec);
+        add_copies(context, &objects, spec_reads(spec));
+    }
+    return objects;
+}
+
+/* Nothing else may hold the content that a rollback needs. */
+static struct stable_objects objects_to_keep(const struct context *context)
+{
+    const struct record *record = &context->record;
+    struct stable_objects objects = objects_of(context, record_running_spec(record));
+    add_copies(context, &objects, spec_reads(record->applied));
+    add_copies(context, &objects, record->current.reads);
+    add_copies(context, &objects, record->spare.reads);
+    return objects;
+}
+
+bool objects_lack_copies(const struct context *context, const struct cluster_spec *spec)
+{
+    struct stable_objects copies = {0};
+    add_copies(context, &copies, spec_reads(spec));
+    for (size_t i = 0; i < copies.count; i++) {
+        if (!is_recorded(&context->record, &copies.items[i].ref)) {
             return true;
         }
     }
@@ -82,7 +126,7 @@ enum flow objects_sync(struct context *context)
         return CONTINUE;
     }
     const struct cluster_spec *spec = record_running_spec(record);
-    struct stable_objects wanted = objects_of(context, spec);
+    struct stable_objects wanted = objects_to_keep(context);
     struct effect deletion = deletion_of_unwanted(context, &wanted);
     struct effect apply = {
         .kind = EFFECT_APPLY,

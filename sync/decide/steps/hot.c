@@ -55,6 +55,7 @@ void hot_reuse_spare(struct context *context)
         .ha_id = spare->ha_id,
         .is_hot = true,
         .has_companion = spare->has_companion,
+        .reads = spare->reads,
         .preflight = spare->preflight,
         .first_parallelism = spare->first_parallelism,
         .replicas = operation->replicas,

@@ -29,6 +29,7 @@ void next_release_add(struct context *context, const struct cluster_spec *spec, 
         .ha_id = choose_ha_id(context, spec, number),
         .is_hot = spec_runs_hot(spec) && replicas > 0,
         .has_companion = spec->job.present,
+        .reads = spec_reads(spec),
         .preflight = request,
         .first_parallelism = operation->parallelism > 0 ? operation->parallelism : 1,
         .replicas = replicas,
@@ -153,6 +154,7 @@ static enum flow apply_support(struct context *context)
         .spec = record->next.spec,
         .stages = BIT(STAGE_SUPPORT) | (record->applied == NULL ? BIT(STAGE_FRONT) : 0),
         .is_best_effort = !record->operation.for_attempt,
+        .running = release_is_live(&record->current) ? &record->current : NULL,
     };
     /* What the last good spec could not apply before must not bar the way back to it. */
     if (support.is_best_effort && receipt_rejection(context, &support) != NULL) {

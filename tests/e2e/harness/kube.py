@@ -20,6 +20,7 @@ GROUPS = {
     "configmaps": "api/v1",
     "events": "api/v1",
     "pods": "api/v1",
+    "secrets": "api/v1",
     "serviceaccounts": "api/v1",
     "services": "api/v1",
     "controllerrevisions": "apis/apps/v1",

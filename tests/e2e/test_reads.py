@@ -1,0 +1,206 @@
+"""A ConfigMap or Secret that a job reads belongs to its release."""
+
+import base64
+import json
+
+import pytest
+
+from harness.ledger import Ledger
+from harness.program import BINARY, flinksync
+from harness.reads import config_map, secret
+from harness.suspended import suspended
+from harness.waiting import stays
+from test_graph import first_release  # noqa: F401
+
+
+def reader(stage, **changes):
+    """The job's tag comes from a ConfigMap, and its counter's uid and a word from a Secret."""
+    ledger = Ledger(stage)
+    ledger.spec |= changes
+    ledger.spec["job"]["args"][2:] = ["$(TAG)", "$(WORD)"]
+    ledger.spec["job"]["expandVariables"] = ["TAG", "WORD"]
+    pod = ledger.spec["podTemplate"]["spec"]
+    main = pod["containers"][0]
+    main["envFrom"] = [{"configMapRef": {"name": "rules"}}]
+    main["env"] = [{"name": "WORD", "valueFrom": {"secretKeyRef": {"name": "db", "key": "word"}}}]
+    main["volumeMounts"].append({"name": "rules", "mountPath": "/rules"})
+    pod["volumes"].append({"name": "rules", "configMap": {"name": "rules"}})
+    return ledger
+
+
+def beside(stage, tag, word):
+    return {
+        "rules.yaml": config_map(stage.name, TAG=tag),
+        "db.yaml": secret(stage.name, word=word),
+    }
+
+
+def copies(stage, kind):
+    """The entries of each, by its name."""
+    found = [each for each in stage.kube.all(kind) if "-copy-" in each["metadata"]["name"]]
+    assert all(each["immutable"] for each in found)
+    decode = (lambda text: base64.b64decode(text).decode()) if kind == "secrets" else str
+    return {
+        each["metadata"]["name"]: {key: decode(text) for key, text in each["data"].items()}
+        for each in found
+    }
+
+
+def wait_for_copies(stage, tag, word):
+    def found():
+        return [list(copies(stage, kind).values()) for kind in ("configmaps", "secrets")]
+
+    stage.wait_for(f"only {tag} and {word}", lambda: found() == [[{"TAG": tag}], [{"word": word}]])
+
+
+def expect_no_leak(stage, *commits):
+    kinds = ("flinkclusters", "controllerrevisions", "events", "configmaps", "deployments")
+    shown = [stage.kube.all(kind) for kind in kinds] + [stage.agent.log()]
+    shown += [stage.repo.statuses(commit) for commit in commits]
+    for word in ("hunter", base64.b64encode(b"hunter").decode()):
+        assert word not in str(shown)
+
+
+def test_an_edit_upgrades_the_job_and_a_bad_one_is_rolled_back_to_the_old_content(stage):
+    ledger = reader(stage, upgrade={"preflight": False})
+    stage.repo.push(beside(stage, "first", "hunter-1"))
+    ledger.start()
+    ledger.expect_progress("first")
+
+    edit = stage.repo.push(beside(stage, "second", "hunter-2"))
+    assert "ConfigMap rules changes, Secret db changes" in ledger.expect_green(edit).description
+    ledger.expect_progress("second")
+    wait_for_copies(stage, "second", "hunter-2")
+
+    bad = stage.repo.push(beside(stage, "third", "exit=3"))
+    stage.wait_for("the bad release", lambda: ledger.record().get("next"))
+    # The old content is now in no process, and not at the head of the branch.
+    stage.agent.stop()
+    stage.agent.start()
+
+    assert ledger.expect_red(bad).description.startswith("rolled back")
+    stage.wait_for("the last good spec to run", ledger.is_ready)
+    ledger.expect_progress("second")
+    wait_for_copies(stage, "second", "hunter-2")
+    assert not ledger.records("third")
+
+    for kind in ("configmaps", "secrets"):
+        stage.kube.kubectl("delete", kind, *copies(stage, kind))
+    wait_for_copies(stage, "second", "hunter-2")
+    expect_no_leak(stage, edit, bad)
+
+
+def dormant_reader(stage, **changes):
+    sources = [{"configMap": {"name": "rules"}}, {"secret": {"name": "db"}}]
+    pod = {"spec": {"volumes": [{"name": "all", "projected": {"sources": sources}}]}}
+    return {"orders.yaml": suspended(stage.name, podTemplate=pod, **changes)}
+
+
+def create(stage, *objects):
+    for each in objects:
+        stage.kube.kubectl("apply", "-f", "-", stdin=json.dumps(each))
+
+
+def test_a_copy_that_is_replaced_shows_as_drift_and_is_healed(stage):
+    stage.repo.push(dormant_reader(stage) | beside(stage, "first", "hunter-1"))
+    stage.sync()
+    wait_for_copies(stage, "first", "hunter-1")
+    flinksync("drift", stage.repo.work_tree)
+    writes = stage.writes()
+    stage.sync()
+    assert writes.take() == []
+
+    ((rules, _),), ((db, _),) = (copies(stage, kind).items() for kind in ("configmaps", "secrets"))
+    forged = stage.kube.get("secrets", db) | {"data": {"word": "aHVudGVyLTk="}}
+    forged["metadata"] = {key: forged["metadata"][key] for key in ("name", "labels")}
+    stage.kube.kubectl("delete", f"configmap/{rules}", f"secret/{db}")
+    stage.kube.kubectl("create", "-f", "-", stdin=json.dumps(forged))
+
+    report = flinksync("drift", stage.repo.work_tree, status=1).stdout
+    assert rules in report
+    assert db in report
+    assert "hunter" not in report
+    assert "aHVudGVy" not in report
+    stage.agent.start()
+    wait_for_copies(stage, "first", "hunter-1")
+
+
+def test_placeholders_in_git_are_never_copied_over_what_another_tool_provides(stage):
+    create(stage, *beside(stage, "first", "hunter-real").values())
+    stage.repo.push(dormant_reader(stage) | beside(stage, "first", "CHANGE-ME"))
+    stage.sync()
+    assert list(copies(stage, "configmaps").values()) == [{"TAG": "first"}]
+    assert copies(stage, "secrets") == {}
+
+    # The ConfigMap was as Git said, so Git speaks for it, even if nobody applies the original.
+    stage.repo.push(beside(stage, "second", "CHANGE-ME"))
+    stage.sync()
+    assert list(copies(stage, "configmaps").values()) == [{"TAG": "second"}]
+
+    stage.repo.push(beside(stage, "second", "hunter-new"))
+    refusal = stage.sync(status=1)
+    assert "Secret db has changed in Git, but the live one is another tool's" in (
+        refusal.stdout + refusal.stderr
+    )
+    assert copies(stage, "secrets") == {}
+
+    create(stage, secret(stage.name, word="hunter-new"))
+    stage.sync()
+    wait_for_copies(stage, "second", "hunter-new")
+
+
+def test_a_templates_immutable_objects_of_a_full_mebibyte_can_be_edited(stage):
+    def template(tag, word):
+        manifests = [each | {"immutable": True} for each in beside(stage, tag, word).values()]
+        header = {"apiVersion": "flinksync.dev/v1", "kind": "FlinkTemplate"}
+        return header | {"metadata": {"name": "extras"}, "spec": {}, "manifests": manifests}
+
+    for tag, word in (("first", "hunter-1"), ("second", "hunter-2")):
+        files = dormant_reader(stage, template="extras") | {"template.yaml": template(tag, word)}
+        stage.repo.push(files)
+        stage.sync()
+        wait_for_copies(stage, tag, word)
+        assert stage.kube.get("configmaps", "rules")["data"] == {"TAG": tag}
+    assert "hunter" not in str(stage.kube.all("flinkclusters"))
+
+
+def test_a_config_map_of_a_mebibyte_stays_out_of_the_record(stage):
+    large = "x" * (1024 * 1024 - 10)
+    stage.repo.push(dormant_reader(stage) | beside(stage, large, "hunter-1"))
+    stage.sync()
+    assert list(copies(stage, "configmaps").values()) == [{"TAG": large}]
+    assert len(json.dumps(stage.kube.get("flinkclusters", "orders")["status"])) < 10_000
+
+
+@pytest.mark.slow
+def test_an_agent_after_the_first_release_restarts_nothing_and_sees_the_next_edit(
+    stage,
+    first_release,  # noqa: F811
+):
+    ledger, agent = reader(stage, upgrade={"preflight": False}), stage.agent
+    del ledger.spec["job"]["expandVariables"]
+    ledger.new_version()
+    files = beside(stage, "first", "hunter-1")
+    create(stage, *files.values())
+    stage.repo.push(files)
+    agent.binary = first_release
+    ledger.start()
+    ledger.expect_at_rest()
+    before = ledger.pods(), ledger.flink.job_id(), len(ledger.history())
+
+    agent.stop()
+    agent.binary = BINARY
+    agent.start()
+    wait_for_copies(stage, "first", "hunter-1")
+    stays("the pods are the same", lambda: ledger.pods() == before[0], 6)
+    assert before == (ledger.pods(), ledger.flink.job_id(), len(ledger.history()))
+    assert not ledger.record().get("drift")
+
+    ledger.expect_green(stage.repo.push(beside(stage, "second", "hunter-1")))
+    ledger.expect_progress()
+    assert ledger.flink.job_id() != before[1]
+    wait_for_copies(stage, "second", "hunter-1")
+    (pod,) = ledger.kube.all("pods", ledger.selector("taskmanager"))
+    mounted = next(each for each in pod["spec"]["volumes"] if each["name"] == "rules")
+    assert mounted["configMap"]["name"] in copies(stage, "configmaps")
+    assert stage.kube.get("configmaps", "rules")["data"] == {"TAG": "first"}
