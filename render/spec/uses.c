@@ -28,6 +28,16 @@ static const struct reference {
     {"", "serviceAccount", .kind = "ServiceAccount"},
 };
 
+const char *uses_kind_named(const char *key, const char *field)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(references); i++) {
+        if (text_equal(key, references[i].key) && text_equal(field, references[i].name)) {
+            return references[i].kind;
+        }
+    }
+    return NULL;
+}
+
 struct mention {
     const struct reference *reference;
     struct node *holder;

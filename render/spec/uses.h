@@ -19,6 +19,9 @@ struct object_uses spec_uses(struct arena *arena, const struct cluster_spec *spe
 
 bool uses_reads(struct object_uses uses, const char *kind, const char *name);
 
+/* The kind of object that `field` names in a map under `key`, or NULL. "" is the spec itself. */
+const char *uses_kind_named(const char *key, const char *field);
+
 /* In a resolved tree, has the containers read the object `name` in place of `original`. */
 void uses_redirect(struct arena *arena, struct node *tree, const char *kind, const char *original,
                    const char *name);
