@@ -8,6 +8,7 @@
 #include "render/base/text.h"
 #include "render/mask/mask.h"
 #include "render/spec/contents.h"
+#include "render/spec/resolution.h"
 #include "render/yaml/yaml.h"
 
 #define CONTEXT_LINES 3
@@ -20,6 +21,11 @@ static void add_manifest(struct arena *arena, struct node *by_name, struct node 
     SCOPED_BUFFER(yaml);
     /* The companion is the same in each release, and nothing that a reviewer can read. */
     map_remove(manifest, "binaryData");
+    /* A job's SQL has a diff of its own. */
+    if (map_get(map_get(manifest, "data"), SQL_INDEX_FILE) != NULL) {
+        map_remove(map_get(manifest, "data"), SQL_INDEX_FILE);
+        map_remove(map_get(manifest, "data"), SQL_FILE);
+    }
     yaml_write(&yaml, mask_tree(arena, manifest));
     const char *name = arena_printf(arena, "%s %s", map_string(manifest, "kind"),
                                     node_string_at(manifest, "metadata.name"));
@@ -182,6 +188,11 @@ static void add_config_maps(struct buffer *out, const struct change *change,
     }
 }
 
+static const char *sql_of(struct arena *arena, const struct cluster_spec *spec)
+{
+    return spec != NULL ? mask_text(arena, spec->job.sql) : NULL;
+}
+
 const char *manifest_diff(struct arena *arena, const struct planned_cluster *cluster)
 {
     enum action kind = cluster->change.action;
@@ -205,6 +216,8 @@ const char *manifest_diff(struct arena *arena, const struct planned_cluster *clu
             release_part_name(&scratch, cluster->id.name, cluster->release, PART_CONFIG));
         map_set(&scratch, after, config, map_get(before, config));
     }
+    manifest_diff_add(&out, "job.sql", sql_of(&scratch, cluster->change.from),
+                      sql_of(&scratch, cluster->change.to));
     add_config_maps(&out, &cluster->change, after);
     for (size_t i = 0; i < map_count(after); i++) {
         const struct entry *entry = &after->entries[i];

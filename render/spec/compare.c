@@ -75,6 +75,36 @@ static struct side side_by_name(struct arena *arena, struct side list)
     return (struct side){shown != NULL ? by_name(arena, list.value) : NULL, shown};
 }
 
+static bool starts_line(const char *text, size_t offset)
+{
+    return offset == 0 || text[offset - 1] == '\n';
+}
+
+/* Of two texts whose lines all end in a line break, shows only from the first change to the last.
+ */
+static void show_changed_lines(struct arena *arena, struct side *from, struct side *to)
+{
+    const char *old = from->shown->text;
+    const char *new = to->shown->text;
+    size_t lead = 0;
+    for (size_t i = 0; old[i] != '\0' && old[i] == new[i]; i++) {
+        lead = old[i] == '\n' ? i + 1 : lead;
+    }
+    size_t ends[] = {strlen(old), strlen(new)};
+    for (size_t i = ends[0], j = ends[1]; i > lead && j > lead && old[--i] == new[--j];) {
+        if (starts_line(old, i) && starts_line(new, j)) {
+            ends[0] = i;
+            ends[1] = j;
+        }
+    }
+    struct side *sides[] = {from, to};
+    for (size_t i = 0; i < ARRAY_LENGTH(sides) && !text_equal(old, new); i++) {
+        const char *lines = sides[i]->shown->text + lead;
+        sides[i]->shown = node_string(
+            arena, ends[i] > lead ? arena_text_sized(arena, lines, ends[i] - lead - 1) : "");
+    }
+}
+
 /* Adds at least one change, since the two are known to differ. */
 static void compare(struct comparison *comparison, const char *path, struct side from,
                     struct side to, enum impact impact)
@@ -91,6 +121,8 @@ static void compare(struct comparison *comparison, const char *path, struct side
         /* Of a stored Secret, no more is known than that it differs. */
         from.shown = from.value != NULL ? node_string(arena, MASK) : NULL;
         to.shown = to.value != NULL ? node_string(arena, MASK) : NULL;
+    } else if (text_equal(path, "job.sql") && from.shown != NULL && to.shown != NULL) {
+        show_changed_lines(arena, &from, &to);
     } else if (from_items.value != NULL && to_items.value != NULL) {
         compare_maps(comparison, path, from_items, to_items, impact);
     } else if (opens || (node_is(from.value, NODE_MAP) && node_is(to.value, NODE_MAP))) {
