@@ -13,8 +13,8 @@ import java.util.Set;
 
 /**
  * Stands between a script and the catalogs that outlive it. The script runs again at each start,
- * failover of the JobManager and rollback, so it may only create what is missing there. In preflight
- * it only seems to: what it creates is kept in memory.
+ * failover of the JobManager and rollback, so it may only create what is missing there. In
+ * preflight it only seems to: what it creates is kept in memory.
  */
 final class Catalogs {
     private static final String IN_MEMORY = "table.catalog.GenericInMemoryCatalog";

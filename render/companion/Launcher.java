@@ -72,7 +72,7 @@ public final class Launcher {
             if (!wasRecovered(submission)) {
                 checkState(submission);
                 Claim.apply(submission);
-                new Shape(submission).applyFor(() -> snapshotOf(submission));
+                new Shape(submission, program).applyFor(() -> snapshotOf(submission));
             }
         } catch (Reflect.UnknownFlink e) {
             System.out.println("flinksync: the graph stays as it is: " + e.getMessage());

@@ -205,7 +205,7 @@ public final class Preflight {
     private Object inspect(Program program, Submission submission) {
         try {
             Snapshot snapshot = readSnapshot(submission.loader);
-            new Shape(submission).applyFor(() -> snapshot);
+            new Shape(submission, program).applyFor(() -> snapshot);
             Object jobGraph = call(submission.streamGraph, "getJobGraph", submission.loader, null);
             describe(jobGraph, snapshot);
             report.put("newParts", program.partsMissingIn(() -> snapshot));

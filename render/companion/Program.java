@@ -49,7 +49,7 @@ final class Program {
     }
 
     void run() throws Exception {
-        if (entry.equals(SQL)) {
+        if (isSql()) {
             sql = new SqlJob(new Script(arguments[0], arguments[1], variables), isTrial);
             sql.run();
             return;
@@ -117,6 +117,10 @@ final class Program {
                 }
             }
         }));
+    }
+
+    boolean isSql() {
+        return entry.equals(SQL);
     }
 
     private boolean isPython() {

@@ -114,7 +114,7 @@ final class Script {
             boolean isFlinks = each instanceof BadSql
                     || each.getClass().getName().matches("org\\.apache\\.(flink|calcite)\\..*");
             text = isFlinks && message != null ? message : each.toString();
-            if (each.getCause() != null && text.startsWith("Invalid value for option")) {
+            if (each.getCause() != null && text.matches("(?s)(Invalid|Could not parse) value .*")) {
                 subject = text + " ";
             }
         }

@@ -24,6 +24,7 @@ final class Shape {
     private static final int DEFAULT_MAX_PARALLELISM = 128;
 
     private final Submission submission;
+    private final boolean isSql;
     private final Collection<Operator> operators;
     /** Their parallelism is not the job's, or may have been copied from one whose is not. */
     private final Set<Operator> apart = new HashSet<>();
@@ -33,8 +34,9 @@ final class Shape {
     private Snapshot snapshot = Snapshot.NONE;
     private OperatorIds ids;
 
-    Shape(Submission submission) {
+    Shape(Submission submission, Program program) {
         this.submission = submission;
+        isSql = program.isSql();
         operators = Operator.allOf(submission.streamGraph);
         operators.stream().filter(this::isSetByCode).forEach(this::setApart);
     }
@@ -45,12 +47,16 @@ final class Shape {
             return;
         }
         ids = new OperatorIds(submission.streamGraph, operators);
-        if (edges().anyMatch(this::dependsOnParallelism)) {
+        if (isSql || edges().anyMatch(this::dependsOnParallelism)) {
             snapshot = source.get();
             ids.match(snapshot, this::dependsOnParallelism);
         }
         keepExchanges();
         edges().filter(edge -> edge.isChained() && !mayShareMaxParallelism(edge))
+                .forEach(edge -> edge.to.startNewChain());
+        // Flink restores no chain of which only a part has finished, and a new filter has not.
+        edges().filter(edge -> isSql && edge.isChained() && snapshot.isFinished(ids.of(edge.from))
+                        && !snapshot.isFinished(ids.of(edge.to)))
                 .forEach(edge -> edge.to.startNewChain());
         keepMaxParallelism();
         applyOverrides();

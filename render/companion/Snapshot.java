@@ -70,6 +70,12 @@ final class Snapshot {
         return operators.containsKey(operatorId);
     }
 
+    /** Whether it had come to the end of its input. */
+    boolean isFinished(String operatorId) {
+        return has(operatorId)
+                && Reflect.<Boolean>call(operators.get(operatorId), "isFullyFinished");
+    }
+
     /** Of its own, and not only records in flight. */
     boolean hasState(String operatorId) {
         return has(operatorId)

@@ -32,10 +32,11 @@ final class SqlJob {
 
     SqlJob(Script script, boolean isTrial) {
         this.script = script;
-        Object environment = call(flinkClass("streaming.api.environment.StreamExecutionEnvironment"),
-                "getExecutionEnvironment");
-        Object mode = Reflect.get(flinkClass("configuration.ExecutionOptions"), "RUNTIME_MODE");
-        isBatch = call(call(environment, "getConfiguration"), "get", mode).toString().equals("BATCH");
+        Class<?> type = flinkClass("streaming.api.environment.StreamExecutionEnvironment");
+        Object environment = call(type, "getExecutionEnvironment");
+        Object key = Reflect.get(flinkClass("configuration.ExecutionOptions"), "RUNTIME_MODE");
+        Object mode = call(call(environment, "getConfiguration"), "get", key);
+        isBatch = mode.toString().equals("BATCH");
         tables = call(flinkClass("table.api.bridge.java.StreamTableEnvironment"), "create",
                 environment, call(flinkClass("table.api.EnvironmentSettings"),
                         isBatch ? "inBatchMode" : "inStreamingMode"));
@@ -155,9 +156,9 @@ final class SqlJob {
     /** Flink looks at a table's options only when a query uses it. */
     private Script.BadSql blame(Script.Statement statement, Throwable thrown) {
         for (Throwable each = thrown; each != null; each = each.getCause()) {
-            String firstLine = String.valueOf(each.getMessage()).split("\n", 2)[0];
+            String lead = String.valueOf(each.getMessage()).split("\n", 2)[0];
             for (Map.Entry<String, Script.Statement> table : definitions.entrySet()) {
-                if (firstLine.startsWith("Unable to create") && firstLine.contains(table.getKey())) {
+                if (lead.startsWith("Unable to create") && lead.contains(table.getKey())) {
                     return table.getValue().failure(thrown);
                 }
             }

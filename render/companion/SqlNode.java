@@ -18,8 +18,8 @@ import java.util.stream.Collectors;
 
 /**
  * A node of a compiled plan, and a digest of what its state means: what the node does, to which
- * columns of which tables. Names, positions, tuning and filters are left out; what is not known here
- * is left in. The digests are in users' snapshots, so no change here may alter one.
+ * columns of which tables. Names, positions, tuning and filters are left out; what is not known
+ * here is left in. The digests are in users' snapshots, so no change here may alter one.
  */
 final class SqlNode {
     private static final String MATERIALIZER = "upsert-materialize";
@@ -42,7 +42,7 @@ final class SqlNode {
     /** The options that say what a connector reads or writes, and not how. */
     private static final String ADDRESS = "connector|path|fields\\..*\\.(kind|start|end)|(.*\\.)?("
             + "topics?(-pattern)?|tables?|(table|database|schema|catalog)[-.]?(name|table)|"
-            + "database|collection|stream|arn|queue|index)";
+            + "(catalog-)?database|collection|stream(\\.arn)?|queue|index)";
 
     /** The tables that its rows reach. */
     final Set<String> sinks = new TreeSet<>();
@@ -113,7 +113,8 @@ final class SqlNode {
         Map<String, String> options = new TreeMap<>(Reflect.<Map<String, String>>call(
                 call(contextTable(), "getResolvedTable"), "getOptions"));
         boolean isFile = options.containsKey("path");
-        options.keySet().removeIf(key -> !key.matches(ADDRESS) && !(isFile && key.equals("format")));
+        options.keySet()
+                .removeIf(key -> !key.matches(ADDRESS) && !(isFile && key.equals("format")));
         return call(call(contextTable(), "getIdentifier"), "asSummaryString") + " " + options;
     }
 

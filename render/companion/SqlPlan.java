@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * A compiled plan whose operators have uids that follow their {@link SqlNode meaning}. Flink's own
@@ -27,30 +28,22 @@ final class SqlPlan {
     private final Object compiled;
     /** Each after its inputs. */
     private final Map<Object, SqlNode> nodes = new LinkedHashMap<>();
-    private final Map<Integer, Map<String, Object>> specs = new HashMap<>();
-    private final Map<String, String> functionClasses;
     private final Set<String> uids = new HashSet<>();
     /** The ids of the operators of each node that keeps state. */
     private final Map<SqlNode, List<String>> stateful = new HashMap<>();
 
     SqlPlan(Object tables, List<Object> inserts, Map<String, String> functionClasses) {
-        this.functionClasses = functionClasses;
         Object config = call(tables, "getConfig");
         call(config, "set", "table.exec.uid.generation", "PLAN_ONLY");
         call(config, "set", "table.exec.uid.format", "<id>_<transformation>");
         call(config, "set", "table.plan.compile.catalog-objects", "ALL");
         compiled = call(tables, "compilePlan", inserts);
         Object plan = call(compiled, "unwrap");
-        // Each node keeps its translation, so execute() gets the very operators that are named here.
+        // Each node keeps its translation, so execute() gets the operators that are named here.
         call(call(tables, "getPlanner"), "translatePlan", plan);
-        Map<String, List<Map<String, Object>>> json = call(
-                Reflect.construct("shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper"),
-                "readValue", Reflect.<String>call(compiled, "asJsonString"), Map.class);
-        json.get("nodes").forEach(spec -> specs.put((Integer) spec.get("id"), spec));
-        for (Object sink : list(call(plan, "getExecNodeGraph"), "getRootNodes")) {
-            SqlNode node = nodeOf(sink);
-            node.noteSink(node.table());
-        }
+        list(call(plan, "getExecNodeGraph"), "getRootNodes").forEach(this::addPlace);
+        readNodes(functionClasses);
+        nodes.values().stream().filter(SqlNode::isSink).forEach(end -> end.noteSink(end.table()));
         nodes.values().forEach(SqlNode::derive);
         tellTwinsApart();
         nodes.values().forEach(SqlNode::derive);
@@ -76,14 +69,32 @@ final class SqlPlan {
         return missing;
     }
 
-    private SqlNode nodeOf(Object execNode) {
-        if (!nodes.containsKey(execNode)) {
-            List<SqlNode> inputs = new ArrayList<>();
-            list(execNode, "getInputEdges").forEach(e -> inputs.add(nodeOf(call(e, "getSource"))));
-            Map<String, Object> spec = specs.get(Reflect.<Integer>call(execNode, "getId"));
-            nodes.put(execNode, new SqlNode(execNode, spec, inputs, functionClasses));
+    private static Stream<Object> inputsOf(Object execNode) {
+        return list(execNode, "getInputEdges").stream().map(edge -> call(edge, "getSource"));
+    }
+
+    private void addPlace(Object execNode) {
+        // Flink describes only the nodes that it has given a version.
+        if (execNode.getClass().getAnnotations().length == 0) {
+            throw new Script.BadSql("Flink cannot tell what the state of a "
+                    + execNode.getClass().getSimpleName() + " means; if a table has the option "
+                    + "'connector.type', use a connector that takes 'connector'");
         }
-        return nodes.get(execNode);
+        if (!nodes.containsKey(execNode)) {
+            inputsOf(execNode).forEach(this::addPlace);
+            nodes.put(execNode, null);
+        }
+    }
+
+    private void readNodes(Map<String, String> functionClasses) {
+        Map<String, List<Map<String, Object>>> json = call(
+                Reflect.construct("shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper"),
+                "readValue", Reflect.<String>call(compiled, "asJsonString"), Map.class);
+        Map<Object, Map<String, Object>> specs = new HashMap<>();
+        json.get("nodes").forEach(spec -> specs.put(spec.get("id"), spec));
+        nodes.replaceAll((execNode, none) -> new SqlNode(execNode,
+                specs.get(call(execNode, "getId")),
+                inputsOf(execNode).map(nodes::get).collect(Collectors.toList()), functionClasses));
     }
 
     /**

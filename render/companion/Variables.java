@@ -14,6 +14,7 @@ import java.util.regex.Pattern;
 final class Variables {
     private static final String PREFIX = "variable:";
     private static final Pattern REFERENCE = Pattern.compile("\\$\\((\\w+)\\)");
+    private static final int SHORTEST_PIECE = 8;
 
     /** Those that follow the "variable:NAME" words, with each $(NAME) replaced. */
     final String[] words;
@@ -45,7 +46,10 @@ final class Variables {
         return reference.appendTail(filled).toString();
     }
 
-    /** Puts $(NAME) back for each value, in any case, as it is or as `escape` spells it. */
+    /**
+     * Puts $(NAME) back for each value, in any case, as it is or as `escape` spells it. So it does
+     * for a long piece of one, since a message may quote only the part that it could not read.
+     */
     String hideIn(String text, UnaryOperator<String> escape) {
         StringBuilder hidden = new StringBuilder();
         for (int at = 0; at < text.length(); ) {
@@ -54,17 +58,27 @@ final class Variables {
             for (Map.Entry<String, String> variable : values.entrySet()) {
                 // A Secret often ends in a line break, which whoever quotes it may have cut.
                 String value = variable.getValue().trim();
-                for (String form : Arrays.asList(value, escape.apply(value))) {
-                    if (form.length() > longest
-                            && text.regionMatches(true, at, form, 0, form.length())) {
-                        longest = form.length();
-                        replacement = "$(" + variable.getKey() + ")";
-                    }
+                int length = Math.max(
+                        pieceAt(text, at, value), pieceAt(text, at, escape.apply(value)));
+                if (length > longest) {
+                    longest = length;
+                    replacement = "$(" + variable.getKey() + ")";
                 }
             }
             hidden.append(replacement);
             at += Math.max(1, longest);
         }
         return hidden.toString();
+    }
+
+    /** The length of the piece of `value` that stands there, or 0 if that is too short to tell. */
+    private static int pieceAt(String text, int at, String value) {
+        int longest = 0;
+        for (int start = 0; start < value.length(); start++) {
+            while (text.regionMatches(true, at, value, start, longest + 1)) {
+                longest++;
+            }
+        }
+        return longest >= Math.min(SHORTEST_PIECE, value.length()) ? longest : 0;
     }
 }

@@ -177,12 +177,23 @@ struct sql_script sql_split(struct arena *arena, const char *text)
     return splitter.script;
 }
 
+static bool is_pair(const struct sql_token *key)
+{
+    return key[0].kind == SQL_STRING && key[1].start[0] == '=' && key[2].kind == SQL_STRING;
+}
+
 bool sql_is_option_value(struct sql_statement statement, size_t index)
 {
-    const struct sql_token *token = &statement.tokens[index];
-    return (sql_starts_with(statement, "CREATE") || sql_starts_with(statement, "ALTER")) &&
-           index > 3 && token->kind == SQL_STRING && token[-1].start[0] == '=' &&
-           token[-2].kind == SQL_STRING && strchr("(,", token[-3].start[0]) != NULL;
+    const struct sql_token *tokens = statement.tokens;
+    /* Goes back over each , 'key' = 'value' to the word before the list. */
+    for (; index > 4 && is_pair(&tokens[index - 2]); index -= 4) {
+        if (tokens[index - 3].start[0] != ',') {
+            struct sql_statement lead = {&tokens[index - 4], 2};
+            return (sql_starts_with(statement, "CREATE") || sql_starts_with(statement, "ALTER")) &&
+                   (sql_starts_with(lead, "WITH (") || sql_starts_with(lead, "SET ("));
+        }
+    }
+    return false;
 }
 
 const char *sql_end_of(struct sql_statement statement)

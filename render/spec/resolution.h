@@ -34,6 +34,7 @@ extern const struct role roles[2];
 #define CHECKPOINT_DIRECTORY_KEY "execution.checkpointing.dir"
 #define SAVEPOINT_DIRECTORY_KEY "execution.checkpointing.savepoint-dir"
 #define CHECKPOINT_INTERVAL_KEY "execution.checkpointing.interval"
+#define RETENTION_KEY "execution.checkpointing.externalized-checkpoint-retention"
 #define HA_DIRECTORY_KEY "high-availability.storageDir"
 #define CONFIG_FOLDER "/opt/flink/conf"
 #define COMPANION_FILE "flinksync-companion.jar"

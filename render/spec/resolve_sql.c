@@ -25,8 +25,9 @@ static const char *const refused_keys[][2] = {
     {"execution.checkpointing.savepoint-dir", TO_THE_SPEC},
     {"execution.checkpointing.storage", TO_THE_SPEC},
     {"execution.checkpointing.create-subdir", TO_THE_SPEC},
-    {"execution.checkpointing.externalized-checkpoint-retention", TO_THE_SPEC},
+    {RETENTION_KEY, TO_THE_SPEC},
     {"execution.checkpointing.unaligned.enabled", TO_THE_SPEC},
+    {"execution.runtime-mode", TO_THE_SPEC},
     {"state.backend.type", TO_THE_SPEC},
     {"state.changelog.*", TO_THE_SPEC},
     {"high-availability*", TO_THE_SPEC},
@@ -75,13 +76,22 @@ static void say(const struct check *check, enum severity severity, const char *a
                     (struct diagnostic){severity, place, .message = message});
 }
 
+/* Scripts that were written for Flink's SQL client often say what holds anyway. */
+static bool changes_nothing(const struct resolution *resolution, const char *key, const char *value)
+{
+    const char *usual = text_equal(key, "execution.runtime-mode") ? "streaming"
+                        : text_equal(key, RETENTION_KEY)          ? "RETAIN_ON_CANCELLATION"
+                                                                  : NULL;
+    const char *in_spec = text_or(setting_text(resolution, key), usual);
+    return in_spec != NULL && strcasecmp(value, in_spec) == 0;
+}
+
 static const char *why_refused(const struct resolution *resolution, struct sql_setting setting)
 {
     const char *key = flink_key_newest_name(setting.key);
-    const char *in_spec = setting_text(resolution, key);
     millis interval = 0;
-    if (text_equal(key, "execution.runtime-mode")) {
-        return strcasecmp(setting.value, text_or(in_spec, "streaming")) != 0 ? TO_THE_SPEC : NULL;
+    if (changes_nothing(resolution, key, setting.value)) {
+        return NULL;
     }
     if (text_equal(key, CHECKPOINT_INTERVAL_KEY)) {
         return duration_parse(setting.value, &interval) && interval == 0 ? TO_THE_SPEC : NULL;
@@ -184,7 +194,10 @@ static void check_script(const struct check *check)
         check_passwords(check, statement);
         has_insert = has_insert || sql_is_insert(statement);
     }
-    if (!has_insert) {
+    if (!has_insert && text_ends_with(text, ".sql\n") && strchr(text, ' ') == NULL) {
+        say(check, SEVERITY_ERROR, text,
+            "job.sql takes the SQL itself; name a file in job.sqlFile");
+    } else if (!has_insert) {
         say(check, SEVERITY_ERROR, text,
             "this SQL has no statement that starts with INSERT, so it makes no job; end each "
             "statement with a semicolon, and write a query as INSERT INTO table SELECT");

@@ -6,7 +6,6 @@
 #include "render/spec/resolution.h"
 #include "render/spec/traits.h"
 
-#define RETENTION_KEY "execution.checkpointing.externalized-checkpoint-retention"
 
 static bool is_uri(const char *text)
 {

@@ -7,6 +7,7 @@ import pytest
 from harness.ledger import Setup
 from harness.outcomes import expect_rejected_with_the_job_running, expect_rolled_back
 from harness.sql import SqlLedger
+from harness.zoo import ZOO
 
 slow = pytest.mark.slow
 WATERMARK = ", ts AS LOCALTIMESTAMP, WATERMARK FOR ts AS ts"
@@ -73,7 +74,7 @@ def test_bad_sql_is_red_with_its_line_or_rolled_back(stage):
 @slow
 def test_the_state_outlasts_a_new_flink_a_rescale_and_a_failover(stage):
     job = SqlLedger(stage, Setup("1.20"))
-    job.more_columns = WATERMARK
+    job.more_columns, job.more_options = WATERMARK, ", 'scan.parallelism' = '1'"
     job.start()
     job.expect_progress()
 
@@ -81,6 +82,11 @@ def test_the_state_outlasts_a_new_flink_a_rescale_and_a_failover(stage):
     job.spec = job.first_spec()
     deploy_new_version(job)
     assert "WatermarkAssigner" not in operators(job)
+
+    job.spec["taskManager"]["replicas"] = 2
+    job.deploy()
+    job.expect_progress()
+    job.expect_task_managers(2)
 
     job.kube.kubectl("delete", "pod", *job.pods("jobmanager"))
     job.expect_failover()
@@ -118,3 +124,37 @@ def test_the_way_out_keeps_the_sources_place_and_counts_anew(stage):
     stage.wait_for("new output", lambda: job.records("v1"))
     first = min(job.records("v1"))
     assert (first.number, first.count_for_key) == (max(job.records("v0")).number + 1, 1)
+
+
+@slow
+@pytest.mark.parametrize("version", ["1.20", "2.1"])
+def test_a_function_comes_from_a_jar_and_set_reaches_the_checkpoints(stage, version):
+    job = SqlLedger(stage, Setup(version))
+    job.millis = "MILLIS()"
+    job.preamble = f"""
+        SET 'execution.checkpointing.interval' = '3s';
+        CREATE FUNCTION MILLIS AS 'zoo.Sql$Millis' USING JAR 'file://{ZOO}/zoo.jar';"""
+    job.start()
+    job.expect_progress()
+    assert job.flink.of_job("/checkpoints/config")["interval"] == 3000
+
+    job.preamble = "CREATE FUNCTION MILLIS AS 'zoo.Sql$Millis';"
+    job.spec["flinkConfiguration"]["pipeline.classpaths"] = f"file://{ZOO}/zoo.jar"
+    deploy_new_version(job)
+
+
+@slow
+def test_a_batch_runs_to_its_end(stage):
+    job = SqlLedger(stage)
+    sql = """
+        CREATE TABLE total (n INT) WITH (
+            'connector' = 'filesystem', 'path' = '$(OUTPUT)', 'format' = 'csv');
+        INSERT INTO total SELECT SUM(n) FROM (VALUES (40), (2)) AS t (n);"""
+    job.spec["job"] |= {"sqlFile": None, "sql": sql, "upgradeMode": "stateless"}
+    del job.spec["flinkConfiguration"]["execution.checkpointing.interval"]
+    job.spec["flinkConfiguration"]["execution.runtime-mode"] = "batch"
+
+    job.start()
+
+    (part,) = stage.wait_for("the result", lambda: list(job.output.glob("part-*")))
+    assert part.read_text() == "42\n"

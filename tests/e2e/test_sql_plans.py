@@ -138,6 +138,19 @@ QUERIES = {
         ["k, v FROM a UNION ALL SELECT k, x FROM f => k, x v FROM f UNION ALL SELECT k, v FROM a"],
         ["k, x FROM f => x, k FROM f"],
     ),
+    "lookup": (
+        "CREATE TABLE d (k INT, x INT, y INT) WITH ('connector' = 'lookup', 'password' = 'old');"
+        "INSERT INTO o SELECT x, SUM(v) FROM a JOIN d FOR SYSTEM_TIME AS OF pt ON a.k = d.k "
+        "GROUP BY x;",
+        ["'old' => '$(PASSWORD)'", "GROUP BY => WHERE w > 5 GROUP BY"],
+        ["a.k = => a.w =", "k INT, x INT, y INT => k INT, y INT, x INT", "SUM(v) => SUM(y)"],
+    ),
+    "function": (
+        "CREATE TEMPORARY FUNCTION part AS 'Lookup$Half';"
+        "INSERT INTO o SELECT part(k), COUNT(*) FROM a GROUP BY part(k);",
+        ["TEMPORARY => TEMPORARY SYSTEM", "COUNT(*) => part(CAST(COUNT(*) AS INT))"],
+        ["Half => Third"],
+    ),
     "statement-set": (
         f"EXECUTE STATEMENT SET BEGIN {TWINS[0]} {TWINS[1]} END;",
         [
@@ -203,6 +216,14 @@ def test_flink_restores_what_is_said_to_fit(planner, inputs, name):
         assert planner.savepoint_of(script(inputs, query, edit), savepoint)
 
 
+def test_a_filter_may_be_added_behind_a_source_that_has_finished(planner, inputs):
+    bounded = script(inputs, QUERIES["join"][0], ", 'source.monitor-interval' = '1s') => )")
+    bounded = bounded.replace("SELECT v, x", "SELECT v, x + CHAR_LENGTH(y)")
+    savepoint = planner.savepoint_of(bounded)
+
+    assert planner.savepoint_of(bounded.replace("= f.k", "= f.k WHERE x > 0"), savepoint)
+
+
 def test_the_ids_that_stand_in_users_snapshots_never_change(planner):
     """Nor do they differ between versions of Flink."""
     expected = json.loads((lab.ROOT / "tests/e2e/flink/sql-uids.json").read_text())
@@ -220,6 +241,7 @@ def test_the_ids_that_stand_in_users_snapshots_never_change(planner):
         ("INSERT INTO o\nSELECT k,\n  nope FROM a;", 2, "Column 'nope' not found"),
         (f"{SUM}\n\nINSERT INTO p SELECT k, s FROM a;", 2, "do not match"),
         (f"{SUM}\nINSERT INTO files SELECT k, SUM(v) FROM a GROUP BY k;", 1, "update changes"),
+        (f"SET 'table.exec.state.ttl' = 'long'; {SUM}", 0, "for key 'table.exec.state.ttl'"),
         (f"{SUM}\nSELECT * FROM a;", 1, "a job cannot run this statement"),
         (f"{SUM}\nANALYZE TABLE a COMPUTE STATISTICS;", 1, "a job cannot run this statement"),
         (f"{SUM}\nCREATE TABLE c WITH ('connector' = 'print') AS SELECT k FROM a;", 1, "anew"),
@@ -289,6 +311,7 @@ def test_a_table_that_only_its_catalog_can_make_is_no_fault_of_the_sql(planner, 
     [
         "'connector' = '$(PASSWORD)'",
         "'connector' = 'datagen', 'rows-per-second' = '$(PASSWORD)'",
+        "'connector' = 'datagen', 'fields.k.kind' = 'sequence', 'fields.k.start' = '$(PASSWORD)'",
         "'connector' = 'datagen', 'url' = 'jdbc://$(PASSWORD)'",
         "'connector' = 'datagen', 'url' = '$(PASSWORD)' 'more' = 'x'",
     ],

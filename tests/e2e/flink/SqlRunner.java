@@ -51,7 +51,7 @@ public final class SqlRunner {
         StreamContextEnvironment.setAsContext(
                 new DefaultExecutorServiceLoader(), configuration, loader, false, true);
         Submission.intercept(submission -> {
-            new Shape(submission).applyFor(() -> snapshot);
+            new Shape(submission, program).applyFor(() -> snapshot);
             if (fits(program, submission, snapshot) && !isTrial) {
                 run(submission, words.get(1));
             }

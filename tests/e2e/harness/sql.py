@@ -14,8 +14,9 @@ from harness.ledger import Ledger, Setup
 from harness.specs import Folder, cluster, pod_template
 from harness.stage import Stage
 
-PASSWORD = "it's \"a\" \\se;cret -- $(PASSWORD) ${{ é }}\n/* x"
+PASSWORD = 'it\'s "a" \\se;cret -- $(PASSWORD) ${{ é }}\n/* x'
 FACTORIES = "META-INF/services/org.apache.flink.table.factories.Factory"
+CLASSES = ["SqlRunner", "FileCatalog", "Lookup"]
 MARK = "flinksync-report: "
 
 
@@ -31,12 +32,12 @@ class Planner:
         libraries = lab.folder().parent / f"flink/{version}/pyflink/lib"
         assert libraries.is_dir(), "run 'tests/lab/lab fetch', outside the lab"
         class_path = f"{libraries}/*:{lab.ROOT}/build/companion.jar:{folder}/classes"
-        sources = [lab.ROOT / f"tests/e2e/flink/{n}.java" for n in ("SqlRunner", "FileCatalog")]
+        sources = [lab.ROOT / f"tests/e2e/flink/{n}.java" for n in CLASSES]
         javac = ["javac", "-proc:none", "-cp", class_path, "-d", f"{folder}/classes"]
         subprocess.run([*javac, *sources], check=True)
         # Flink looks up the host's own name, which nothing in the lab resolves.
         hosts = f"127.0.0.1 localhost {socket.gethostname()}\n"
-        Folder(folder).write({f"classes/{FACTORIES}": "FileCatalog\n", "hosts": hosts})
+        Folder(folder).write({f"classes/{FACTORIES}": "FileCatalog\nLookup\n", "hosts": hosts})
         opened = [f"--add-opens=java.base/java.{name}=ALL-UNNAMED" for name in ("util", "lang")]
         options = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx1g", *opened]
         options += [f"-Djdk.net.hosts.file={folder}/hosts", f"-Djava.io.tmpdir={folder}"]
@@ -62,7 +63,7 @@ class Planner:
         Folder(self.folder).write({name: files[name] for name in names})
         words = [verb, f"file://{self.folder}", snapshot, "variable:PASSWORD", "sql:"]
         words += [f"{self.folder}/{name}" for name in names]
-        assert self.process.stdin and self.process.stdout
+        assert self.process.stdout
         print(*words, sep="\t", file=self.process.stdin, flush=True)
         line = next(line for line in self.process.stdout if line.startswith(MARK))
         return dict(json.loads(line.removeprefix(MARK)))
@@ -81,6 +82,9 @@ class SqlLedger(Ledger):
         self.keys = KEYS
         self.filter = ""
         self.more_columns = ""
+        self.more_options = ""
+        self.preamble = ""
+        self.millis = "UNIX_TIMESTAMP() * 1000"
         values = [f"--from-literal=OUTPUT={self.output}", f"--from-literal=PASSWORD={PASSWORD}"]
         self.kube.kubectl("create", "secret", "generic", "options", *values)
 
@@ -98,9 +102,10 @@ class SqlLedger(Ledger):
         return f"""\
 -- Each number once; with how many of its key have come so far.
 SET 'pipeline.name' = 'counts; ${{{{ x }}}} $(HOME)';
+{self.preamble}
 CREATE TABLE numbers (n BIGINT, arrival AS PROCTIME(){self.more_columns}) WITH (
     'connector' = 'datagen', 'rows-per-second' = '50', 'fields.n.kind' = 'sequence',
-    'fields.n.start' = '0', 'fields.n.end' = '60000');
+    'fields.n.start' = '0', 'fields.n.end' = '60000'{self.more_options});
 CREATE TABLE files (n BIGINT, seen BIGINT, millis BIGINT, tag STRING) PARTITIONED BY (tag) WITH (
     'connector' = 'filesystem', 'path' = '$(OUTPUT)', 'format' = 'csv',
     'csv.null-literal' = '$(PASSWORD)',
@@ -108,8 +113,9 @@ CREATE TABLE files (n BIGINT, seen BIGINT, millis BIGINT, tag STRING) PARTITIONE
     'sink.rolling-policy.rollover-interval' = '500 ms',
     'sink.rolling-policy.check-interval' = '500 ms');
 INSERT INTO files
-SELECT n, COUNT(*) OVER (PARTITION BY MOD(n, {self.keys}) ORDER BY arrival ROWS UNBOUNDED PRECEDING),
-    UNIX_TIMESTAMP() * 1000, '{self.tag}'
+SELECT n,
+    COUNT(*) OVER (PARTITION BY MOD(n, {self.keys}) ORDER BY arrival ROWS UNBOUNDED PRECEDING),
+    {self.millis}, '{self.tag}'
 FROM numbers {self.filter};
 """
 
