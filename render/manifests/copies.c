@@ -24,6 +24,36 @@ struct object_ref manifests_copy_ref(struct arena *arena, const char *cluster,
         arena_printf(arena, "%.*s-copy-%.*s", length, read->name, SUFFIX_DIGITS, suffix)};
 }
 
+bool object_ref_equal(const struct object_ref *left, const struct object_ref *right)
+{
+    return text_equal(left->kind, right->kind) && text_equal(left->name, right->name);
+}
+
+bool manifests_lists(const struct stable_objects *objects, const struct object_ref *ref)
+{
+    for (size_t i = 0; i < objects->count; i++) {
+        if (object_ref_equal(&objects->items[i].ref, ref)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void manifests_add_copies(struct arena *arena, struct stable_objects *objects, const char *cluster,
+                          struct object_reads reads)
+{
+    for (size_t i = 0; i < reads.count; i++) {
+        if (!read_is_copied(&reads.items[i])) {
+            continue;
+        }
+        struct object_ref ref = manifests_copy_ref(arena, cluster, &reads.items[i]);
+        if (!manifests_lists(objects, &ref)) {
+            *ARENA_PUSH(arena, objects->items, objects->count) =
+                (struct stable_object){ref, STAGE_SUPPORT};
+        }
+    }
+}
+
 struct node *manifests_render_copy(struct arena *arena, const struct cluster_spec *spec,
                                    const struct object_read *read)
 {

@@ -109,6 +109,10 @@ struct stable_objects {
     size_t count;
 };
 
+/* An object keeps its identity when only the version of its API changes. */
+bool object_ref_equal(const struct object_ref *left, const struct object_ref *right);
+bool manifests_lists(const struct stable_objects *objects, const struct object_ref *ref);
+
 const char *release_part_name(struct arena *arena, const char *cluster, int number,
                               enum release_part part);
 
@@ -130,6 +134,9 @@ struct node *manifests_release_part(struct arena *arena, const struct cluster_sp
 /* The copy that the cluster's pods read in place of an object, of which `read_is_copied` holds. */
 struct object_ref manifests_copy_ref(struct arena *arena, const char *cluster,
                                      const struct object_read *read);
+/* Adds those of the copies that the list lacks, to STAGE_SUPPORT. */
+void manifests_add_copies(struct arena *arena, struct stable_objects *objects, const char *cluster,
+                          struct object_reads reads);
 /* It has no entries if the process does not know them, and must not be applied then. */
 struct node *manifests_render_copy(struct arena *arena, const struct cluster_spec *spec,
                                    const struct object_read *read);

@@ -87,9 +87,10 @@ static enum result check_copy(struct world *world, struct cluster_id id, struct 
         return RESULT_DONE;
     }
     if (result == KUBE_OK || result == KUBE_NOT_FOUND) {
-        error_set(error, "this copy is gone, and the head of the branch does not have its content. "
+        /* Git may yet be read, and no pod can start without it. */
+        error_set(error, "this copy is missing, and this agent has not found its content in Git. "
                          "Revert to that content, or push a spec that works");
-        result = KUBE_REJECTED;
+        result = KUBE_FAILED;
     }
     error_wrap(error, "%s %s", ref.type->kind, ref.name);
     return resource_write_result(result);

@@ -68,7 +68,7 @@ def test_an_edit_upgrades_the_job_and_a_bad_one_is_rolled_back_to_the_old_conten
     ledger.expect_progress("first")
 
     edit = stage.repo.push(beside(stage, "second", "hunter-2"))
-    assert "ConfigMap rules changes, Secret db changes" in ledger.expect_green(edit).description
+    assert "Secret db changes, ConfigMap rules changes" in ledger.expect_green(edit).description
     ledger.expect_progress("second")
     wait_for_copies(stage, "second", "hunter-2")
 

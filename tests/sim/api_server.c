@@ -59,6 +59,28 @@ bool api_has_object(const struct cluster *cluster, const char *kind)
     return find_object(cluster, kind, NULL) != NULL;
 }
 
+size_t api_count_objects(const struct cluster *cluster, const char *kind)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < cluster->object_count; i++) {
+        count += text_equal(cluster->objects[i].kind, kind);
+    }
+    return count;
+}
+
+bool api_has_copies(const struct cluster *cluster, const struct cluster_spec *spec)
+{
+    SCOPED_ARENA(arena);
+    struct stable_objects copies = {0};
+    manifests_add_copies(&arena, &copies, cluster->id.name, spec_reads(spec));
+    for (size_t i = 0; i < copies.count; i++) {
+        if (find_object(cluster, copies.items[i].ref.kind, copies.items[i].ref.name) == NULL) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void api_delete_object(struct cluster *cluster, const char *kind, const char *name)
 {
     struct object_ref *object = find_object(cluster, kind, name);
@@ -89,6 +111,7 @@ static unsigned apply_stable_objects(struct cluster *cluster, const struct effec
     SCOPED_ARENA(arena);
     unsigned rejected = 0;
     struct stable_objects objects = manifests_list_stable(&arena, effect->spec);
+    manifests_add_copies(&arena, &objects, cluster->id.name, spec_reads(effect->spec));
     for (size_t i = 0; i < objects.count; i++) {
         const struct stable_object *object = &objects.items[i];
         if ((effect->stages & BIT(object->stage)) == 0 || (*writes)-- <= 0) {
@@ -168,6 +191,11 @@ static void store_release(struct workload *workload, const struct release *relea
 static void apply_release(struct cluster *cluster, const struct effect *effect, int writes)
 {
     struct workload *workload = workload_for(cluster, effect->release);
+    if (workload->stored == NULL && !api_has_copies(cluster, workload->spec) &&
+        !cluster->truth.deposed_agent_wrote_objects && effect->release->stage == RELEASE_PREPARED &&
+        effect->number == cluster_record(cluster)->next.number) {
+        world_fail(cluster->world, "%s is applied before its copies", workload->name);
+    }
     /* The stored form of a release cannot be changed. */
     if (effect->parts == ALL_PARTS && writes-- > 0 && workload->stored == NULL) {
         store_release(workload, effect->release);
@@ -288,6 +316,22 @@ static enum result try_pods(const struct cluster *cluster, const struct effect *
     return RESULT_DONE;
 }
 
+/* Nothing else may hold the content of a copy that the job, or a rollback, needs. */
+static void delete_objects(struct cluster *cluster, const struct effect *effect, int writes)
+{
+    const struct workload *live = cluster_live_workload(cluster);
+    const struct cluster_spec *needs[] = {cluster_record(cluster)->applied,
+                                          live != NULL ? live->spec : NULL};
+    bool had_them = api_has_copies(cluster, needs[0]) && api_has_copies(cluster, needs[1]);
+    for (size_t i = 0; i < effect->object_count && writes-- > 0; i++) {
+        api_delete_object(cluster, effect->objects[i].kind, effect->objects[i].name);
+    }
+    if (had_them && !cluster->truth.deposed_agent_wrote_objects &&
+        !(api_has_copies(cluster, needs[0]) && api_has_copies(cluster, needs[1]))) {
+        world_fail(cluster->world, "a copy was deleted that a release needs");
+    }
+}
+
 enum result api_perform(struct cluster *cluster, const struct effect *effect, int writes,
                         struct error *error)
 {
@@ -298,9 +342,7 @@ enum result api_perform(struct cluster *cluster, const struct effect *effect, in
     case EFFECT_TRY_PODS:
         return try_pods(cluster, effect, error);
     case EFFECT_DELETE_OBJECTS:
-        for (size_t i = 0; i < effect->object_count && writes-- > 0; i++) {
-            api_delete_object(cluster, effect->objects[i].kind, effect->objects[i].name);
-        }
+        delete_objects(cluster, effect, writes);
         return RESULT_DONE;
     case EFFECT_REMOVE_RELEASE:
         if (workload != NULL) {

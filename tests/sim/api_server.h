@@ -22,4 +22,7 @@ enum result api_perform(struct cluster *cluster, const struct effect *effect, in
                         struct error *error);
 
 bool api_has_object(const struct cluster *cluster, const char *kind);
+size_t api_count_objects(const struct cluster *cluster, const char *kind);
+/* Whether all the copies are there that pods of this spec read. */
+bool api_has_copies(const struct cluster *cluster, const struct cluster_spec *spec);
 void api_delete_object(struct cluster *cluster, const char *kind, const char *name);

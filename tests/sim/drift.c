@@ -50,7 +50,9 @@ struct drift_view drift_observe(const struct cluster *cluster, struct arena *are
         }
     }
     for (size_t i = 0; i < record->object_count && drift_covers_stable_objects(record); i++) {
-        if (!api_has_object(cluster, record->objects[i].kind)) {
+        bool is_copy = text_equal(record->objects[i].kind, "ConfigMap");
+        if (is_copy ? !api_has_copies(cluster, record_running_spec(record))
+                    : !api_has_object(cluster, record->objects[i].kind)) {
             drift_add(arena, &view.findings,
                       (struct drift_finding){.object = record->objects[i], .part = PART_COUNT});
         }

@@ -129,6 +129,12 @@ static const char *gap_while_running(struct cluster *cluster, const struct clust
     if (has_hpa != spec->autoscaling.enabled && !(has_hpa && may_have_unlisted_objects(cluster))) {
         return "its HPA does not match the spec";
     }
+    if (!api_has_copies(cluster, spec)) {
+        return "a copy is missing";
+    }
+    if (api_count_objects(cluster, "ConfigMap") > 1 && !may_have_unlisted_objects(cluster)) {
+        return "a copy is left behind";
+    }
     const char *gap = gap_in_size(live, spec);
     return gap != NULL ? gap : leftovers(cluster, live);
 }

@@ -56,6 +56,18 @@ static void toggle_crash(struct cluster *cluster)
     push(cluster->world);
 }
 
+static void edit_rules(struct cluster *cluster)
+{
+    cluster->blueprint.rules = "second";
+    push(cluster->world);
+}
+
+static void spoil_rules(struct cluster *cluster)
+{
+    cluster->blueprint.rules = "--crash";
+    push(cluster->world);
+}
+
 static void toggle_jar(struct cluster *cluster)
 {
     cluster->blueprint.jar = cluster->blueprint.jar == NULL ? "gone" : NULL;
@@ -169,6 +181,12 @@ const struct lifecycle LIFECYCLES[] = {
      .begin = toggle_class,
      .fix = toggle_class},
     {"rollback-of-a-crash", ZOOKEEPER_OR_NONE, .begin = toggle_crash, .fix = toggle_crash},
+    {"edit-of-a-file", WITHOUT_HA, {.rules = "first"}, .begin = edit_rules},
+    {"rollback-of-a-file",
+     BIT(HA_KUBERNETES),
+     {.rules = "first"},
+     .begin = spoil_rules,
+     .fix = edit_rules},
     {"redeploy", BIT(HA_KUBERNETES), .begin = redeploy},
     {"restore", WITHOUT_HA, .begin = restore_older},
     {"savepoint", BIT(HA_KUBERNETES), .begin = ask_for_savepoint},

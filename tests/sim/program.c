@@ -1,6 +1,8 @@
 #include "tests/sim/program.h"
 
 #include "render/base/text.h"
+#include "render/spec/contents.h"
+#include "render/spec/reads.h"
 
 enum {
     LARGEST_NODE_CPU_MILLIS = 32000
@@ -9,6 +11,18 @@ enum {
 static bool has_argument(const struct cluster_spec *spec, const char *argument)
 {
     return text_index(argument, spec->job.args, spec->job.arg_count) >= 0;
+}
+
+static const char *rules_digest(const struct cluster_spec *spec)
+{
+    const struct object_read *read = reads_find(spec_reads(spec), "ConfigMap", "rules");
+    return read != NULL ? read->digest : NULL;
+}
+
+static bool has_same_rules(const struct cluster_spec *left, const struct cluster_spec *right)
+{
+    return rules_digest(left) == NULL || rules_digest(right) == NULL ||
+           text_equal(rules_digest(left), rules_digest(right));
 }
 
 struct program program_of(const struct cluster_spec *spec)
@@ -23,7 +37,8 @@ struct program program_of(const struct cluster_spec *spec)
         .jar_missing = text_contains(spec->job.jar_uri, "missing"),
         .jar_is_gone = text_contains(spec->job.jar_uri, "gone"),
         .too_big = spec->task_manager.cpu_millis > LARGEST_NODE_CPU_MILLIS,
-        .crashes = has_argument(spec, "--crash"),
+        .crashes = has_argument(spec, "--crash") ||
+                   text_contains(contents_find(rules_digest(spec)), "--crash"),
         .fragile = has_argument(spec, "--fragile"),
         .pinned_sink = has_argument(spec, "--wide-sink") ? 3 : has_argument(spec, "--pin-sink"),
         .discards = has_argument(spec, "--discard"),
@@ -55,7 +70,7 @@ bool program_is_same(const struct cluster_spec *left, const struct cluster_spec 
            left->task_manager.cpu_millis == right->task_manager.cpu_millis &&
            text_equal(left->job.jar_uri, right->job.jar_uri) &&
            text_equal(left->job.entry_class, right->job.entry_class) &&
-           has_same_arguments(&left->job, &right->job);
+           has_same_arguments(&left->job, &right->job) && has_same_rules(left, right);
 }
 
 static int groups_of(const struct cluster_spec *spec)

@@ -135,6 +135,38 @@ static void add_spec_file(struct buffer *text, const struct cluster *cluster)
     buffer_add(text, text_or(blueprint->more, ""));
 }
 
+static void add_rules(struct buffer *text, const struct cluster *cluster)
+{
+    const struct blueprint *blueprint = &cluster->blueprint;
+    if (blueprint->rules == NULL) {
+        return;
+    }
+    buffer_add(text,
+               "  podTemplate: {spec: {volumes: [{name: rules, configMap: {name: rules}}]}}\n");
+    if (blueprint->rules_standing != RULES_OUTSIDE_GIT) {
+        buffer_printf(text,
+                      "---\napiVersion: v1\nkind: ConfigMap\ndata: {text: \"%s\"}\n"
+                      "metadata: {name: rules, namespace: %s, annotations: {%s: \"%s\"}}\n",
+                      blueprint->rules, cluster->id.namespace, ANNOTATION_RESTART,
+                      blueprint->rules_standing == RULES_RELOADED ? "false" : "true");
+    }
+}
+
+/* The part of the live agent's work that lies between the catalog and the fleet. */
+static void bind_rules(const struct cluster *cluster, struct catalog_cluster *listed)
+{
+    struct arena *arena = &cluster->world->arena;
+    enum rules_standing standing = cluster->blueprint.rules_standing;
+    struct object_reads reads = spec_reads(listed->spec);
+    if (reads.count == 0 || (standing != RULES_CONTESTED && standing != RULES_UNKNOWN)) {
+        return;
+    }
+    struct object_read *read = reads_edit(arena, reads);
+    read->source = READ_CONTESTED;
+    listed->spec = spec_with_reads(arena, listed->spec,
+                                   (struct object_reads){read, standing == RULES_CONTESTED});
+}
+
 /* `text` starts with a comment that holds the path, so that it can serve as the key. */
 static const struct catalog *load_file(const char *path, const char *text)
 {
@@ -167,8 +199,12 @@ static void commit_cluster(struct commit *commit, struct cluster *cluster)
     const char *path = text_or(cluster->blueprint.file, "clusters.yaml");
     buffer_printf(&text, "# %s\n", path);
     add_spec_file(&text, cluster);
+    add_rules(&text, cluster);
     const struct catalog *catalog = load_file(path, buffer_text(&text));
     merge(&world->arena, &commit->catalog, catalog);
+    if (catalog->cluster_count == 1) {
+        bind_rules(cluster, &commit->catalog.clusters[commit->catalog.cluster_count - 1]);
+    }
 
     const struct cluster_spec *before = repository_spec(cluster);
     const struct cluster_spec *spec =

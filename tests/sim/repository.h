@@ -8,6 +8,15 @@ struct world;
 
 #define SIM_STORAGE "s3://bucket/flink"
 
+/* What the agent finds out about the ConfigMap that the job reads. */
+enum rules_standing {
+    RULES_IN_GIT,
+    RULES_OUTSIDE_GIT,
+    RULES_RELOADED,
+    RULES_CONTESTED,
+    RULES_UNKNOWN, /* as for 0.1.0, or while its file is broken */
+};
+
 /* A spec file. Zero means the default, which is a healthy stateful job without HA. */
 struct blueprint {
     const char *file;
@@ -32,6 +41,8 @@ struct blueprint {
     const char *jar; /* default: named after the cluster */
     const char *entry_class;
     const char *argument; /* see `struct program` */
+    const char *rules;    /* the text in a ConfigMap that it reads; "--crash" is as the argument */
+    enum rules_standing rules_standing;
     bool new_uids;
     enum upgrade_mode mode;
     bool suspended;

@@ -51,6 +51,7 @@ static struct blueprint draw_blueprint(struct world *world)
     blueprint.no_preflight = one_in(world, 3);
     blueprint.shared_storage = one_in(world, 4);
     blueprint.settings = one_in(world, 4) ? "    execution.savepoint-restore-mode: CLAIM\n" : NULL;
+    blueprint.rules = one_in(world, 3) ? "first" : NULL;
     return blueprint;
 }
 
@@ -120,6 +121,8 @@ static void commit_something(struct plot *plot)
         blueprint->replicas = 1 + draw(world, 4);
     } else if (kind == 6 || kind == 7) {
         change_policy(plot);
+    } else if (kind > 9 && blueprint->rules != NULL) {
+        blueprint->rules = text_equal(blueprint->rules, "first") ? "second" : "first";
     } else if (kind > 7) {
         blueprint->build = (blueprint->build + 1) % 3;
     }

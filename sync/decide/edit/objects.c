@@ -1,26 +1,10 @@
 /* Keeping the cluster's objects in Kubernetes as the record says. */
 #include "sync/decide/edit/edit.h"
 
-/* An object keeps its identity when only the version of its API changes. */
-static bool is_same_object(const struct object_ref *left, const struct object_ref *right)
-{
-    return text_equal(left->kind, right->kind) && text_equal(left->name, right->name);
-}
-
 static bool is_recorded(const struct record *record, const struct object_ref *ref)
 {
     for (size_t i = 0; i < record->object_count; i++) {
-        if (is_same_object(&record->objects[i], ref)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool is_wanted(const struct stable_objects *wanted, const struct object_ref *ref)
-{
-    for (size_t i = 0; i < wanted->count; i++) {
-        if (is_same_object(&wanted->items[i].ref, ref)) {
+        if (object_ref_equal(&record->objects[i], ref)) {
             return true;
         }
     }
@@ -30,17 +14,7 @@ static bool is_wanted(const struct stable_objects *wanted, const struct object_r
 static void add_copies(const struct context *context, struct stable_objects *wanted,
                        struct object_reads reads)
 {
-    for (size_t i = 0; i < reads.count; i++) {
-        if (!read_is_copied(&reads.items[i])) {
-            continue;
-        }
-        struct object_ref ref =
-            manifests_copy_ref(context->arena, context->in->id.name, &reads.items[i]);
-        if (!is_wanted(wanted, &ref)) {
-            *ARENA_PUSH(context->arena, wanted->items, wanted->count) =
-                (struct stable_object){ref, STAGE_SUPPORT};
-        }
-    }
+    manifests_add_copies(context->arena, wanted, context->in->id.name, reads);
 }
 
 static struct stable_objects objects_of(const struct context *context,
@@ -100,7 +74,8 @@ static struct effect deletion_of_unwanted(const struct context *context,
     struct object_ref *unwanted = NULL;
     size_t count = 0;
     for (size_t i = 0; i < record->object_count; i++) {
-        if (!is_wanted(wanted, &record->objects[i]) && change_may_delete(&record->objects[i])) {
+        if (!manifests_lists(wanted, &record->objects[i]) &&
+            change_may_delete(&record->objects[i])) {
             *ARENA_PUSH(context->arena, unwanted, count) = record->objects[i];
         }
     }
