@@ -1,6 +1,10 @@
-# The agent's image: the program, its libraries and the public certificate authorities. No shell.
+# The agent's image: the program, its libraries, the public certificate authorities, and Kustomize,
+# Helm and SOPS from conda-forge. No shell.
+
+FROM mambaorg/micromamba:2 AS conda
 
 FROM debian:12-slim AS build
+COPY --from=conda /bin/micromamba /usr/local/bin/
 WORKDIR /source
 COPY tests/deps.sh tests/
 COPY tests/lab/tools.sh tests/lab/

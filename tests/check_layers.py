@@ -20,8 +20,7 @@ LAYERS = """
     agent/state_ref sync/live
     agent/web agent/view agent/git sync/io
     agent/plan agent/view sync/live
-    agent/git render/catalog
-    agent/source agent/build sync/io
+    agent/git agent/build sync/io
     agent/build render/catalog
     agent/view sync/objects sync/live
 

@@ -49,11 +49,22 @@ install_ruff() {
     conda_create "$LAB_CACHE/ruff" ruff
 }
 
-install_helm() {
-    if [ ! -x "$LAB_CACHE/helm/bin/helm" ]; then
-        echo "Installing Helm"
-        conda_create "$LAB_CACHE/helm" kubernetes-helm
+# Kustomize, Helm and SOPS, with their licences for the image; and age, to make keys for the tests.
+install_builders() {
+    local package unpacked
+    [ ! -d "$BUILDERS/licenses/go-sops" ] || return 0
+    if ! find_conda >/dev/null; then
+        echo "deps: Kustomize, Helm and SOPS need micromamba, mamba or conda on PATH" >&2
+        return
     fi
+    echo "Installing Kustomize, Helm and SOPS"
+    conda_create "$BUILDERS" 'kustomize>=5' 'kubernetes-helm>=3.16' 'go-sops>=3.9' age
+    mkdir -p "$BUILDERS/licenses"
+    for package in kustomize kubernetes-helm go-sops; do
+        unpacked=$(grep -oP '"extracted_package_dir": *"\K[^"]+' \
+            "$BUILDERS/conda-meta/$package"-[0-9]*.json)
+        cp -rT "$unpacked/info/licenses" "$BUILDERS/licenses/$package"
+    done
 }
 
 # Ubuntu has Chromium only as a snap. Without a browser, the status page's tests are skipped.
@@ -89,8 +100,8 @@ install_packages "${wanted[@]}"
 if [[ " $* " == *" lint "* ]]; then
     install_ruff
 fi
-if [[ " $* " == *" bench "* ]]; then
-    install_helm
+if [[ " $* " =~ \ (package|test|bench)\  ]]; then
+    install_builders
 fi
 if [[ " $* " == *" test "* ]]; then
     install_browser

@@ -82,52 +82,6 @@ git_repository *mirror_open(struct mirror *mirror, struct error *error)
     return repository;
 }
 
-/* A path that the tree lacks is never "no specs". */
-static enum mirror_reading read_tree(struct mirror *mirror, struct arena *arena,
-                                     git_repository *repository, const git_tree *tree,
-                                     struct catalog *out, struct error *error)
-{
-    SCOPED_ARENA(scratch);
-    struct source_files files;
-    if (!git_read_files(&scratch, repository, tree, &files, error)) {
-        if (files.past_limit) {
-            return MIRROR_REFUSED;
-        }
-        mirror->damaged = true;
-        return MIRROR_DAMAGED;
-    }
-    if (!git_tree_has(tree, mirror->path)) {
-        error_set(error,
-                  "there is no file or folder \"%s\"; check --path, or keep a file in that "
-                  "folder if its last cluster is to be deleted",
-                  mirror->path);
-        return MIRROR_REFUSED;
-    }
-    struct catalog_options options = {
-        .paths = &mirror->path,
-        .path_count = text_is_empty(mirror->path) ? 0 : 1,
-        .default_namespace = mirror->default_namespace,
-        .memo = mirror->memo,
-    };
-    *out = catalog_load(arena, files.items, files.count, &options);
-    catalog_confine(arena, out, mirror->namespaces);
-    return MIRROR_READ;
-}
-
-enum mirror_reading mirror_read(struct mirror *mirror, struct arena *arena, const char *commit,
-                                struct catalog *out, struct error *error)
-{
-    SCOPED_GIT(repository, repository);
-    SCOPED_GIT(tree, tree);
-    repository = mirror_open(mirror, error);
-    tree = repository != NULL ? git_tree_at(repository, commit, error) : NULL;
-    if (tree != NULL) {
-        return read_tree(mirror, arena, repository, tree, out, error);
-    }
-    mirror->damaged = true;
-    return MIRROR_DAMAGED;
-}
-
 const char *mirror_scope(struct arena *arena, const struct mirror *mirror, const char *branch)
 {
     return arena_printf(arena, "%s@%s:/%s", mirror->address.identity, branch, mirror->path);

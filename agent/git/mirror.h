@@ -1,6 +1,7 @@
-/* A remote repository with its local cache: fetches it, and reads the specs of its commits. */
+/* A remote repository with its local cache. */
 #pragma once
 
+#include "agent/build/build.h"
 #include "agent/git/address.h"
 #include "agent/git/fetch.h"
 #include "agent/git/token.h"
@@ -23,6 +24,7 @@ struct mirror {
     const char *known_hosts_file;
     const char *ca_file;
     millis timeout;
+    struct build_settings build;
     struct catalog_memo *memo; /* may be NULL */
     bool damaged;              /* a read has failed, so the next fetch starts afresh */
 };
@@ -43,16 +45,6 @@ bool mirror_push(struct mirror *mirror, const struct push *push, struct error *e
 
 /* The caller frees it, before the next fetch. */
 git_repository *mirror_open(struct mirror *mirror, struct error *error);
-
-enum mirror_reading {
-    MIRROR_READ,
-    MIRROR_REFUSED, /* the commit itself is at fault: it lacks the path, or is past a limit */
-    MIRROR_DAMAGED, /* the cache is; fetch again */
-};
-
-/* The catalog of a commit that has been fetched. */
-enum mirror_reading mirror_read(struct mirror *mirror, struct arena *arena, const char *commit,
-                                struct catalog *out, struct error *error);
 
 /* Names the repository, the branch and the path, however they were spelled. Records store it. */
 const char *mirror_scope(struct arena *arena, const struct mirror *mirror, const char *branch);

@@ -10,7 +10,6 @@ struct walk {
     struct arena *arena;
     git_repository *repository;
     git_odb *objects;
-    const git_tree *root;
     const git_tree
         *other; /* the folder in hand in another tree, whose equal entries are left out */
     struct source_files files;
@@ -62,13 +61,6 @@ static struct source_file *add_file(struct walk *walk)
     return file;
 }
 
-/* Whether the entry in hand, if it were a folder, could hold specs. */
-static bool could_hold_specs(const struct walk *walk)
-{
-    SCOPED_ARENA(arena);
-    return catalog_wants_file(arena_printf(&arena, "%s/cluster.yaml", buffer_text(&walk->path)));
-}
-
 static bool read_size(struct walk *walk, const git_oid *id, size_t *size, struct error *error)
 {
     git_object_t type = GIT_OBJECT_ANY;
@@ -76,12 +68,12 @@ static bool read_size(struct walk *walk, const git_oid *id, size_t *size, struct
            git_failure(error, "cannot read %s", buffer_text(&walk->path));
 }
 
-static const char *read_bytes(struct arena *arena, struct walk *walk, const git_oid *id,
-                              struct error *error)
+static const char *read_bytes(struct arena *arena, git_repository *repository, const git_oid *id,
+                              const char *path, struct error *error)
 {
     SCOPED_GIT(blob, blob);
-    if (git_blob_lookup(&blob, walk->repository, id) < 0) {
-        git_failure(error, "cannot read %s", buffer_text(&walk->path));
+    if (git_blob_lookup(&blob, repository, id) < 0) {
+        git_failure(error, "cannot read %s", path);
         return NULL;
     }
     size_t size = (size_t)git_blob_rawsize(blob);
@@ -92,6 +84,7 @@ static bool visit_file(struct walk *walk, const git_oid *id, struct error *error
 {
     size_t size = 0;
     if (!catalog_wants_file(buffer_text(&walk->path))) {
+        texts_add(walk->arena, &walk->files.other_paths, buffer_copy_to(&walk->path, walk->arena));
         return true;
     }
     if (!read_size(walk, id, &size, error)) {
@@ -111,45 +104,23 @@ static bool visit_file(struct walk *walk, const git_oid *id, struct error *error
                          "repository of their own",
                          GIT_MAX_SPEC_BYTES >> 20);
     }
-    file->bytes = read_bytes(walk->arena, walk, id, error);
+    file->bytes = read_bytes(walk->arena, walk->repository, id, file->path, error);
     return file->bytes != NULL;
 }
 
-static bool leads_to_plain_file(const struct walk *walk, const char *target)
-{
-    SCOPED_ARENA(arena);
-    SCOPED_GIT(tree_entry, entry);
-    const char *path =
-        git_clean_path(&arena, arena_printf(&arena, "%s/../%s", buffer_text(&walk->path), target));
-    return target[0] != '/' && !text_is_empty(path) &&
-           git_tree_entry_bypath(&entry, walk->root, path) == 0 &&
-           git_tree_entry_type(entry) == GIT_OBJECT_BLOB &&
-           git_tree_entry_filemode(entry) != GIT_FILEMODE_LINK;
-}
-
-/* A symbolic link is a blob that holds its target. Only one like README.md -> x.md is harmless. */
+/* A symbolic link is a blob that holds its target. The build stage follows it. */
 static bool visit_link(struct walk *walk, const git_oid *id, struct error *error)
 {
-    SCOPED_ARENA(arena);
     size_t size = 0;
-    if (!catalog_wants_file(buffer_text(&walk->path))) {
-        if (!could_hold_specs(walk)) {
-            return true;
-        }
-        if (!read_size(walk, id, &size, error)) {
-            return false;
-        }
-        const char *target = size < PATH_MAX ? read_bytes(&arena, walk, id, error) : "/";
-        if (target == NULL) {
-            return false;
-        }
-        if (leads_to_plain_file(walk, target)) {
-            return true;
-        }
+    if (!read_size(walk, id, &size, error)) {
+        return false;
     }
-    add_file(walk)->unreadable = "it is a symbolic link, which is not followed; put what it leads "
-                                 "to in its place";
-    return true;
+    struct source_file *file = add_file(walk);
+    file->unreadable = "it is a symbolic link";
+    file->link = size > 0 && size < PATH_MAX
+                     ? read_bytes(walk->arena, walk->repository, id, file->path, error)
+                     : "/";
+    return file->link != NULL;
 }
 
 static bool visit_entries(struct walk *walk, const git_tree *folder, int depth,
@@ -160,10 +131,8 @@ static bool visit_folder(struct walk *walk, const git_oid *id, const git_tree_en
 {
     if (depth > GIT_DEEPEST_FOLDER) {
         walk->files.has_deep_folder = true;
-        if (could_hold_specs(walk)) {
-            add_file(walk)->unreadable =
-                arena_printf(walk->arena, "it lies more than %d folders deep", GIT_DEEPEST_FOLDER);
-        }
+        add_file(walk)->unreadable =
+            arena_printf(walk->arena, "it lies more than %d folders deep", GIT_DEEPEST_FOLDER);
         return true;
     }
     SCOPED_GIT(tree, folder);
@@ -197,10 +166,9 @@ static bool visit_entry(struct walk *walk, const git_tree_entry *entry, const gi
     case GIT_FILEMODE_LINK:
         return visit_link(walk, id, error);
     case GIT_FILEMODE_COMMIT:
-        if (could_hold_specs(walk)) {
-            add_file(walk)->unreadable = "it is a submodule, which is not fetched; keep the specs "
-                                         "in a folder without one, and name that with --path";
-        }
+        add_file(walk)->unreadable =
+            "it is a submodule, which is not fetched; copy its files in, or "
+            "if it holds no spec, list it in .flinksyncignore";
         return true;
     default:
         return visit_file(walk, id, error);
@@ -246,7 +214,7 @@ bool git_read_changed_files(struct arena *arena, git_repository *repository, con
         return git_failure(error, "cannot read the repository's objects");
     }
     struct walk walk = {
-        .arena = arena, .repository = repository, .objects = objects, .root = root, .other = other};
+        .arena = arena, .repository = repository, .objects = objects, .other = other};
     bool done = visit_entries(&walk, root, 0, error);
     buffer_release(&walk.path);
     *out = walk.files;
@@ -269,18 +237,23 @@ bool git_read_revision(struct arena *arena, git_repository *repository, const ch
 }
 
 bool git_read_file(struct arena *arena, git_repository *repository, const git_tree *root,
-                   const char *path, struct source_file *out, struct error *error)
+                   const char *path, size_t limit, struct source_file *out, struct error *error)
 {
     SCOPED_GIT(tree_entry, entry);
-    SCOPED_GIT(blob, blob);
+    SCOPED_GIT(odb, objects);
+    git_object_t type = GIT_OBJECT_ANY;
+    *out = (struct source_file){.path = path};
     if (git_tree_entry_bypath(&entry, root, path) < 0 ||
-        git_blob_lookup(&blob, repository, git_tree_entry_id(entry)) < 0) {
+        git_repository_odb(&objects, repository) < 0 ||
+        git_odb_read_header(&out->size, &type, objects, git_tree_entry_id(entry)) < 0) {
         return git_failure(error, "cannot read %s", path);
     }
-    size_t size = (size_t)git_blob_rawsize(blob);
-    *out = (struct source_file){path, arena_text_sized(arena, git_blob_rawcontent(blob), size),
-                                size, NULL};
-    return true;
+    if (out->size > limit) {
+        out->unreadable = arena_printf(arena, "it is larger than %zu MiB", limit >> 20);
+        return true;
+    }
+    out->bytes = read_bytes(arena, repository, git_tree_entry_id(entry), path, error);
+    return out->bytes != NULL;
 }
 
 git_commit *git_find_commit(git_repository *repository, const char *commit)

@@ -14,8 +14,9 @@ enum {
 struct source_files {
     struct source_file *items;
     size_t count;
-    bool has_deep_folder; /* which was not entered */
-    bool past_limit;      /* after a failure: the tree is too large, as opposed to damaged */
+    struct texts other_paths; /* of the files that only a build may want */
+    bool has_deep_folder;     /* which was not entered */
+    bool past_limit;          /* after a failure: the tree is too large, as opposed to damaged */
 };
 
 /* The tree of anything that `git rev-parse` takes. The caller frees it. */
@@ -36,9 +37,9 @@ bool git_read_revision(struct arena *arena, git_repository *repository, const ch
 bool git_read_changed_files(struct arena *arena, git_repository *repository, const git_tree *root,
                             const git_tree *other, struct source_files *out, struct error *error);
 
-/* A plain file that is known to be there. */
+/* A plain file that is known to be there. One that is larger than `limit` is unreadable. */
 bool git_read_file(struct arena *arena, git_repository *repository, const git_tree *root,
-                   const char *path, struct source_file *out, struct error *error);
+                   const char *path, size_t limit, struct source_file *out, struct error *error);
 
 /* NULL if the text is no whole id, or the repository lacks the commit. The caller frees it. */
 git_commit *git_find_commit(git_repository *repository, const char *commit);

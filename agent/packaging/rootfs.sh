@@ -1,7 +1,9 @@
 #!/bin/bash
 # rootfs.sh PROGRAM ROOT: fills ROOT with all that the agent's image holds, taken from this Debian
-# machine. The Dockerfile and the lab's image both run it.
+# machine after `tests/deps.sh package`. The Dockerfile and the lab's image both run it.
 set -euo pipefail
+# shellcheck source=tests/lab/tools.sh
+. "$(dirname "$0")/../../tests/lab/tools.sh"
 program=$1
 root=$2
 umask 022
@@ -28,6 +30,12 @@ add_provenance() {
         done
 }
 
+# They are linked statically.
+add_builders() {
+    install "$BUILDERS"/bin/{kustomize,helm,sops} "$root/usr/bin/"
+    cp -r --no-preserve=mode "$BUILDERS"/licenses/* "$root/usr/share/doc/"
+}
+
 add_settings() {
     install -D -m 644 {,"$root"}/etc/ssl/certs/ca-certificates.crt
     echo 'flinksync:x:65532:65532::/tmp:/sbin/nologin' >"$root/etc/passwd"
@@ -40,4 +48,5 @@ mapfile -t libraries < <(ldd "$program" | grep -oP '\s\K/\S+')
 install -D --strip "$program" "$root/usr/bin/flinksync"
 add_libraries
 add_provenance
+add_builders
 add_settings

@@ -50,17 +50,6 @@ static bool read_work_tree(struct arena *arena, struct plan_sources *sources,
     return true;
 }
 
-static bool read_revision(struct arena *arena, const char *root, const char *revision,
-                          struct source_files *out, struct error *error)
-{
-    SCOPED_GIT(repository, repository);
-    git_library_start();
-    if (git_repository_open(&repository, root) < 0) {
-        return git_failure(error, "--base and --head need a Git work tree");
-    }
-    return git_read_revision(arena, repository, revision, out, error);
-}
-
 /* A path may also lead into something unreadable, which the catalog then reports. */
 static bool has_path(const struct source_files *files, const char *path)
 {
@@ -73,56 +62,90 @@ static bool has_path(const struct source_files *files, const char *path)
     return false;
 }
 
-static struct catalog load(struct arena *arena, const struct plan_sources *sources,
-                           const struct source_files *files)
+/* One side of a plan: a revision, or else the work tree. */
+struct side {
+    const char *revision;
+    git_repository *repository;
+    git_tree *tree;
+    struct source_files files;
+};
+
+static void side_release(struct side *side)
+{
+    git_tree_free(side->tree);
+    git_repository_free(side->repository);
+}
+
+static bool read_revision(struct arena *arena, const char *root, struct side *side,
+                          struct error *error)
+{
+    if (side->revision == NULL) {
+        return true;
+    }
+    git_library_start();
+    if (git_repository_open(&side->repository, root) < 0) {
+        return git_failure(error, "--base and --head need a Git work tree");
+    }
+    side->tree = git_tree_at(side->repository, side->revision, error);
+    return side->tree != NULL &&
+           git_read_files(arena, side->repository, side->tree, &side->files, error);
+}
+
+static bool load(struct arena *arena, const struct plan_sources *sources,
+                 const struct spec_files *work_tree, const struct side *side, struct catalog *out,
+                 struct error *error)
 {
     struct texts paths = {0};
     for (size_t i = 0; i < sources->path_count; i++) {
-        if (has_path(files, sources->paths[i])) {
+        if (has_path(&side->files, sources->paths[i])) {
             texts_add(arena, &paths, sources->paths[i]);
         }
     }
-    struct catalog_options options = {.paths = paths.items,
-                                      .path_count = paths.count,
-                                      .default_namespace = sources->default_namespace};
-    return paths.count == 0 ? (struct catalog){.complete = true}
-                            : catalog_load(arena, files->items, files->count, &options);
+    struct build_request request = sources->build;
+    request.catalog.paths = paths.items;
+    request.catalog.path_count = paths.count;
+    *out = (struct catalog){.complete = true};
+    return paths.count == 0 ||
+           (side->tree != NULL ? commit_build(arena, side->repository, side->tree, &side->files,
+                                              request, out, error)
+                               : spec_files_build(arena, work_tree, request, out, error));
 }
 
 bool plan_read_catalogs(struct arena *arena, struct plan_sources *sources,
                         struct plan_request *request, struct error *error)
 {
     struct spec_files work_tree = {0};
+    sources->build.catalog.default_namespace =
+        text_or(sources->default_namespace, sources->build.catalog.default_namespace);
     if (!read_work_tree(arena, sources, &work_tree, error)) {
         return false;
     }
-    struct source_files head = {.items = work_tree.items, .count = work_tree.count};
-    struct source_files base = {0};
+    CLEANUP(side_release) struct side head = {sources->head, .files = work_tree.files};
+    CLEANUP(side_release) struct side base = {.revision = sources->base};
     const char *root = work_tree.root;
-    if ((sources->head != NULL && !read_revision(arena, root, sources->head, &head, error)) ||
-        (sources->base != NULL && !read_revision(arena, root, sources->base, &base, error))) {
+    if (!read_revision(arena, root, &head, error) || !read_revision(arena, root, &base, error)) {
         return false;
     }
     for (size_t i = 0; i < sources->path_count; i++) {
-        if (!has_path(&head, sources->paths[i]) && !has_path(&base, sources->paths[i])) {
+        if (!has_path(&head.files, sources->paths[i]) &&
+            !has_path(&base.files, sources->paths[i])) {
             return error_set(error, "there is no YAML file at %s",
                              sources->operand_count > 0 ? sources->operands[i] : root);
         }
     }
     sources->root = root;
-    sources->head_files = head;
-    sources->head_catalog = load(arena, sources, &head);
-    sources->base_catalog = load(arena, sources, &base);
+    sources->head_files = head.files;
     request->head = &sources->head_catalog;
     request->base = sources->base != NULL ? &sources->base_catalog : NULL;
-    return true;
+    return load(arena, sources, &work_tree, &head, &sources->head_catalog, error) &&
+           load(arena, sources, &work_tree, &base, &sources->base_catalog, error);
 }
 
 void plan_find_losses(struct arena *arena, struct plan_sources *sources,
                       const struct plan_request *request)
 {
     struct loss_search search = {
-        .reader.default_namespace = sources->default_namespace,
+        .reader.default_namespace = sources->build.catalog.default_namespace,
         .commit = text_or(sources->base, text_or(sources->head, "HEAD")),
         .paths = sources->paths,
         .path_count = sources->path_count,
@@ -133,6 +156,7 @@ void plan_find_losses(struct arena *arena, struct plan_sources *sources,
         losses_find_in_work_tree(arena, &sources->base_catalog, sources->root, of_base);
     }
     search.files = &sources->head_files;
+    search.base = request->base;
     search.is_live = request->is_live;
     search.live = request->live;
     search.live_count = request->live_count;
@@ -150,8 +174,7 @@ static bool lists(const struct catalog *catalog, struct cluster_id id)
     return false;
 }
 
-/* Only if the plan covers all that the agent reads does a missing spec mean a deletion. */
-static bool covers_scope(const struct plan_sources *sources, const char *scope)
+bool plan_covers_scope(const struct plan_sources *sources, const char *scope)
 {
     const char *path = NULL;
     for (const char *at = text_or(scope, ""); (at = strstr(at, ":/")) != NULL; at += 2) {
@@ -250,7 +273,7 @@ bool plan_read_records(struct arena *arena, struct kube *kube, const char *agent
     request->live = live;
     for (size_t i = 0; i < resources.count; i++) {
         const struct record *record = live[i].record;
-        bool is_in_scope = record != NULL && covers_scope(sources, record->scope) &&
+        bool is_in_scope = record != NULL && plan_covers_scope(sources, record->scope) &&
                            texts_has(agents, record->agent);
         if (is_in_scope || lists(request->head, live[i].id) || lists(request->base, live[i].id)) {
             live[request->live_count++] = live[i];

@@ -1,6 +1,7 @@
 /* What the `plan` command plans from: a work tree, its commits, and the records in Kubernetes. */
 #pragma once
 
+#include "agent/build/build.h"
 #include "agent/git/tree.h"
 #include "agent/plan/plan.h"
 #include "sync/kube/client.h"
@@ -8,8 +9,9 @@
 struct plan_sources {
     const char *const *operands; /* files or folders, from the current one; none: that one */
     size_t operand_count;
-    const char *base; /* a revision; NULL: none */
-    const char *head; /* a revision; NULL: the work tree */
+    const char *base;           /* a revision; NULL: none */
+    const char *head;           /* a revision; NULL: the work tree */
+    struct build_request build; /* its default namespace and its settings */
     const char *default_namespace;
 
     /* Set by `plan_read_catalogs`. */
@@ -29,6 +31,9 @@ bool plan_read_catalogs(struct arena *arena, struct plan_sources *sources,
 bool plan_read_records(struct arena *arena, struct kube *kube, const char *agent,
                        const struct plan_sources *sources, struct plan_request *request,
                        struct error *error);
+
+/* Only if the plan covers all that the agent reads does a missing spec mean a deletion. */
+bool plan_covers_scope(const struct plan_sources *sources, const char *scope);
 
 /* The last step: adds to the catalogs what Git's history shows them to have lost. */
 void plan_find_losses(struct arena *arena, struct plan_sources *sources,

@@ -105,8 +105,10 @@ static bool make_review(struct reviewer *reviewer, struct arena *arena,
     if (!read_base(reviewer, fetched->commit, error)) {
         return false;
     }
+    options->mirror.build.is_from_fork = pull->is_fork;
     enum mirror_reading reading =
         mirror_read(&options->mirror, arena, fetched->merge.tree, &merged, error);
+    options->mirror.build.is_from_fork = false;
     if (reading == MIRROR_REFUSED) {
         *out = review_of_obstacle(arena, options->forge, agent, pull, error->message);
     }
@@ -115,8 +117,10 @@ static bool make_review(struct reviewer *reviewer, struct arena *arena,
     }
 
     /* A stranger learns nothing of what runs. */
-    struct loss_search search = {
-        .reader.memo = &reviewer->steps, .commit = fetched->commit, .is_live = !pull->is_fork};
+    struct loss_search search = {.reader.memo = &reviewer->steps,
+                                 .commit = fetched->commit,
+                                 .is_live = !pull->is_fork,
+                                 .base = &reviewer->catalog};
     if (search.is_live) {
         search.live = losses_live_clusters(arena, options->fleet, &search.live_count);
     }
@@ -330,6 +334,7 @@ struct reviewer *reviewer_start(const struct reviewer_options *options)
 {
     struct reviewer *reviewer = memory_alloc(sizeof(*reviewer));
     reviewer->options = *options;
+    reviewer->options.mirror.build.age_key_file = NULL;
     reviewer->options.mirror.cache =
         arena_printf(&reviewer->arena, "%s-pulls", options->mirror.cache);
     task_spawn(&reviewer->tasks, keep_reviewing, reviewer);

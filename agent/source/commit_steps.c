@@ -77,6 +77,8 @@ static struct commit_step *compare(const struct step_reader *reader, struct aren
             continue;
         }
         current = current != NULL ? current : find_successor(old, after, &earlier);
+        /* A link is read in its target's place, so this file is as good as deleted. */
+        current = current != NULL && current->link != NULL ? NULL : current;
         struct departures found = departures_of(
             arena, (struct file_change){old, current, reader->default_namespace, false});
         for (size_t each = 0; each < found.count; each++) {

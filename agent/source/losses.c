@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/source/remains.h"
 #include "render/base/text.h"
 
 /* How far back to look where no record names a commit: in commits, or in files that they change. */
@@ -18,6 +19,9 @@ struct change {
     const char *origin;                   /* the commit of the spec that it has, or NULL */
     size_t reach;                         /* the number of steps back to there, or REACH_RECENT */
     bool is_untraced;                     /* its origin is gone, and no departure has been seen */
+    bool is_in_base;                      /* so only the last step can have removed it */
+    struct removal *removals; /* since its origin, of documents with a part of its name */
+    size_t removal_count;
 };
 
 struct scan {
@@ -105,6 +109,20 @@ static void gather_changes(struct scan *scan)
     }
 }
 
+static void gather_from_base(struct scan *scan)
+{
+    const struct loss_search *search = scan->search;
+    for (size_t i = 0; !search->is_live && search->base != NULL && i < search->base->cluster_count;
+         i++) {
+        const struct catalog_cluster *cluster = &search->base->clusters[i];
+        struct document_id id = {ROLE_OF_CLUSTER, cluster->namespace, cluster->name};
+        if (table_get(&scan->places, document_label(&scan->arena, id)) == NULL) {
+            add_change(scan, (struct cluster_id){cluster->namespace, cluster->name}, NULL, NULL);
+            scan->changes[scan->change_count - 1].is_in_base = true;
+        }
+    }
+}
+
 static bool pause_at(const struct scan *scan, size_t count, struct error *error)
 {
     return scan->search->pause == NULL ||
@@ -157,7 +175,7 @@ static const struct source_file *find_file(const struct scan *scan, const char *
 {
     for (size_t i = 0; i < scan->files.count; i++) {
         if (text_equal(scan->files.items[i].path, path)) {
-            return &scan->files.items[i];
+            return scan->files.items[i].link == NULL ? &scan->files.items[i] : NULL;
         }
     }
     for (size_t i = 0; i < scan->files.count; i++) {
@@ -200,7 +218,8 @@ static bool compare_with_today(struct scan *scan, const struct commit_step *step
     struct source_file before;
     tree = git_tree_at(reader->repository, step->before, error);
     if (tree == NULL ||
-        !git_read_file(&arena, reader->repository, tree, item->from, &before, error) ||
+        !git_read_file(&arena, reader->repository, tree, item->from, CATALOG_LARGEST_FILE, &before,
+                       error) ||
         !read_own_files(scan, error)) {
         return false;
     }
@@ -230,16 +249,6 @@ static bool judge(struct scan *scan, const struct commit_step *step,
     return true;
 }
 
-static bool is_wanted(const struct loss_search *search, const char *path)
-{
-    for (size_t i = 0; i < search->path_count; i++) {
-        if (path_is_within(path, search->paths[i])) {
-            return true;
-        }
-    }
-    return search->path_count == 0;
-}
-
 static bool reaches_any(const struct catalog *catalog, struct document_id id)
 {
     for (size_t i = 0; i < catalog->cluster_count; i++) {
@@ -247,7 +256,7 @@ static bool reaches_any(const struct catalog *catalog, struct document_id id)
             return true;
         }
     }
-    return id.role == ROLE_OF_CLUSTER;
+    return id.role == ROLE_OF_CLUSTER || id.role == ROLE_OF_CHART;
 }
 
 /* Where a step lies: so many commits back, or straight from an origin that is not on the way. */
@@ -255,6 +264,7 @@ struct step_place {
     size_t steps_back;
     const char *origin;
     bool counts_for_all;
+    bool is_last; /* it leads to files that are in no commit */
 };
 
 static size_t reach_of(const struct scan *scan, const struct change *change)
@@ -262,19 +272,27 @@ static size_t reach_of(const struct scan *scan, const struct change *change)
     return change->reach == REACH_RECENT ? scan->recent_steps : change->reach;
 }
 
+static bool is_in_reach(const struct scan *scan, const struct change *change,
+                        struct step_place from)
+{
+    if (change->is_in_base) {
+        return from.is_last;
+    }
+    return from.origin != NULL ? text_equal(change->origin, from.origin)
+                               : from.steps_back < reach_of(scan, change) || from.is_last;
+}
+
 static bool matters(struct scan *scan, struct document_id id, struct step_place from)
 {
     bool is_affected = false;
     for (size_t i = 0; i < scan->change_count; i++) {
         struct change *change = &scan->changes[i];
-        bool is_in_reach = from.origin != NULL ? text_equal(change->origin, from.origin)
-                                               : from.steps_back < reach_of(scan, change);
-        if (!is_in_reach) {
+        if (!is_in_reach(scan, change, from)) {
             continue;
         }
         /* Any spec that is lost since may be the deleted one, under a new or a misspelt name. */
         is_affected = is_affected || (change->listed != NULL ? document_reaches(id, change->listed)
-                                                             : id.role == ROLE_OF_CLUSTER);
+                                                             : id.namespace != NULL);
         if (change->listed == NULL && from.origin == NULL &&
             text_equal(id.namespace, change->id.namespace) &&
             text_equal(id.name, change->id.name)) {
@@ -283,6 +301,28 @@ static bool matters(struct scan *scan, struct document_id id, struct step_place 
         }
     }
     return is_affected || (from.counts_for_all && reaches_any(scan->catalog, id));
+}
+
+/* Whether its file is one that the catalog reads. It is also noted for each cluster that went. */
+static bool is_relevant(struct scan *scan, const struct step_departure *item,
+                        struct step_place from)
+{
+    struct document_id id = item->departure.id;
+    bool is_under_path =
+        path_is_within_any(item->from, scan->search->paths, scan->search->path_count);
+    bool is_source = id.namespace == NULL || is_under_path;
+    for (size_t i = 0; !is_source && i < scan->catalog->cluster_count; i++) {
+        is_source = text_equal(scan->catalog->clusters[i].source, item->from);
+    }
+    for (size_t i = 0; id.namespace != NULL && i < scan->change_count; i++) {
+        struct change *change = &scan->changes[i];
+        if (change->listed == NULL && is_in_reach(scan, change, from) &&
+            text_contains(change->id.name, id.name)) {
+            *ARENA_PUSH(&scan->arena, change->removals, change->removal_count) =
+                (struct removal){id, is_under_path, item->departure.manner == DEPARTURE_PLAIN};
+        }
+    }
+    return is_source;
 }
 
 static bool examine(struct scan *scan, const struct commit_step *step, struct step_place from,
@@ -294,8 +334,7 @@ static bool examine(struct scan *scan, const struct commit_step *step, struct st
         const char *label = document_label(&scan->arena, id);
         const char *place = table_get(&scan->places, label);
         /* Another environment's folder may have a cluster of the same name. */
-        if ((id.role == ROLE_OF_CLUSTER && !is_wanted(scan->search, item->from)) ||
-            (place != NULL && !text_equal(place, item->to))) {
+        if (!is_relevant(scan, item, from) || (place != NULL && !text_equal(place, item->to))) {
             continue;
         }
         bool is_newest = from.origin != NULL || table_put(&scan->seen, label, scan) == NULL;
@@ -356,7 +395,9 @@ static bool walk(struct scan *scan, struct error *error)
     for (size_t i = 0; i + 1 < scan->chain.count && i < longest_reach(scan); i++) {
         const struct commit_step *step = commit_step_between(
             &search->reader, scan->chain.items[i + 1], scan->chain.items[i], error);
-        if (!examine(scan, step, (struct step_place){i, NULL, !search->is_live}, error) ||
+        if (!examine(scan, step,
+                     (struct step_place){.steps_back = i, .counts_for_all = !search->is_live},
+                     error) ||
             !pause_at(scan, i, error)) {
             return false;
         }
@@ -368,13 +409,18 @@ static bool walk(struct scan *scan, struct error *error)
     return true;
 }
 
-static void hold_deletion(struct scan *scan, const struct change *change)
+static void hold_deletion(struct scan *scan, struct cluster_id id, const char *why)
 {
-    struct catalog *catalog = scan->catalog;
     struct arena *home = scan->home;
-    if (catalog_why_untraced(catalog, change->id.namespace, change->id.name) != NULL) {
-        return;
+    if (why != NULL) {
+        *ARENA_PUSH(home, scan->catalog->untraced, scan->catalog->untraced_count) =
+            (struct untraced_cluster){arena_text(home, id.namespace), arena_text(home, id.name),
+                                      arena_text(home, why)};
     }
+}
+
+static const char *why_untraced(struct scan *scan, const struct change *change)
+{
     const char *hint = "";
     for (size_t i = 0; i < scan->files.count; i++) {
         const struct source_file *file = &scan->files.items[i];
@@ -383,12 +429,10 @@ static void hold_deletion(struct scan *scan, const struct change *change)
                                 departures_opaque_format(file));
         }
     }
-    *ARENA_PUSH(home, catalog->untraced, catalog->untraced_count) = (struct untraced_cluster){
-        arena_text(home, change->id.namespace), arena_text(home, change->id.name),
-        arena_printf(home,
-                     "its commit %s is not in the repository, and no other shows that its spec "
-                     "was taken out%s",
-                     git_short_id(&scan->arena, change->origin), hint)};
+    return arena_printf(&scan->arena,
+                        "its commit %s is not in the repository, and no other shows that its spec "
+                        "was taken out%s",
+                        git_short_id(&scan->arena, change->origin), hint);
 }
 
 /* With no earlier version to go by, a file's name must do. */
@@ -410,15 +454,30 @@ static void suspect_defaults(struct scan *scan, const struct change *change)
 
 static bool see_to_untraced(struct scan *scan, struct error *error)
 {
+    struct remains remains = {.arena = &scan->arena,
+                              .files = &scan->files,
+                              .default_namespace = scan->search->reader.default_namespace,
+                              .paths = scan->search->paths,
+                              .path_count = scan->search->path_count};
     for (size_t i = 0; i < scan->change_count; i++) {
         const struct change *change = &scan->changes[i];
-        if (!change->is_untraced) {
+        struct cluster_id id = change->id;
+        if (change->listed != NULL
+                ? !change->is_untraced
+                : catalog_why_untraced(scan->catalog, id.namespace, id.name) != NULL) {
             continue;
         }
         if (!read_own_files(scan, error)) {
             return false;
         }
-        (change->listed != NULL ? suspect_defaults : hold_deletion)(scan, change);
+        if (change->listed != NULL) {
+            suspect_defaults(scan, change);
+        } else {
+            hold_deletion(scan, id,
+                          change->is_untraced ? why_untraced(scan, change)
+                                              : remains_why_kept(&remains, id, change->removals,
+                                                                 change->removal_count));
+        }
     }
     return true;
 }
@@ -429,7 +488,8 @@ static void index_places(struct scan *scan)
     for (size_t i = 0; i < catalog->cluster_count; i++) {
         const struct catalog_cluster *cluster = &catalog->clusters[i];
         struct document_id id = {ROLE_OF_CLUSTER, cluster->namespace, cluster->name};
-        table_put(&scan->places, document_label(&scan->arena, id), (void *)cluster->at.file);
+        table_put(&scan->places, document_label(&scan->arena, id),
+                  (void *)text_or(cluster->source, cluster->at.file));
     }
     for (size_t i = 0; i < catalog->shared_count; i++) {
         table_put(&scan->places, document_label(&scan->arena, catalog->shared[i].id),
@@ -445,13 +505,15 @@ static bool search_history(struct scan *scan, struct error *error)
         return true;
     }
     index_places(scan);
+    gather_from_base(scan);
     if (!place_origins(scan, error)) {
         return false;
     }
     if (search->files != NULL) {
         const struct commit_step *step = commit_step_to_files(&search->reader, &scan->arena,
                                                               search->commit, search->files, error);
-        if (!examine(scan, step, (struct step_place){.counts_for_all = true}, error)) {
+        if (!examine(scan, step, (struct step_place){.counts_for_all = true, .is_last = true},
+                     error)) {
             return false;
         }
     }

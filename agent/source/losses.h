@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "agent/git/mirror.h"
+#include "agent/source/commit.h"
 #include "agent/source/commit_steps.h"
 #include "sync/reconcile/fleet.h"
 
@@ -23,6 +23,7 @@ struct loss_search {
     bool is_live;
     const struct live_cluster *live; /* read before the first pause */
     size_t live_count;
+    const struct catalog *base; /* without records, what the catalog is compared with; or NULL */
 
     bool lists_lost;       /* a lost cluster is listed as invalid, as a plan's base needs it */
     bool (*pause)(millis); /* called now and then with 0; false ends the search. May be NULL. */

@@ -61,6 +61,21 @@ static const char *work_tree_of(struct arena *arena, const char *folder)
     return folder;
 }
 
+/*
+ * Absolute. A link inside a repository keeps its own place, since its defaults are found from
+ * there.
+ */
+static const char *locate(struct arena *arena, const char *path)
+{
+    const char *real = resolve(arena, path);
+    const char *here = text_or(resolve(arena, "."), "/");
+    const char *written = path_join(arena, path[0] == '/' ? "" : here + 1, path);
+    const char *root = real != NULL ? work_tree_of(arena, real) : NULL;
+    written = written != NULL ? join(arena, "/", written) : NULL;
+    bool is_inside = root != NULL && written != NULL && relative_to(written, root) != NULL;
+    return is_inside && text_equal(resolve(arena, written), real) ? written : real;
+}
+
 static const char *find_root(struct arena *arena, const char *const *paths, size_t count)
 {
     const char *common = is_folder(paths[0]) ? paths[0] : parent_of(arena, paths[0]);
@@ -76,33 +91,40 @@ static const char *find_root(struct arena *arena, const char *const *paths, size
 
 static struct source_file *add_file(const struct walk *walk, const char *path)
 {
-    struct source_file *file = ARENA_PUSH(walk->arena, walk->files->items, walk->files->count);
+    struct source_files *files = &walk->files->files;
+    struct source_file *file = ARENA_PUSH(walk->arena, files->items, files->count);
     file->path = arena_text(walk->arena, path);
     return file;
 }
 
-static void read_file(const struct walk *walk, const char *full, const char *path, size_t size)
+static void read_stream(struct arena *arena, FILE *stream, size_t limit, struct source_file *file)
 {
-    struct source_file *file = add_file(walk, path);
-    file->size = size;
-    if (size > CATALOG_LARGEST_FILE) {
-        file->unreadable = "it is larger than the limit of 4 MiB";
-        return;
+    SCOPED_BUFFER(bytes);
+    char chunk[16384];
+    for (size_t length = sizeof(chunk); length == sizeof(chunk) && bytes.length <= limit;) {
+        length = fread(chunk, 1, sizeof(chunk), stream);
+        buffer_add_sized(&bytes, chunk, length);
     }
-    FILE *stream = fopen(full, "rbe");
-    char *bytes = arena_alloc(walk->arena, size + 1);
-    file->bytes = bytes;
-    if (stream == NULL || fread(bytes, 1, size, stream) != size) {
-        file->unreadable = arena_text(walk->arena, strerror(errno));
-    }
-    if (stream != NULL) {
-        fclose(stream);
+    file->size = bytes.length;
+    if (ferror(stream) != 0) {
+        file->unreadable = arena_text(arena, strerror(errno));
+    } else if (file->size > limit) {
+        file->unreadable =
+            arena_printf(arena, "it is larger than the limit of %zu MiB", limit >> 20);
+    } else {
+        file->bytes = memcpy(arena_alloc(arena, file->size + 1), buffer_text(&bytes), file->size);
     }
 }
 
-static bool is_asked_for(const struct walk *walk, const char *path)
+static void read_file(struct arena *arena, const char *full, size_t limit, struct source_file *file)
 {
-    return text_index(path, walk->files->paths, walk->files->path_count) >= 0;
+    FILE *stream = fopen(full, "rbe");
+    if (stream == NULL) {
+        file->unreadable = arena_text(arena, strerror(errno));
+        return;
+    }
+    read_stream(arena, stream, limit, file);
+    fclose(stream);
 }
 
 static void visit_folder(const struct walk *walk, const char *folder, int depth);
@@ -111,19 +133,21 @@ static void visit(const struct walk *walk, const char *path, int depth)
 {
     SCOPED_ARENA(arena);
     const char *full = join(&arena, walk->files->root, path);
-    bool is_hidden = path[0] == '.' || text_contains(path, "/.");
     struct stat status;
     if (lstat(full, &status) != 0) {
         return;
     }
     if (S_ISDIR(status.st_mode)) {
         visit_folder(walk, path, depth + 1);
-    } else if (S_ISLNK(status.st_mode) &&
-               (catalog_wants_file(path) || (is_folder(full) && !is_hidden))) {
-        add_file(walk, path)->unreadable =
-            "it is a symbolic link, which is not followed; put what it leads to in its place";
-    } else if (S_ISREG(status.st_mode) && (catalog_wants_file(path) || is_asked_for(walk, path))) {
-        read_file(walk, full, path, (size_t)status.st_size);
+    } else if (S_ISLNK(status.st_mode)) {
+        char *target = arena_alloc(walk->arena, (size_t)status.st_size + 1);
+        struct source_file *file = add_file(walk, path);
+        file->unreadable = "it is a symbolic link";
+        file->link = readlink(full, target, (size_t)status.st_size) > 0 ? target : "/";
+    } else if (S_ISREG(status.st_mode) && catalog_wants_file(path)) {
+        read_file(walk->arena, full, CATALOG_LARGEST_FILE, add_file(walk, path));
+    } else if (S_ISREG(status.st_mode)) {
+        texts_add(walk->arena, &walk->files->files.other_paths, arena_text(walk->arena, path));
     }
 }
 
@@ -161,35 +185,62 @@ bool spec_files_read(struct arena *arena, const char *const *paths, size_t path_
     *out = (struct spec_files){.path_count = path_count};
     out->paths = ARENA_ARRAY(arena, const char *, path_count);
     for (size_t i = 0; i < path_count; i++) {
-        out->paths[i] = resolve(arena, paths[i]);
+        out->paths[i] = text_equal(paths[i], "-")
+                            ? join(arena, text_or(resolve(arena, "."), "/"), STANDARD_INPUT_NAME)
+                            : locate(arena, paths[i]);
         if (out->paths[i] == NULL) {
             return error_set(error, "cannot read %s: %s", paths[i], strerror(errno));
         }
     }
     out->root = find_root(arena, out->paths, out->path_count);
+    struct walk walk = {arena, out};
+    int input = text_index("-", paths, path_count);
     for (size_t i = 0; i < out->path_count; i++) {
         out->paths[i] = relative_to(out->paths[i], out->root);
     }
-    visit_folder(&(struct walk){arena, out}, "", 0);
+    if (input >= 0) {
+        read_stream(arena, stdin, CATALOG_LARGEST_FILE, add_file(&walk, out->paths[input]));
+    }
+    /* Outside a repository, the folder in which a pipeline happens to run says nothing. */
+    if (input < 0 || path_count > 1 || work_tree_of(arena, out->root) != NULL) {
+        visit_folder(&walk, "", 0);
+    }
     return true;
 }
 
-struct catalog spec_files_load(struct arena *arena, const struct spec_files *files,
-                               const char *default_namespace)
+static void read_other(void *context, struct arena *arena, struct source_file *file)
 {
-    struct catalog_options options = {.paths = files->paths,
-                                      .path_count = files->path_count,
-                                      .default_namespace = default_namespace};
-    struct catalog catalog = catalog_load(arena, files->items, files->count, &options);
+    read_file(arena, join(arena, context, file->path), BUILD_LARGEST_INPUT, file);
+}
+
+bool spec_files_build(struct arena *arena, const struct spec_files *files,
+                      struct build_request request, struct catalog *out, struct error *error)
+{
+    request.files = files->files.items;
+    request.file_count = files->files.count;
+    request.other_paths = files->files.other_paths;
+    request.read = read_other;
+    request.context = (void *)files->root;
+    return build_catalog(arena, &request, out, error);
+}
+
+bool spec_files_catalog(struct arena *arena, const struct spec_files *files,
+                        struct build_request request, struct catalog *out, struct error *error)
+{
+    request.catalog.paths = files->paths;
+    request.catalog.path_count = files->path_count;
+    if (!spec_files_build(arena, files, request, out, error)) {
+        return false;
+    }
     struct loss_search search = {
-        .reader.default_namespace = default_namespace,
+        .reader.default_namespace = request.catalog.default_namespace,
         .commit = "HEAD",
-        .files = &(struct source_files){.items = files->items, .count = files->count},
+        .files = &files->files,
         .paths = files->paths,
         .path_count = files->path_count,
     };
-    losses_find_in_work_tree(arena, &catalog, files->root, search);
-    return catalog;
+    losses_find_in_work_tree(arena, out, files->root, search);
+    return true;
 }
 
 const char *spec_files_shown_path(struct arena *arena, const struct spec_files *files,
@@ -197,4 +248,14 @@ const char *spec_files_shown_path(struct arena *arena, const struct spec_files *
 {
     const char *full = join(arena, files->root, path);
     return text_or(relative_to(full, text_or(resolve(arena, "."), "//")), full);
+}
+
+struct catalog spec_files_load(struct arena *arena, const struct spec_files *files,
+                               const char *default_namespace)
+{
+    SCOPED_ERROR(error);
+    struct catalog catalog = {0};
+    struct build_request request = {.catalog.default_namespace = default_namespace};
+    spec_files_catalog(arena, files, request, &catalog, &error);
+    return catalog;
 }

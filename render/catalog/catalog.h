@@ -12,11 +12,27 @@
 #include "render/catalog/objects.h"
 #include "render/spec/spec.h"
 
+/* What the catalog takes from a file. */
+enum source_use {
+    SOURCE_PLAIN,  /* all of its documents, if it lies under one of the paths */
+    SOURCE_LISTED, /* all of them, wherever it lies */
+    SOURCE_SHARED, /* only defaults and templates */
+    SOURCE_TEXT,   /* no document; a spec may name it */
+};
+
 struct source_file {
     const char *path; /* from the repository's root, without a leading slash */
     const char *bytes;
     size_t size;
     const char *unreadable; /* why the bytes could not be had, or NULL */
+    const char *link; /* what a symbolic link says; for one that was followed, the real path */
+    enum source_use use;
+};
+
+/* A document that came out of a tool. Its positions must live as long as the catalog. */
+struct built_document {
+    const struct node *tree;
+    struct position builder; /* the kustomization or the FlinkChart; no file: only decrypted */
 };
 
 /* Spares a load the files that are as they were at the last one. Zeroed is empty. */
@@ -32,12 +48,18 @@ struct catalog_options {
     size_t path_count;
     const char *default_namespace;
     struct catalog_memo *memo; /* may be NULL; it never changes the result */
+
+    /* From the build stage. */
+    const struct built_document *built;
+    size_t built_count;
+    struct diagnostics findings; /* an error among them may hide specs */
 };
 
 struct catalog_cluster {
     const char *namespace;
     const char *name;
-    struct position at;
+    struct position at;              /* of its document, or of what built that */
+    const char *source;              /* the file behind a build or a link; else NULL */
     const struct cluster_spec *spec; /* NULL if it has errors */
     const char *first_error;         /* as `diagnostic_text` gives it, when `spec` is NULL */
     const char *template;            /* the name of the one that it asks for, or NULL */
@@ -48,12 +70,13 @@ enum document_role {
     ROLE_OF_CLUSTER,
     ROLE_OF_DEFAULTS,
     ROLE_OF_TEMPLATE,
+    ROLE_OF_CHART,
 };
 
 /* What a document of ours stays, whichever file it is in. */
 struct document_id {
     enum document_role role;
-    const char *namespace; /* of a cluster */
+    const char *namespace; /* of a cluster or a chart */
     const char *name;      /* for defaults, their folder */
 };
 
@@ -100,12 +123,32 @@ const char *catalog_why_untraced(const struct catalog *catalog, const char *name
 
 /* Whether `path` is `folder` or lies under it; "" is the root. */
 bool path_is_within(const char *path, const char *folder);
+/* With no folders, every path does. */
+bool path_is_within_any(const char *path, const char *const *folders, size_t count);
 
 const char *path_folder(struct arena *arena, const char *path);
 const char *path_base_name(const char *path);
 
+/* `relative` from `folder`, without "." and ".."; NULL if it leads out of the repository. */
+const char *path_join(struct arena *arena, const char *folder, const char *relative);
+bool path_holds_documents(const char *path);
+
+/* Ends with NULL. */
+extern const char *const kustomization_names[];
+bool path_is_kustomization(const char *path);
+
 /* Whether a file of this name can matter. Callers need not read the others. */
 bool catalog_wants_file(const char *path);
+
+/* As far as it can be searched, whatever its encoding; "" if it is unreadable. */
+const char *source_file_text(struct arena *arena, const struct source_file *file);
+bool text_names_our_kinds(const char *text);
+
+/* Whether two FlinkDefaults, or two FlinkTemplates, say the same. */
+bool shared_documents_agree(const struct node *left, const struct node *right);
+
+/* The name of the file that stands for it, in the current folder. */
+#define STANDARD_INPUT_NAME "<stdin>"
 
 /*
  * `files` is the whole repository, since defaults and templates are found from its root. The

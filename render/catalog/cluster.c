@@ -21,6 +21,7 @@ struct assembly {
     struct report *report;
     struct arena *arena;
     const struct node *tree;
+    const char *builder; /* the file that built it, or NULL */
     const char *kind;
     const struct node **defaults; /* their specs, from the root down */
     size_t defaults_count;
@@ -96,16 +97,17 @@ static bool adopt(const struct assembly *assembly, const struct shared *shared)
     return found->error_count == 0;
 }
 
-static bool find_defaults(struct assembly *assembly)
+/* Those from the root down to `path`, but for the ones that `done` has had. */
+static bool add_defaults(struct assembly *assembly, const char *path, const char *done)
 {
     const struct loader *loader = assembly->loader;
-    const char *path = assembly->tree->at.file;
     bool is_usable = true;
     for (size_t length = 0; path[length] != '\0'; length++) {
         for (size_t i = 0; (length == 0 || path[length] == '/') && i < loader->shared_count; i++) {
             const struct shared *shared = &loader->shared[i];
             if (shared->document.kind == DOCUMENT_DEFAULTS && strlen(shared->folder) == length &&
-                path_is_within(path, shared->folder)) {
+                path_is_within(path, shared->folder) &&
+                (done == NULL || !path_is_within(done, shared->folder))) {
                 is_usable = adopt(assembly, shared) && is_usable;
                 *ARENA_PUSH(assembly->arena, assembly->defaults, assembly->defaults_count) =
                     map_get(shared->document.tree, "spec");
@@ -113,6 +115,14 @@ static bool find_defaults(struct assembly *assembly)
         }
     }
     return is_usable;
+}
+
+/* An overlay's defaults go over those of its base. */
+static bool find_defaults(struct assembly *assembly)
+{
+    const char *source = assembly->tree->at.file;
+    bool is_usable = add_defaults(assembly, source, NULL);
+    return add_defaults(assembly, text_or(assembly->builder, ""), source) && is_usable;
 }
 
 static bool find_template(struct assembly *assembly, const struct node *name)
@@ -284,14 +294,18 @@ static uint32_t last_line_of(const struct node *node)
     return last;
 }
 
-/* Gives what came through defaults or a template its second place. */
-static void place_diagnostics(const struct node *tree, struct diagnostics *found)
+/* Gives what came through defaults, a template or a build its second place. */
+static void place_diagnostics(const struct node *tree, struct position builder,
+                              struct diagnostics *found)
 {
     uint32_t last_line = found->count == 0 ? 0 : last_line_of(tree);
     for (size_t i = 0; i < found->count; i++) {
         struct diagnostic *each = &found->items[i];
         if (each->at.file == NULL) {
             each->at = tree->at;
+        }
+        if (builder.file != NULL) {
+            each->via = text_equal(each->at.file, builder.file) ? each->via : builder;
         } else if (each->at.file != tree->at.file || each->at.line < tree->at.line ||
                    each->at.line > last_line) {
             each->via = tree->at;
@@ -300,20 +314,27 @@ static void place_diagnostics(const struct node *tree, struct diagnostics *found
     diagnostics_sort(found);
 }
 
-void loader_add_cluster(struct loader *loader, struct document *document)
+void loader_add_cluster(struct loader *loader, const struct input_file *file,
+                        struct document *document)
 {
     struct report *report = &document->report;
     struct assembly assembly = {.loader = loader,
                                 .report = report,
                                 .arena = report->arena,
                                 .tree = document->tree,
+                                .builder = file->builder.file,
                                 .kind = document->kind_name,
                                 .variables = node_map(report->arena)};
-    struct catalog_cluster cluster = {.at = document->tree->at};
+    struct catalog_cluster cluster = {.at = document->tree->at,
+                                      .source = arena_text(loader->arena, file->source->link)};
+    if (file->builder.file != NULL) {
+        cluster.source = cluster.at.file;
+        cluster.at = file->builder;
+    }
     read_identity(&assembly, &cluster);
     const struct cluster_spec *spec = build_spec(&assembly, &cluster);
     spec_check_exported(report, document->tree, spec);
-    place_diagnostics(document->tree, &report->found);
+    place_diagnostics(document->tree, file->builder, &report->found);
     if (report->found.error_count == 0) {
         cluster.spec = spec_hold(loader->arena, spec);
     } else {

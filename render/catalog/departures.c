@@ -63,8 +63,7 @@ static void add_part(struct loader *loader, const struct input_file *file,
 /* A checkout may have other line ends than the commit. */
 static const char *text_of(struct arena *arena, const struct input_file *file)
 {
-    char *text =
-        arena_text(arena, file->source->unreadable == NULL ? loader_file_text(arena, file) : "");
+    char *text = arena_text(arena, source_file_text(arena, file->source));
     char *end = text;
     for (const char *at = text; *at != '\0'; at++) {
         if (*at != '\r') {
@@ -79,7 +78,7 @@ static void read_outline(struct outline *out, const struct source_file *source, 
 {
     struct input_file file = {.source = source, .path = source->path};
     out->text = text_of(out->loader.arena, &file);
-    if (!if_ours || loader_sees_our_kinds(out->text)) {
+    if (!if_ours || text_names_our_kinds(out->text)) {
         loader_visit(&out->loader, &file, out->loader.arena, add_part);
     }
 }
@@ -162,7 +161,7 @@ static ptrdiff_t count_strays(struct arena *arena, const struct outline *outline
     ptrdiff_t count = 0;
     for (char *rest = arena_text(arena, outline->text); rest != NULL;) {
         const char *line = strsep(&rest, "\n");
-        count += !is_comment(line) && loader_sees_our_kinds(line);
+        count += !is_comment(line) && text_names_our_kinds(line);
     }
     for (size_t i = 0; i < outline->count; i++) {
         count -= outline->parts[i].document.kind_name != NULL;

@@ -13,12 +13,15 @@
 #include "render/yaml/source.h"
 #include "render/yaml/yaml.h"
 
-static const char *const our_kinds[] = {"FlinkCluster", "FlinkDeployment", "FlinkDefaults",
-                                        "FlinkTemplate", NULL};
+static const char *const our_kinds[] = {"FlinkCluster",  "FlinkDeployment", "FlinkDefaults",
+                                        "FlinkTemplate", "FlinkChart",      NULL};
 
-const char *loader_file_text(struct arena *arena, const struct input_file *file)
+const char *source_file_text(struct arena *arena, const struct source_file *file)
 {
-    struct source_text source = source_decode(arena, file->source->bytes, file->source->size);
+    if (file->unreadable != NULL) {
+        return "";
+    }
+    struct source_text source = source_decode(arena, file->bytes, file->size);
     char *text = arena_alloc(arena, source.size + 1);
     /* Without its NULs, UTF-16 that lacks a byte-order mark can still be searched. */
     for (size_t from = 0, to = 0; from < source.size; from++) {
@@ -28,7 +31,7 @@ const char *loader_file_text(struct arena *arena, const struct input_file *file)
     return text;
 }
 
-bool loader_sees_our_kinds(const char *text)
+bool text_names_our_kinds(const char *text)
 {
     for (const char *const *kind = our_kinds; *kind != NULL; kind++) {
         if (strstr(text, *kind) != NULL) {
@@ -61,7 +64,8 @@ static void check_envelope(struct document *document, const char *meant)
                                                 "spec",       "manifests", NULL};
     static const char *const *const keys[] = {[DOCUMENT_CLUSTER] = cluster_keys,
                                               [DOCUMENT_DEFAULTS] = defaults_keys,
-                                              [DOCUMENT_TEMPLATE] = template_keys};
+                                              [DOCUMENT_TEMPLATE] = template_keys,
+                                              [DOCUMENT_CHART] = cluster_keys};
     struct report *report = &document->report;
     const struct node *tree = document->tree;
     const char *kind = map_string(tree, "kind");
@@ -136,8 +140,8 @@ static bool names_other_operator(struct document *document)
 
 static void classify(struct document *document)
 {
-    static const enum document_kind kinds[] = {DOCUMENT_CLUSTER, DOCUMENT_CLUSTER,
-                                               DOCUMENT_DEFAULTS, DOCUMENT_TEMPLATE};
+    static const enum document_kind kinds[] = {
+        DOCUMENT_CLUSTER, DOCUMENT_CLUSTER, DOCUMENT_DEFAULTS, DOCUMENT_TEMPLATE, DOCUMENT_CHART};
     const struct node *tree = document->tree;
     const char *kind = map_string(tree, "kind");
     const char *meant = names_closest(our_kinds, kind);
@@ -186,7 +190,7 @@ static void visit_tree(const struct visit *visit, const struct node *tree, struc
     /* Two objects without a "---" between them read as one with duplicate keys. */
     bool is_ours = document.kind != DOCUMENT_FOREIGN && document.kind != DOCUMENT_UNMANAGED;
     if (has_flaws &&
-        (is_ours || loader_sees_our_kinds(loader_file_text(report.arena, visit->file)))) {
+        (is_ours || text_names_our_kinds(source_file_text(report.arena, visit->file->source)))) {
         document.kind = is_ours ? document.kind : DOCUMENT_REFUSED;
         document.may_hide_specs = true;
     }
@@ -198,8 +202,8 @@ static bool is_plainly_foreign(const struct input_file *file, const char *text)
 {
     const char *path = file->path;
     bool is_odd = strcasecmp(text_or(strrchr(path, '.'), ""), ".json") == 0 || path[0] == '.' ||
-                  text_contains(path, "/.") || text_contains(text, "{{") || file->is_in_chart;
-    return is_odd && !loader_sees_our_kinds(text) && !text_contains(text, OUR_API_VERSION) &&
+                  text_contains(path, "/.") || text_contains(text, "{{");
+    return is_odd && !text_names_our_kinds(text) && !text_contains(text, OUR_API_VERSION) &&
            !text_contains(text, OPERATOR_API_VERSION);
 }
 
@@ -227,16 +231,6 @@ void loader_visit(struct loader *loader, const struct input_file *file, struct a
                          text_or(source->unreadable, "it is larger than the limit of 4 MiB")));
         return;
     }
-    if (file->builder != NULL && loader_sees_our_kinds(loader_file_text(&file_arena, file))) {
-        visit_failure(
-            &visit, home, start,
-            arena_printf(
-                home,
-                "%s would first have to build this spec, and flinksync runs neither Kustomize nor "
-                "Helm; commit the built file, or use FlinkDefaults and a FlinkTemplate",
-                file->builder));
-        return;
-    }
     struct yaml_reader *reader = yaml_open(&file_arena, file->path, source->bytes, source->size);
     for (bool has_more = true; has_more;) {
         SCOPED_ARENA(document_arena);
@@ -248,9 +242,16 @@ void loader_visit(struct loader *loader, const struct input_file *file, struct a
         }
     }
     const struct diagnostic *failure = yaml_failure(reader);
-    if (failure != NULL && !is_plainly_foreign(file, loader_file_text(&file_arena, file))) {
+    if (failure != NULL && !is_plainly_foreign(file, source_file_text(&file_arena, file->source))) {
         visit_failure(&visit, home, failure->at, failure->message);
     }
+}
+
+void loader_visit_tree(struct loader *loader, const struct input_file *file,
+                       const struct node *tree, document_visitor *visitor)
+{
+    SCOPED_ARENA(arena);
+    visit_tree(&(struct visit){loader, file, visitor}, tree, (struct report){.arena = &arena});
 }
 
 struct document_id document_id_of(const struct loader *loader, const struct input_file *file,
@@ -266,6 +267,8 @@ struct document_id document_id_of(const struct loader *loader, const struct inpu
         return (struct document_id){ROLE_OF_DEFAULTS, NULL, path_folder(loader->arena, file->path)};
     case DOCUMENT_TEMPLATE:
         return (struct document_id){ROLE_OF_TEMPLATE, NULL, name};
+    case DOCUMENT_CHART:
+        return (struct document_id){ROLE_OF_CHART, namespace, name};
     default:
         return (struct document_id){0};
     }
@@ -278,6 +281,8 @@ const char *document_label(struct arena *arena, struct document_id id)
         return arena_printf(arena, "the cluster %s/%s", id.namespace, id.name);
     case ROLE_OF_DEFAULTS:
         return arena_printf(arena, "the defaults of %s/", text_or(id.name, "."));
+    case ROLE_OF_CHART:
+        return arena_printf(arena, "the FlinkChart %s/%s", id.namespace, id.name);
     default:
         return arena_printf(arena, "the template %s", id.name);
     }

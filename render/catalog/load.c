@@ -54,7 +54,8 @@ static void choose_files(struct loader *loader, const struct source_file *source
     for (size_t i = 0; i < count; i++) {
         loader->files[i] = (struct input_file){.source = &sources[i],
                                                .path = arena_text(loader->arena, sources[i].path),
-                                               .is_wanted = options->path_count == 0};
+                                               .is_wanted = options->path_count == 0 ||
+                                                            sources[i].use == SOURCE_LISTED};
     }
     qsort(loader->files, count, sizeof(*loader->files), compare_files);
     for (size_t i = 0; i < options->path_count; i++) {
@@ -77,10 +78,11 @@ static void load_document(struct loader *loader, const struct input_file *file,
     if (document->kind == DOCUMENT_UNMANAGED) {
         loader_add_object(loader, file, document->tree);
     } else if (document->kind == DOCUMENT_CLUSTER) {
-        loader_add_cluster(loader, document);
+        loader_add_cluster(loader, file, document);
     }
     /* loader_check_shared reports on defaults and templates, after the clusters that use them. */
-    bool is_reported = document->kind == DOCUMENT_CLUSTER || document->kind == DOCUMENT_REFUSED;
+    bool is_reported = document->kind == DOCUMENT_CLUSTER || document->kind == DOCUMENT_CHART ||
+                       document->kind == DOCUMENT_REFUSED;
     for (size_t i = 0; is_reported && i < document->report.found.count; i++) {
         loader_report(loader, document->report.found.items[i]);
     }
@@ -103,6 +105,24 @@ static void load_file(struct loader *loader, const struct input_file *file)
     }
     if (is_plain) {
         memo_remember(loader, file, first_cluster);
+    }
+}
+
+static void load_built(struct loader *loader)
+{
+    static const struct source_file no_text = {.bytes = ""};
+    const struct catalog_options *options = loader->options;
+    for (size_t i = 0; i < options->findings.count; i++) {
+        struct diagnostic finding = options->findings.items[i];
+        finding.at.file = arena_text(loader->arena, finding.at.file);
+        loader_report(loader, finding);
+    }
+    loader->catalog.complete = loader->catalog.complete && options->findings.error_count == 0;
+    for (size_t i = 0; i < options->built_count; i++) {
+        struct built_document built = options->built[i];
+        struct input_file file = {&no_text, text_or(built.builder.file, built.tree->at.file), true,
+                                  built.builder};
+        loader_visit_tree(loader, &file, built.tree, load_document);
     }
 }
 
@@ -157,15 +177,15 @@ struct catalog catalog_load(struct arena *arena, const struct source_file *files
                             .options = options != NULL ? options : &no_options,
                             .catalog = {.complete = true}};
     choose_files(&loader, files, file_count);
-    loader_find_builders(&loader);
     loader_collect_shared(&loader);
     memo_begin(&loader);
     for (size_t i = 0; i < loader.file_count; i++) {
-        if (loader.files[i].is_wanted && path_holds_documents(loader.files[i].path)) {
+        if (loader.files[i].is_wanted && loader.files[i].source->use <= SOURCE_LISTED) {
             load_file(&loader, &loader.files[i]);
         }
     }
     memo_end(&loader);
+    load_built(&loader);
     loader_check_shared(&loader);
     sort_clusters(&loader);
     loader_attach_reads(&loader);

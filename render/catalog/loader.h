@@ -14,6 +14,7 @@ enum document_kind {
     DOCUMENT_CLUSTER,
     DOCUMENT_DEFAULTS,
     DOCUMENT_TEMPLATE,
+    DOCUMENT_CHART,
     DOCUMENT_REFUSED, /* meant for us, but of no kind that we run */
 };
 
@@ -37,8 +38,7 @@ struct input_file {
     const struct source_file *source;
     const char *path; /* in the catalog's arena, as positions borrow it */
     bool is_wanted;
-    bool is_in_chart;
-    const char *builder; /* the kustomization or chart that must build it first, or NULL */
+    struct position builder; /* of a document that came out of a build */
 };
 
 struct loader {
@@ -63,14 +63,7 @@ void loader_report(struct loader *loader, struct diagnostic diagnostic);
 /* The file that a document names, or NULL. The file being loaded is then not remembered. */
 const struct input_file *loader_refer_to(struct loader *loader, const char *path);
 
-/* paths.c */
-bool path_holds_documents(const char *path);
-/* `relative` from `folder`, without "." and ".."; NULL if it leads out of the repository. */
-const char *path_join(struct arena *arena, const char *folder, const char *relative);
-
 /* documents.c */
-const char *loader_file_text(struct arena *arena, const struct input_file *file);
-bool loader_sees_our_kinds(const char *text);
 typedef void document_visitor(struct loader *loader, const struct input_file *file,
                               struct document *document);
 
@@ -81,13 +74,12 @@ struct document_id document_id_of(const struct loader *loader, const struct inpu
 /* Each document lives in `keep`, or if that is NULL, until its visit ends. */
 void loader_visit(struct loader *loader, const struct input_file *file, struct arena *keep,
                   document_visitor *visit);
+void loader_visit_tree(struct loader *loader, const struct input_file *file,
+                       const struct node *tree, document_visitor *visit);
 
 /* opaque.c */
 void loader_warn_of_pointer(struct loader *loader, const struct input_file *file);
 void document_refuse_encrypted(struct document *document);
-
-/* builders.c: marks the files that Kustomize or Helm must build first. */
-void loader_find_builders(struct loader *loader);
 
 /* shared.c */
 void loader_collect_shared(struct loader *loader);
@@ -103,7 +95,8 @@ void memo_remember(struct loader *loader, const struct input_file *file, size_t 
 void memo_end(struct loader *loader);
 
 /* cluster.c */
-void loader_add_cluster(struct loader *loader, struct document *document);
+void loader_add_cluster(struct loader *loader, const struct input_file *file,
+                        struct document *document);
 
 /* sql_file.c: turns `job.sqlFile` in an assembled spec into the text of that file. */
 void loader_read_sql(struct loader *loader, struct report *report, struct node *spec);

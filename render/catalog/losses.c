@@ -8,9 +8,15 @@ bool document_reaches(struct document_id id, const struct catalog_cluster *clust
 {
     switch (id.role) {
     case ROLE_OF_CLUSTER:
+    case ROLE_OF_CHART:
+        /* A build may give it another namespace, and a prefix or a suffix. */
+        if (cluster->source != NULL) {
+            return text_contains(cluster->name, id.name);
+        }
         return text_equal(id.namespace, cluster->namespace) && text_equal(id.name, cluster->name);
     case ROLE_OF_DEFAULTS:
-        return path_is_within(cluster->at.file, id.name);
+        return path_is_within(cluster->at.file, id.name) ||
+               (cluster->source != NULL && path_is_within(cluster->source, id.name));
     default:
         return text_equal(id.name, cluster->template);
     }

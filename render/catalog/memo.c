@@ -57,7 +57,7 @@ static void describe_basis(const struct loader *loader, struct buffer *out)
         unsigned char digest[SHA256_DIGEST_LENGTH];
         if (i == 0 || file != loader->shared[i - 1].file) {
             digest_file(file, digest);
-            buffer_printf(out, "%zu %s %d ", strlen(file->path), file->path, file->builder != NULL);
+            buffer_printf(out, "%zu %s ", strlen(file->path), file->path);
             buffer_add_sized(out, (const char *)digest, sizeof(digest));
         }
     }
@@ -89,7 +89,7 @@ void memo_end(struct loader *loader)
 static bool can_be_remembered(const struct loader *loader, const struct input_file *file)
 {
     return loader->options->memo != NULL && file->source->unreadable == NULL &&
-           file->builder == NULL;
+           file->source->link == NULL;
 }
 
 bool memo_recall(struct loader *loader, const struct input_file *file)

@@ -73,7 +73,7 @@ void document_refuse_encrypted(struct document *document)
         node_find(tree, "spec.flinkVersion") != NULL || node_find(tree, "spec.job.jarURI") != NULL;
     if (document->kind == DOCUMENT_UNMANAGED && has_our_keys && map_get(tree, "sops") != NULL) {
         report_error(&document->report, tree->at,
-                     "this spec is encrypted with SOPS, and flinksync decrypts nothing; commit it "
+                     "this spec is encrypted with SOPS, and only Secrets are decrypted; commit it "
                      "in clear, and take its secrets from a Secret with flinkConfigurationFrom");
         document->kind = DOCUMENT_REFUSED;
         document->may_hide_specs = true;

@@ -1,6 +1,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "render/base/names.h"
 #include "render/base/text.h"
 #include "render/catalog/loader.h"
 
@@ -21,6 +22,24 @@ bool path_is_within(const char *path, const char *folder)
     size_t length = strlen(folder);
     return length == 0 ||
            (strncmp(path, folder, length) == 0 && (path[length] == '\0' || path[length] == '/'));
+}
+
+bool path_is_within_any(const char *path, const char *const *folders, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (path_is_within(path, folders[i])) {
+            return true;
+        }
+    }
+    return count == 0;
+}
+
+const char *const kustomization_names[] = {"kustomization.yaml", "kustomization.yml",
+                                           "Kustomization", NULL};
+
+bool path_is_kustomization(const char *path)
+{
+    return names_contain(kustomization_names, path_base_name(path));
 }
 
 const char *path_join(struct arena *arena, const char *folder, const char *relative)

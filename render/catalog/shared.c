@@ -8,6 +8,23 @@
 #include "render/spec/config.h"
 #include "render/spec/fields.h"
 
+bool shared_documents_agree(const struct node *left, const struct node *right)
+{
+    static const char *const parts[] = {"spec", "parameters", "manifests", "objects"};
+    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
+        if (!node_equal(map_get(left, parts[i]), map_get(right, parts[i]))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool is_second_view(const struct input_file *file)
+{
+    return file->source->link != NULL ||
+           text_equal(path_base_name(file->path), STANDARD_INPUT_NAME);
+}
+
 static void add_shared(struct loader *loader, const struct input_file *file,
                        struct document document)
 {
@@ -19,6 +36,11 @@ static void add_shared(struct loader *loader, const struct input_file *file,
         bool clashes = is_defaults ? text_equal(other->folder, added.folder)
                                    : added.name != NULL && text_equal(other->name, added.name);
         if (other->document.kind == document.kind && other->document.tree != NULL && clashes) {
+            /* A link, or a build's output on standard input, shows a document a second time. */
+            if (other->file != file && (is_second_view(file) || is_second_view(other->file)) &&
+                shared_documents_agree(other->document.tree, document.tree)) {
+                return;
+            }
             report_error(&added.document.report, document.tree->at, "%s is at %s; keep one of them",
                          is_defaults ? "another FlinkDefaults for this folder"
                                      : "another FlinkTemplate of this name",
@@ -63,8 +85,10 @@ static bool might_hold_defaults(const struct input_file *file, const char *text)
 {
     bool is_named_so = strcasestr(path_base_name(file->path), "default") != NULL;
     if (file->source->unreadable != NULL) {
+        bool is_unrelated = file->source->size > CATALOG_LARGEST_FILE || file->source->link != NULL;
         return path_holds_documents(file->path) &&
-               (is_named_so || file->source->size <= CATALOG_LARGEST_FILE);
+               (is_named_so || !is_unrelated ||
+                strcasestr(text_or(file->source->link, ""), "default") != NULL);
     }
     return is_named_so || strcasestr(text, "flinkdefault") != NULL;
 }
@@ -73,7 +97,7 @@ static void add_doubts(struct loader *loader, const struct input_file *file,
                        const struct document *document)
 {
     SCOPED_ARENA(arena);
-    const char *text = file->source->unreadable != NULL ? "" : loader_file_text(&arena, file);
+    const char *text = source_file_text(&arena, file->source);
     struct document doubt = {.report = document->report, .kind = DOCUMENT_DEFAULTS};
     if (might_hold_defaults(file, text)) {
         add_shared(loader, file, doubt);
@@ -120,7 +144,7 @@ static bool is_worth_parsing(const struct input_file *file)
         strcasestr(path_base_name(file->path), "default") != NULL) {
         return true;
     }
-    const char *text = loader_file_text(&arena, file);
+    const char *text = source_file_text(&arena, file->source);
     for (size_t i = 0; i < ARRAY_LENGTH(halves); i++) {
         if (strcasestr(text, halves[i]) != NULL) {
             return true;
@@ -132,7 +156,7 @@ static bool is_worth_parsing(const struct input_file *file)
 void loader_collect_shared(struct loader *loader)
 {
     for (size_t i = 0; i < loader->file_count; i++) {
-        if (path_holds_documents(loader->files[i].path) && is_worth_parsing(&loader->files[i])) {
+        if (loader->files[i].source->use != SOURCE_TEXT && is_worth_parsing(&loader->files[i])) {
             loader_visit(loader, &loader->files[i], &loader->scratch, collect_document);
         }
     }

@@ -42,31 +42,54 @@ static int spawn(struct program program, int input, int output, pid_t *child)
     return problem;
 }
 
-static enum process_end await_end(struct program program, pid_t child, int output, millis deadline,
-                                  struct buffer *out)
+/* Adds to `out` until the end of the stream. */
+static enum process_end read_stream(int stream, millis deadline, size_t limit, struct buffer *out)
 {
     for (ssize_t length = -1; length != 0;) {
         millis left = deadline - clock_steady();
-        enum wait_result waited = left > 0 ? task_wait_readable(output, left) : WAIT_TIMED_OUT;
+        enum wait_result waited = left > 0 ? task_wait_readable(stream, left) : WAIT_TIMED_OUT;
         if (waited != WAIT_DONE) {
             return waited == WAIT_CANCELLED ? PROCESS_CANCELLED : PROCESS_TIMED_OUT;
         }
-        char chunk[4096];
-        length = read(output, chunk, sizeof(chunk));
+        char chunk[16384];
+        length = read(stream, chunk, sizeof(chunk));
         buffer_add_sized(out, chunk, (size_t)MAX(length, 0));
-        if (out->length > (program.max_output > 0 ? program.max_output : LARGEST_OUTPUT)) {
+        if (out->length > limit) {
             return PROCESS_WROTE_TOO_MUCH;
         }
     }
+    return PROCESS_EXITED;
+}
+
+static enum process_end await_end(struct program program, pid_t child, int output, millis deadline,
+                                  struct buffer *out)
+{
+    enum process_end end = read_stream(
+        output, deadline, program.max_output > 0 ? program.max_output : LARGEST_OUTPUT, out);
     siginfo_t info = {0};
-    while (!program.is_done_at_eof &&
+    while (end == PROCESS_EXITED && !program.is_done_at_eof &&
            waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
            info.si_pid == 0) {
         if (clock_steady() >= deadline || !task_sleep(EXIT_POLL)) {
             return PROCESS_TIMED_OUT;
         }
     }
-    return PROCESS_EXITED;
+    return end;
+}
+
+/* What does not fit into the pipe is lost, so a program can neither block on it nor flood us. */
+static int spawn_confined(struct program program, int input, int output, int *complaints,
+                          pid_t *child)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0) {
+        return errno;
+    }
+    int problem = confinement_spawn(program.confinement, program.path, program.arguments,
+                                    program.environment, (int[]){input, output, ends[1]}, child);
+    close(ends[1]);
+    *complaints = ends[0];
+    return problem;
 }
 
 enum process_end process_run(struct program program, millis timeout, struct buffer *out,
@@ -76,10 +99,16 @@ enum process_end process_run(struct program program, millis timeout, struct buff
     int input = memfd_create("input", MFD_CLOEXEC);
     const char *text = text_or(program.input, "");
     int ends[2] = {-1, -1};
+    int complaints = -1;
     pid_t child = 0;
     bool is_ready = input >= 0 && pwrite(input, text, strlen(text), 0) == (ssize_t)strlen(text) &&
                     pipe2(ends, O_CLOEXEC) == 0;
-    int problem = is_ready ? spawn(program, input, ends[1], &child) : errno;
+    int problem = errno;
+    if (is_ready) {
+        problem = program.confinement != NULL
+                      ? spawn_confined(program, input, ends[1], &complaints, &child)
+                      : spawn(program, input, ends[1], &child);
+    }
     close(input);
     close(ends[1]);
     enum process_end end = PROCESS_NOT_STARTED;
@@ -88,6 +117,10 @@ enum process_end process_run(struct program program, millis timeout, struct buff
         /* If it has exited, this changes nothing. */
         kill(child, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(child, status, 0));
+    }
+    if (complaints >= 0) {
+        read_stream(complaints, clock_steady() + SECOND, LARGEST_OUTPUT, program.complaints);
+        close(complaints);
     }
     close(ends[0]);
     errno = problem;

@@ -5,6 +5,7 @@
 #include "render/base/buffer.h"
 #include "render/base/error.h"
 #include "render/base/moment.h"
+#include "sync/io/confinement.h"
 
 /* Both arrays end in NULL. */
 struct program {
@@ -15,6 +16,10 @@ struct program {
     const char *input;        /* NULL: none */
     size_t max_output;        /* 0: 1 MiB */
     bool is_done_at_eof;      /* the end of its output is not followed by a wait for its exit */
+
+    /* Both or neither. It then needs a `path`, and the start of its standard error is kept. */
+    const struct confinement *confinement;
+    struct buffer *complaints;
 };
 
 enum process_end {

@@ -123,11 +123,15 @@ def test_the_package_names_its_libraries_and_holds_the_licence(tmp_path):
     assert run(root / "usr/bin/flinksync", "--version", cwd=tmp_path).startswith("flinksync ")
 
 
-def test_the_image_holds_one_program_and_a_licence_for_each_library(tmp_path):
+def test_the_image_holds_the_programs_and_a_licence_for_each_part(tmp_path):
     make()
     run(ROOT / "agent/packaging/rootfs.sh", ROOT / "build/flinksync", tmp_path)
 
-    assert list(tmp_path.glob("**/*bin/*")) == [tmp_path / "usr/bin/flinksync"]
+    programs = sorted(str(file.relative_to(tmp_path)) for file in tmp_path.glob("usr/*bin/*"))
+    assert programs == [f"usr/bin/{name}" for name in ("flinksync", "helm", "kustomize", "sops")]
+    assert not list(tmp_path.glob("*bin/*"))
+    for package in ("kustomize", "kubernetes-helm", "go-sops"):
+        assert Path(tmp_path, "usr/share/doc", package, "LICENSE").stat().st_size > 0
     packages = {file.name for file in (tmp_path / "var/lib/dpkg/status.d").iterdir()}
     assert "libc6" in packages
     for package in packages:

@@ -98,7 +98,7 @@ def test_files_that_are_none_of_ours_are_passed_over(tmp_path: Path) -> None:
         "chart/values.yaml": "image: flink:2.1\n",
         "chart/templates/web.yaml": "{{- if .Values.web }}\nkind: Service\n{{- end }}\n",
         "tsconfig.json": '{ // a comment: here\n"a": 1 }}',
-        "kustomization.yaml": {"resources": ["a.yaml"]},
+        "kustomization.yaml": {"resources": ["a.yaml", "secret.yaml"]},
         "secret.yaml": {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s3"}},
     }
     report = Folder(tmp_path).write(files).validate("--strict", ".")
@@ -120,24 +120,6 @@ def test_two_specs_of_one_name_are_an_error_that_names_both(tmp_path: Path) -> N
     Folder(tmp_path).write({"a.yaml": cluster(), "b.yaml": deployment()})
     error = flinksync("validate", ".", status=1, cwd=tmp_path).stderr
     assert error.startswith("b.yaml:1:1: default/orders is also defined at a.yaml:1:1")
-
-
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"prod/Chart.yaml": "name: a\n", "prod/templates/a.yaml": cluster()},
-        {"prod/kustomization.yaml": "namespace: a\nresources: [a.yaml]", "prod/a.yaml": cluster()},
-        {
-            "prod/kustomization.yaml": "namePrefix: a-\nresources: [../base]",
-            "base/kustomization.yaml": "resources: [a.yaml]",
-            "base/a.yaml": cluster(),
-        },
-    ],
-    ids=["chart", "kustomization", "overlay"],
-)
-def test_a_spec_that_must_first_be_built_is_an_error(tmp_path: Path, files: dict) -> None:
-    (error,) = Folder(tmp_path).write(files).messages("error", "prod")
-    assert "would first have to build this spec" in error
 
 
 def test_a_file_past_the_size_limit_is_refused(tmp_path: Path) -> None:

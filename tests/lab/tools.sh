@@ -4,6 +4,7 @@ export LAB_CACHE=${LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/flinksync-lab}
 export LAB_DIR=${LAB_DIR:-$LAB_CACHE/run}
 export TOOLS=$LAB_CACHE/tools
 export FLINK_PACKAGES=$LAB_CACHE/flink
+export BUILDERS=$LAB_CACHE/builders
 export MINIO=$LAB_CACHE/minio
 export WEB_CA=$LAB_CACHE/web-ca
 

@@ -53,7 +53,7 @@ static struct catalog commit(struct history *history, const char *path, const ch
         at++;
     }
     history->file_count += at == history->file_count;
-    history->files[at] = (struct source_file){path, text, strlen(text), NULL};
+    history->files[at] = (struct source_file){.path = path, .bytes = text, .size = strlen(text)};
 
     struct arena *arena = &history->arena;
     struct catalog_options options = {.memo = &history->memo};
@@ -100,8 +100,6 @@ static void a_file_that_stays_the_same_still_follows_what_changes_around_it(void
     assert_non_null(commit(&history, "prod/shared.yaml", DEFAULTS("one")).clusters[0].spec);
     assert_null(commit(&history, "twin.yaml", CLUSTER("a", "{}")).clusters[0].spec);
     commit(&history, "twin.yaml", "apiVersion: v1\nkind: Secret\n---\n" CLUSTER("b", "{}"));
-    catalog = commit(&history, "prod/kustomization.yaml", "{namePrefix: x, resources: [a.yaml]}");
-    assert_false(catalog.complete);
     finish(&history);
 }
 

@@ -12,6 +12,7 @@
 #include "agent/git/cache.h"
 #include "agent/git/mirror.h"
 #include "agent/git/tree.h"
+#include "agent/source/commit.h"
 #include "render/base/buffer.h"
 #include "render/base/text.h"
 
@@ -284,7 +285,7 @@ static void a_lock_that_a_killed_fetch_left_behind_does_not_stop_the_next(void *
     assert_string_equal(cached_listing(place, second), "a.yaml=2");
 }
 
-static void links_and_submodules_that_may_hide_specs_are_unreadable_not_absent(void **state)
+static void links_and_submodules_are_unreadable_not_absent(void **state)
 {
     struct place *place = *state;
     git_oid prod = TREE(place, file(place, "a.yaml", "1"), file(place, "notes.md", "x"),
@@ -293,7 +294,7 @@ static void links_and_submodules_that_may_hide_specs_are_unreadable_not_absent(v
                         link_to(place, "staging", "prod"), link_to(place, "out", "../elsewhere"),
                         {"vendor", GIT_FILEMODE_COMMIT, prod});
     assert_string_equal(tree_listing(place, root),
-                        "out! prod/a.yaml=1 prod/b.yaml! prod/loop! staging! vendor!");
+                        "README.md! out! prod/a.yaml=1 prod/b.yaml! prod/loop! staging! vendor!");
 }
 
 static void a_file_too_large_and_a_folder_too_deep_are_unreadable(void **state)
@@ -397,7 +398,7 @@ int main(void)
         TEST(the_default_branch_is_the_remotes_and_is_never_guessed),
         TEST(the_cache_starts_afresh_before_its_packs_pile_up),
         TEST(a_lock_that_a_killed_fetch_left_behind_does_not_stop_the_next),
-        TEST(links_and_submodules_that_may_hide_specs_are_unreadable_not_absent),
+        TEST(links_and_submodules_are_unreadable_not_absent),
         TEST(a_file_too_large_and_a_folder_too_deep_are_unreadable),
         TEST(a_tree_that_unfolds_into_a_billion_files_is_refused),
         TEST(a_path_that_the_commit_lacks_is_an_error_and_not_an_empty_catalog),

@@ -22,8 +22,8 @@ static struct position shown(struct arena *arena, const struct spec_files *files
 
 static const char *line_at(struct arena *arena, const struct spec_files *files, struct position at)
 {
-    for (size_t i = 0; i < files->count; i++) {
-        const struct source_file *file = &files->items[i];
+    for (size_t i = 0; i < files->files.count; i++) {
+        const struct source_file *file = &files->files.items[i];
         if (file->unreadable == NULL && text_equal(file->path, at.file)) {
             return source_line(arena, source_decode(arena, file->bytes, file->size), at.line);
         }

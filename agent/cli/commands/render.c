@@ -58,12 +58,13 @@ static enum exit_status run_render(const struct invocation *invocation)
 {
     SCOPED_ERROR(error);
     struct spec_files files;
-    if (!spec_files_read(invocation->arena, invocation->operands, invocation->operand_count, &files,
-                         &error)) {
+    struct arena *arena = invocation->arena;
+    struct catalog catalog;
+    if (!spec_files_read(arena, invocation->operands, invocation->operand_count, &files, &error) ||
+        !spec_files_catalog(arena, &files, build_request_from_flags(invocation), &catalog,
+                            &error)) {
         return output_trouble(&error);
     }
-    struct catalog catalog =
-        spec_files_load(invocation->arena, &files, flag_text(invocation, &default_namespace_flag));
     findings_print(stderr, &files, &catalog.diagnostics);
     if (catalog.diagnostics.error_count > 0) {
         return EXIT_NO;
@@ -81,8 +82,9 @@ const struct command render_command = {
     .description =
         "Prints each cluster's stable objects and its first release, with placeholders "
         "for the ids that the agent draws at random. The output is for reading and for "
-        "policy checks: applied by hand, its JobManager would wait at its gate for ever.",
+        "policy checks: applied by hand, its JobManager would wait at its gate for ever. "
+        "The PATH - is standard input.",
     .examples = "flinksync render production\nflinksync render -o json orders.yaml",
-    .flags = FLAGS(&format_flag, &default_namespace_flag),
-    .run = run_render,
+    .flags = FLAGS(&format_flag, BUILD_FLAGS),
+    .run_as_task = run_render,
 };

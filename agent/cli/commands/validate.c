@@ -78,11 +78,12 @@ static enum exit_status run_validate(const struct invocation *invocation)
     SCOPED_ERROR(error);
     struct arena *arena = invocation->arena;
     struct spec_files files;
-    if (!spec_files_read(arena, invocation->operands, invocation->operand_count, &files, &error)) {
+    struct catalog catalog;
+    if (!spec_files_read(arena, invocation->operands, invocation->operand_count, &files, &error) ||
+        !spec_files_catalog(arena, &files, build_request_from_flags(invocation), &catalog,
+                            &error)) {
         return output_trouble(&error);
     }
-    struct catalog catalog =
-        spec_files_load(arena, &files, flag_text(invocation, &default_namespace_flag));
     const struct diagnostics *findings = &catalog.diagnostics;
     bool is_valid =
         (flag_is_on(invocation, &strict_flag) ? findings->count : findings->error_count) == 0;
@@ -108,8 +109,9 @@ const struct command validate_command = {
     .summary = "check spec files or folders, offline",
     .description = "Reports every error and warning in the specs under PATH, and lists the objects "
                    "that flinksync would not manage. Defaults and templates are found from the "
-                   "repository's root.",
+                   "repository's root. Kustomizations and charts are built first. The PATH - is "
+                   "standard input.",
     .examples = "flinksync validate .\nflinksync validate --strict -o github production",
-    .flags = FLAGS(&strict_flag, &format_flag, &default_namespace_flag),
-    .run = run_validate,
+    .flags = FLAGS(&strict_flag, &format_flag, BUILD_FLAGS),
+    .run_as_task = run_validate,
 };

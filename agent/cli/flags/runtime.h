@@ -17,9 +17,9 @@ extern const struct flag log_level_flag;
 extern const struct flag log_format_flag;
 
 #define RUNTIME_FLAGS                                                                              \
-    &name_flag, SOURCE_FLAGS, &namespaces_flag, &allow_cluster_scoped_flag,                        \
-        &max_concurrent_upgrades_flag, &max_deletes_flag, &state_ref_flag, KUBE_FLAGS,             \
-        &lease_namespace_flag, &log_level_flag, &log_format_flag
+    &name_flag, SOURCE_FLAGS, &sops_age_key_file_flag, &namespaces_flag,                           \
+        &allow_cluster_scoped_flag, &max_concurrent_upgrades_flag, &max_deletes_flag,              \
+        &state_ref_flag, KUBE_FLAGS, &lease_namespace_flag, &log_level_flag, &log_format_flag
 
 /* Checks those of RUNTIME_FLAGS that are more than their kind says, and reads no file. */
 bool runtime_flags_check(const struct invocation *invocation, struct error *error);

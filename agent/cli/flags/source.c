@@ -56,6 +56,20 @@ const struct flag git_timeout_flag = {
     .help = "how long one fetch may take",
 };
 
+const struct flag build_timeout_flag = {
+    SETTING("build-timeout", "TIME"),
+    .kind = FLAG_DURATION,
+    .fallback = "1m",
+    .minimum = SECOND,
+    .help = "how long one run of Kustomize, Helm or SOPS may take",
+};
+
+const struct flag sops_age_key_file_flag = {
+    SETTING("sops-age-key-file", "FILE"),
+    .kind = FLAG_TEXT,
+    .help = "holds the age keys for the Secrets that are encrypted with SOPS",
+};
+
 const struct flag cache_dir_flag = {
     SETTING("cache-dir", "DIR"),
     .kind = FLAG_TEXT,
@@ -162,6 +176,7 @@ bool source_from_flags(const struct invocation *invocation, const char *reposito
         .known_hosts_file = flag_text(invocation, &git_known_hosts_file_flag),
         .ca_file = flag_text(invocation, &git_ca_file_flag),
         .timeout = flag_duration(invocation, &git_timeout_flag),
+        .build = {.scratch = root, .timeout = flag_duration(invocation, &build_timeout_flag)},
     };
     if (mirror->path == NULL) {
         return error_set(error, "--path must lie inside the repository");
@@ -184,3 +199,11 @@ const struct flag default_namespace_flag = {
     .fallback = "default",
     .help = "the namespace of a spec that names none",
 };
+
+struct build_request build_request_from_flags(const struct invocation *invocation)
+{
+    return (struct build_request){
+        .catalog.default_namespace = flag_text(invocation, &default_namespace_flag),
+        .settings.timeout = flag_duration(invocation, &build_timeout_flag),
+    };
+}

@@ -13,6 +13,7 @@ extern const struct flag git_user_flag;
 extern const struct flag git_ssh_key_file_flag;
 extern const struct flag git_known_hosts_file_flag;
 extern const struct flag git_timeout_flag;
+extern const struct flag sops_age_key_file_flag;
 extern const struct flag cache_dir_flag;
 
 extern const struct flag forge_flag;
@@ -29,9 +30,8 @@ extern const struct flag git_ca_file_flag;
 
 /* All but --repo itself, which a command may or may not require. */
 #define SOURCE_FLAGS                                                                               \
-    &branch_flag, &path_flag, &default_namespace_flag, FORGE_FLAGS, &git_token_file_flag,          \
-        &git_user_flag, &git_ssh_key_file_flag, &git_known_hosts_file_flag, &git_timeout_flag,     \
-        &cache_dir_flag
+    &branch_flag, &path_flag, BUILD_FLAGS, FORGE_FLAGS, &git_token_file_flag, &git_user_flag,      \
+        &git_ssh_key_file_flag, &git_known_hosts_file_flag, &git_timeout_flag, &cache_dir_flag
 
 /* Reads FORGE_FLAGS. `out` is NULL if none is given. The forge borrows `repository`. */
 bool forge_from_flags(const struct invocation *invocation, const struct git_address *repository,
@@ -41,5 +41,10 @@ bool forge_from_flags(const struct invocation *invocation, const struct git_addr
 bool source_from_flags(const struct invocation *invocation, const char *repository,
                        struct mirror *mirror, struct forge **forge, struct error *error);
 
-/* A flag of every command that reads specs. */
+/* The flags of every command that reads specs. */
 extern const struct flag default_namespace_flag;
+extern const struct flag build_timeout_flag;
+
+#define BUILD_FLAGS &default_namespace_flag, &build_timeout_flag
+
+struct build_request build_request_from_flags(const struct invocation *invocation);

@@ -21,6 +21,8 @@ SANITIZER_OPTIONS = {
     "LSAN_OPTIONS": f"suppressions={lab.ROOT}/tests/leaks.supp:print_suppressions=0",
 }
 PR_SET_PDEATHSIG = 1
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "flinksync-lab"
+BUILDERS = Path(os.environ.get("LAB_CACHE", _CACHE)) / "builders/bin"
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
         for name, value in os.environ.items()
         if not name.startswith(steering) and not name.lower().endswith("_proxy")
     }
+    variables["PATH"] = f"{BUILDERS}:{variables['PATH']}"
     if not lab.is_inside():
         variables["KUBECONFIG"] = "/nonexistent/kubeconfig"
     return variables | SANITIZER_OPTIONS | dict(extra or {})
@@ -52,13 +55,14 @@ def flinksync(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     timeout: float = TIMEOUT_S,
+    stdin: str = "",
 ) -> Result:
     """Runs one command, which must exit with `status` unless that is None."""
     done = subprocess.run(
         [BINARY, *arguments],
         cwd=cwd,
         env=environment(env),
-        stdin=subprocess.DEVNULL,
+        input=stdin,
         capture_output=True,
         text=True,
         timeout=timeout,

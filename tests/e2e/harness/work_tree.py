@@ -2,12 +2,14 @@
 
 import os
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from harness.program import Result, flinksync
+from harness.specs import Folder
 
 
 class WorkTree:
@@ -30,6 +32,18 @@ class WorkTree:
                 file.unlink()
             else:
                 file.write_text(document if isinstance(document, str) else yaml.dump(document))
+
+    def put(self, files: Mapping[str, Any]) -> "WorkTree":
+        """By their paths. None deletes a file, and a `Path` makes a link that says it."""
+        for name, content in files.items():
+            file = self.folder / name
+            file.unlink(missing_ok=True)
+            if isinstance(content, Path):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.symlink_to(content)
+            elif content is not None:
+                Folder(self.folder).write({name: content})
+        return self
 
     def commit(self, **documents: Any) -> None:
         self.write(**documents)

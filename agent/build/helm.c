@@ -1,0 +1,243 @@
+/* Renders each release with `helm template`, twice, to see that it comes out the same. */
+#include <ctype.h>
+#include <string.h>
+
+#include "agent/build/stage.h"
+#include "render/base/text.h"
+#include "render/base/tree_edit.h"
+#include "render/yaml/yaml.h"
+#include "sync/io/confinement.h"
+
+#define SOURCE_MARK "# Source: "
+/* Every part of the date and of the time differs. */
+#define MUCH_LATER "(now | dateModify \"9625h1m1.5s\")"
+
+static const struct tool helm = {"helm", "kubernetes-helm"};
+
+static bool is_word_character(char character)
+{
+    return isalnum((unsigned char)character) || strchr("_.$", character) != NULL;
+}
+
+/* A template that asks for the time, as it would be on another day; else NULL. */
+static const char *with_later_clock(struct arena *arena, const char *text)
+{
+    SCOPED_BUFFER(out);
+    bool is_changed = false;
+    bool is_in_action = false;
+    char quote = '\0';
+    for (const char *at = text; *at != '\0'; at++) {
+        if (quote != '\0') {
+            quote = (char)(*at == quote && at[-1] != '\\' ? '\0' : quote);
+        } else if (text_starts_with(at, "{{") || text_starts_with(at, "}}")) {
+            is_in_action = *at == '{';
+        } else if (is_in_action && (*at == '"' || *at == '`')) {
+            quote = *at;
+        } else if (is_in_action && text_starts_with(at, "now") && !is_word_character(at[-1]) &&
+                   (at[3] == '.' || !is_word_character(at[3]))) {
+            buffer_add(&out, MUCH_LATER);
+            at += strlen("now") - 1;
+            is_changed = true;
+            continue;
+        }
+        buffer_add_char(&out, *at);
+    }
+    return is_changed ? buffer_copy_to(&out, arena) : NULL;
+}
+
+static void add_input(struct chart_release *release, struct tool_run *run, struct staged_file *file)
+{
+    staged_files_add(release->build.stage->arena, &release->build.inputs, file);
+    tool_add_file(release->build.stage, run, file);
+}
+
+/* Gives the chart's path in the tool's folder. */
+static const char *add_chart(struct chart_release *release, struct tool_run *run)
+{
+    struct stage *stage = release->build.stage;
+    const char *path = release->chart->source.path;
+    if (text_ends_with(path, ".tgz")) {
+        add_input(release, run, release->chart);
+        return run->inputs[0].path;
+    }
+    const char *folder = path_folder(stage->arena, path);
+    struct staged_files files = stage_below(stage, folder);
+    for (size_t i = 0; i < files.count; i++) {
+        /* What cannot be read matters only where Helm looks by itself. */
+        const char *inner = files.items[i]->source.path + strlen(folder) + (folder[0] != '\0');
+        if (files.items[i]->source.unreadable == NULL || text_starts_with(inner, "templates") ||
+            text_starts_with(inner, "charts") || text_starts_with(inner, "values")) {
+            add_input(release, run, files.items[i]);
+        }
+    }
+    return path_join(stage->arena, TOOL_TREE, folder);
+}
+
+static struct tool_run prepare(struct chart_release *release)
+{
+    struct build *build = &release->build;
+    struct arena *arena = build->stage->arena;
+    struct tool_run run = {.tool = &helm};
+    texts_add(arena, &run.arguments, "template");
+    texts_add(arena, &run.arguments, release->name);
+    texts_printf(arena, &run.arguments, "./%s", add_chart(release, &run));
+    texts_printf(arena, &run.arguments, "--namespace=%s", build->namespace);
+    texts_add(arena, &run.arguments, "--skip-tests");
+    /* A chart's schema may refer to any file. */
+    if (!confinement_is_enforced()) {
+        texts_add(arena, &run.arguments, "--skip-schema-validation");
+    }
+    for (size_t i = 0; i < release->value_files.count; i++) {
+        add_input(release, &run, release->value_files.items[i]);
+        texts_printf(arena, &run.arguments, "--values=%s", run.inputs[run.input_count - 1].path);
+    }
+    if (release->values != NULL) {
+        SCOPED_BUFFER(values);
+        yaml_write(&values, release->values);
+        *ARENA_PUSH(arena, run.inputs, run.input_count) =
+            (struct tool_input){"spec.values", .text = buffer_copy_to(&values, arena)};
+        texts_add(arena, &run.arguments, "--values=spec.values");
+    }
+    return run;
+}
+
+static void list_settings(struct chart_release *release)
+{
+    struct build *build = &release->build;
+    struct arena *arena = build->stage->arena;
+    const char *folder = path_folder(arena, release->chart->source.path);
+    staged_files_add(arena, &build->settings, release->own_file);
+    for (size_t i = release->value_files.count; i-- > 0;) {
+        staged_files_add(arena, &build->settings, release->value_files.items[i]);
+    }
+    staged_files_add(arena, &build->settings,
+                     stage_find(build->stage, path_join(arena, folder, "values.yaml")));
+}
+
+/* A comment before each document names its template, as CHART/templates/FILE. */
+static void find_sources(struct chart_release *release, const char *text)
+{
+    struct build *build = &release->build;
+    struct arena *arena = build->stage->arena;
+    const char *folder = path_folder(arena, release->chart->source.path);
+    const char *inner = NULL;
+    uint32_t number = 1;
+    for (size_t i = 0; i < build->output_count; i++) {
+        for (; *text != '\0' && number < build->outputs[i].tree->at.line; number++) {
+            size_t length = strcspn(text, "\n");
+            if (text_starts_with(text, SOURCE_MARK)) {
+                inner = strchr(arena_text_sized(arena, text, length), '/');
+            }
+            text += length + (text[length] == '\n');
+        }
+        build->outputs[i].source =
+            inner != NULL ? stage_find(build->stage, path_join(arena, folder, inner)) : NULL;
+    }
+}
+
+/* The path of the first value that differs, or NULL. */
+static const char *find_difference(struct arena *arena, const char *path, const struct node *left,
+                                   const struct node *right)
+{
+    if (node_equal(left, right)) {
+        return NULL;
+    }
+    for (size_t i = 0; i < map_count(left); i++) {
+        const struct entry *entry = &left->entries[i];
+        const char *found = find_difference(
+            arena, arena_printf(arena, "%s%s%s", path, path[0] ? "." : "", entry->key),
+            entry->value, map_get(right, entry->key));
+        if (found != NULL) {
+            return found;
+        }
+    }
+    return path;
+}
+
+/* Random values and the time would upgrade the job at each commit, and at each start of the agent.
+ */
+static void compare_with_second_run(struct build *build, struct tool_run run)
+{
+    struct stage *stage = build->stage;
+    struct arena *arena = stage->arena;
+    struct build second = *build;
+    run.inputs = arena_copy_array(arena, run.inputs, run.input_count, 1, sizeof(*run.inputs));
+    for (size_t i = 0; i < run.input_count; i++) {
+        struct tool_input *input = &run.inputs[i];
+        const char *later = text_contains(input->path, "/templates/")
+                                ? with_later_clock(arena, stage_text(stage, input->file))
+                                : NULL;
+        if (later != NULL) {
+            *input = (struct tool_input){input->path, .text = later};
+        }
+    }
+    run.inputs[run.input_count++] = (struct tool_input){"second-run", .text = ""};
+    const char *text = NULL;
+    if (!build_run(&second, &run, &text)) {
+        build->report = second.report;
+        return;
+    }
+    for (size_t i = 0; i < build->output_count; i++) {
+        const struct node *tree = build->outputs[i].tree;
+        const char *path = find_difference(arena, "", tree,
+                                           i < second.output_count ? second.outputs[i].tree : NULL);
+        if (path == NULL) {
+            continue;
+        }
+        const char *why = arena_printf(
+            arena,
+            "the chart renders %s of the %s \"%s\" differently each time, which would change it "
+            "at every commit; give that a fixed value, in place of a random one or the time",
+            text_or(path, "all"), text_or(map_string(tree, "kind"), "document"),
+            text_or(node_scalar_at(tree, "metadata.name"), ""));
+        if (document_is_spec(tree)) {
+            struct staged_file *source = build->outputs[i].source;
+            report_error(&build->report,
+                         source != NULL ? stage_position(stage, source, 1, 1) : build->at, "%s",
+                         why);
+        } else {
+            *ARENA_PUSH(arena, stage->flawed, stage->flawed_count) =
+                (struct flawed_object){tree, why};
+        }
+    }
+}
+
+static void run_release(void *context, size_t index)
+{
+    struct chart_release *release = &((struct chart_releases *)context)->items[index];
+    struct build *build = &release->build;
+    if (build->report.found.error_count > 0) {
+        return;
+    }
+    struct tool_run run = prepare(release);
+    const char *text = NULL;
+    if (build_run(build, &run, &text)) {
+        list_settings(release);
+        find_sources(release, text);
+        compare_with_second_run(build, run);
+    }
+    for (size_t i = 0; i < build->report.found.count; i++) {
+        struct diagnostic *failure = &build->report.found.items[i];
+        if (text_contains(failure->message, "missing in charts/")) {
+            failure->message = arena_printf(build->stage->arena,
+                                            "%s. A build has no network: run `helm dependency "
+                                            "build`, and commit the folder charts/",
+                                            failure->message);
+        }
+    }
+    for (size_t i = 0; i < build->output_count; i++) {
+        if (text_equal(map_string(build->outputs[i].tree, "kind"), "FlinkChart")) {
+            report_error(&build->report, build->at,
+                         "a chart cannot render a FlinkChart; make that chart a dependency");
+        }
+    }
+}
+
+void stage_run_helm(struct stage *stage)
+{
+    struct chart_releases releases = stage_find_releases(stage);
+    tool_for_each(releases.count, run_release, &releases);
+    for (size_t i = 0; i < releases.count; i++) {
+        build_finish(&releases.items[i].build);
+    }
+}

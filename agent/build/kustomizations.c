@@ -1,0 +1,395 @@
+/* Reads kustomizations only as far as to know which files each one needs. */
+#include <string.h>
+#include <strings.h>
+
+#include "agent/build/stage.h"
+#include "render/base/names.h"
+#include "render/base/text.h"
+#include "render/yaml/yaml.h"
+#include "sync/io/task.h"
+
+#define DEEPEST_INCLUDE 64
+
+enum mention_kind {
+    MENTION_RESOURCE, /* a file of objects, or a folder with a kustomization */
+    MENTION_PLUGIN,   /* likewise, and its objects name further files */
+    MENTION_PATCH,
+    MENTION_DATA,
+};
+
+/* Where a kustomization, or the configuration of a built-in plugin, names files. */
+static const struct file_field {
+    const char *key;
+    const char *inner; /* the key in each of its items; NULL: the item itself */
+    enum mention_kind kind;
+} file_fields[] = {
+    {"resources", NULL, MENTION_RESOURCE},
+    {"bases", NULL, MENTION_RESOURCE},
+    {"components", NULL, MENTION_RESOURCE},
+    {"generators", NULL, MENTION_PLUGIN},
+    {"transformers", NULL, MENTION_PLUGIN},
+    {"validators", NULL, MENTION_PLUGIN},
+    {"patches", "path", MENTION_PATCH},
+    {"patchesJson6902", "path", MENTION_PATCH},
+    {"patchesStrategicMerge", NULL, MENTION_PATCH},
+    {"path", NULL, MENTION_PATCH},
+    {"paths", NULL, MENTION_PATCH},
+    {"replacements", "path", MENTION_DATA},
+    {"configurations", NULL, MENTION_DATA},
+    {"crds", NULL, MENTION_DATA},
+    {"openapi", "path", MENTION_DATA},
+    {"targetFilePath", NULL, MENTION_DATA},
+    {"files", NULL, MENTION_DATA},
+    {"envs", NULL, MENTION_DATA},
+    {"env", NULL, MENTION_DATA},
+};
+
+struct walk {
+    struct stage *stage;
+    struct kustomize_build *planned;
+    struct table seen;
+    int depth;
+};
+
+static struct staged_file *kustomization_in(const struct stage *stage, const char *folder)
+{
+    struct staged_file *found = NULL;
+    for (size_t i = 0; folder != NULL && found == NULL && kustomization_names[i] != NULL; i++) {
+        found = stage_find(stage, path_join(stage->arena, folder, kustomization_names[i]));
+    }
+    return found;
+}
+
+static const struct node *tree_of(const struct stage *stage, struct staged_file *kustomization)
+{
+    return list_at(stage_documents(stage, kustomization), 0);
+}
+
+/* Kustomize takes its keys in any case. */
+static const struct node *field_of(const struct node *map, const char *key)
+{
+    for (size_t i = 0; i < map_count(map); i++) {
+        if (strcasecmp(map->entries[i].key, key) == 0) {
+            return map->entries[i].value;
+        }
+    }
+    return NULL;
+}
+
+/* A value on its own counts as a list of one. */
+static const struct node *item_of(const struct node *node, size_t index)
+{
+    return node_is(node, NODE_LIST) ? list_at(node, index) : (index == 0 ? node : NULL);
+}
+
+static void take(struct walk *walk, struct staged_file *file, bool is_setting)
+{
+    struct build *build = &walk->planned->build;
+    if (table_put(&walk->seen, file->source.path, file) == NULL) {
+        staged_files_add(walk->stage->arena, &build->inputs, file);
+        tool_add_file(walk->stage, &walk->planned->run, file);
+        if (is_setting) {
+            staged_files_add(walk->stage->arena, &build->settings, file);
+        }
+    }
+}
+
+static bool is_remote(const char *name)
+{
+    const char *dot = strchr(name, '.');
+    const char *slash = strchr(name, '/');
+    return text_contains(name, "://") || text_starts_with(name, "git@") ||
+           text_contains(name, "?ref=") || (dot > name && slash > dot);
+}
+
+static void visit_folder(struct walk *walk, const char *folder, const char *plugin_root);
+static void visit_fields(struct walk *walk, const struct node *tree, const char *folder,
+                         const char *plugin_root);
+
+static void report_unknown(struct walk *walk, const struct node *name, const char *path)
+{
+    struct report *report = &walk->planned->build.report;
+    if (is_remote(name->text)) {
+        report_error(report, name->at,
+                     "a build has no network; copy %s into the repository, as `kustomize localize` "
+                     "does, and name the copy",
+                     report_value(report->arena, name));
+    } else if (path == NULL) {
+        report_error(report, name->at,
+                     "%s lies outside the repository, where no build may read; copy it in",
+                     report_value(report->arena, name));
+    } else {
+        report_error(report, name->at, "the repository has no file %s, and no kustomization there",
+                     path);
+    }
+}
+
+/* A plugin's paths count from the kustomization that uses it, `plugin_root`. */
+static void visit_name(struct walk *walk, const struct node *name, enum mention_kind kind,
+                       const char *folder, const char *plugin_root)
+{
+    struct stage *stage = walk->stage;
+    const char *text = name->text;
+    plugin_root = kind == MENTION_PLUGIN ? folder : plugin_root;
+    if (kind != MENTION_RESOURCE && (strchr(text, '\n') != NULL || text[0] == '{')) {
+        SCOPED_ERROR(ignored);
+        const struct node *tree =
+            yaml_parse(stage->arena, name->at.file, text, strlen(text), &ignored);
+        visit_fields(walk, kind == MENTION_PLUGIN ? tree : NULL, folder, NULL);
+        return;
+    }
+    if (kind == MENTION_DATA && strchr(text, '=') != NULL) {
+        text = strchr(text, '=') + 1;
+    }
+    const char *path = text[0] == '/' ? NULL : path_join(stage->arena, folder, text);
+    const char *real = path != NULL ? stage_real_path(stage, path) : NULL;
+    struct staged_file *file = stage_find(stage, path);
+    if (file != NULL) {
+        bool is_new = table_get(&walk->seen, path) == NULL;
+        take(walk, file, kind == MENTION_PATCH || kind == MENTION_PLUGIN);
+        const struct node *plugins =
+            is_new && plugin_root != NULL ? stage_documents(stage, file) : NULL;
+        for (size_t i = 0; i < list_count(plugins); i++) {
+            visit_fields(walk, plugins->items[i], plugin_root, NULL);
+        }
+    } else if (kind <= MENTION_PLUGIN && kustomization_in(stage, real) != NULL) {
+        if (!text_equal(path, real)) {
+            struct tool_run *run = &walk->planned->run;
+            *ARENA_PUSH(stage->arena, run->inputs, run->input_count) =
+                (struct tool_input){path_join(stage->arena, TOOL_TREE, path),
+                                    .linked_folder = path_join(stage->arena, TOOL_TREE, real)};
+            staged_files_add(stage->arena, &walk->planned->aliases, kustomization_in(stage, path));
+        }
+        visit_folder(walk, real, plugin_root);
+    } else {
+        report_unknown(walk, name, real);
+    }
+}
+
+static void visit_fields(struct walk *walk, const struct node *tree, const char *folder,
+                         const char *plugin_root)
+{
+    static const char *const generators[] = {"configMapGenerator", "secretGenerator"};
+    const struct node *item = NULL;
+    for (const struct file_field *field = file_fields;
+         field < file_fields + ARRAY_LENGTH(file_fields); field++) {
+        for (size_t i = 0; (item = item_of(field_of(tree, field->key), i)) != NULL; i++) {
+            item = field->inner != NULL && node_is(item, NODE_MAP) ? field_of(item, field->inner)
+                                                                   : item;
+            if (!text_is_empty(node_as_string(item))) {
+                visit_name(walk, item, field->kind, folder,
+                           field->kind == MENTION_RESOURCE ? plugin_root : NULL);
+            }
+        }
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(generators); i++) {
+        for (size_t j = 0; (item = list_at(field_of(tree, generators[i]), j)) != NULL; j++) {
+            visit_fields(walk, item, folder, NULL);
+        }
+    }
+    item = field_of(tree, "helmCharts");
+    if (list_count(item) > 0) {
+        report_error(&walk->planned->build.report, item->at,
+                     "a kustomization cannot start Helm here; copy the chart into the repository "
+                     "with `helm pull --untar`, and list a FlinkChart that names it");
+    }
+}
+
+static void visit_folder(struct walk *walk, const char *folder, const char *plugin_root)
+{
+    struct staged_file *kustomization = kustomization_in(walk->stage, folder);
+    walk->planned->has_cycle |= walk->depth > 0 && text_equal(folder, walk->planned->folder);
+    if (table_get(&walk->seen, kustomization->source.path) == NULL &&
+        walk->depth < DEEPEST_INCLUDE) {
+        take(walk, kustomization, true);
+        walk->depth++;
+        visit_fields(walk, tree_of(walk->stage, kustomization), folder, plugin_root);
+        walk->depth--;
+    }
+}
+
+static struct kustomize_build *survey(struct stage *stage, struct staged_file *kustomization)
+{
+    if (kustomization->build == NULL) {
+        struct kustomize_build *planned = ARENA_NEW(stage->arena, struct kustomize_build);
+        const char *folder = path_folder(stage->arena, kustomization->source.path);
+        planned->build = (struct build){.stage = stage,
+                                        .at = stage_position(stage, kustomization, 1, 1),
+                                        .report.arena = stage->arena};
+        planned->folder = stage_real_path(stage, folder);
+        struct walk walk = {.stage = stage, .planned = planned};
+        visit_folder(&walk, planned->folder, NULL);
+        table_release(&walk.seen);
+        kustomization->build = planned;
+        (void)task_sleep(0);
+    }
+    return kustomization->build;
+}
+
+/* Its files are as Kustomize would print them, so it needs no tool, and its folders are built
+ * apart. */
+static bool only_lists(const struct stage *stage, struct staged_file *kustomization)
+{
+    static const char *const harmless[] = {"apiVersion", "kind",  "metadata",
+                                           "resources",  "bases", NULL};
+    SCOPED_ERROR(error);
+    const struct source_file *source = stage_read(stage, kustomization);
+    const struct node *tree =
+        source->unreadable == NULL
+            ? yaml_parse(stage->arena, source->path, source->bytes, source->size, &error)
+            : NULL;
+    for (size_t i = 0; i < map_count(tree); i++) {
+        const struct entry *entry = &tree->entries[i];
+        bool is_list = node_is(entry->value, NODE_LIST) || node_is(entry->value, NODE_NULL);
+        if (!names_contain(harmless, entry->key) ||
+            (names_contain(harmless + 3, entry->key) && !is_list)) {
+            return false;
+        }
+    }
+    return map_count(tree) > 0;
+}
+
+static void plan_root(struct stage *stage, struct staged_file *kustomization,
+                      struct kustomize_builds *plan);
+
+static void plan_listed(struct stage *stage, const char *folder, const struct node *names,
+                        struct kustomize_builds *plan)
+{
+    for (size_t i = 0; i < list_count(names); i++) {
+        const char *name = text_or(node_as_string(names->items[i]), "/");
+        const char *path = name[0] == '/' ? NULL : path_join(stage->arena, folder, name);
+        struct staged_file *file = stage_find(stage, path);
+        if (file != NULL) {
+            stage_read(stage, file);
+            file->source.use = SOURCE_LISTED;
+        } else if (path != NULL &&
+                   (file = kustomization_in(stage, stage_real_path(stage, path))) != NULL) {
+            plan_root(stage, file, plan);
+        }
+    }
+}
+
+static void plan_root(struct stage *stage, struct staged_file *kustomization,
+                      struct kustomize_builds *plan)
+{
+    struct kustomize_build *planned = survey(stage, kustomization);
+    if (planned->is_planned) {
+        return;
+    }
+    planned->is_planned = true;
+    if (!planned->has_cycle && only_lists(stage, kustomization)) {
+        const struct node *tree = tree_of(stage, kustomization);
+        plan_listed(stage, planned->folder, map_get(tree, "resources"), plan);
+        plan_listed(stage, planned->folder, map_get(tree, "bases"), plan);
+        build_finish(&planned->build);
+    } else {
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers
+        *ARENA_PUSH(stage->arena, plan->items, plan->count) = planned;
+    }
+}
+
+static void take_inputs(const struct kustomize_build *planned)
+{
+    /* The first is the kustomization itself. */
+    for (size_t i = 1; i < planned->build.inputs.count; i++) {
+        planned->build.inputs.items[i]->is_taken = true;
+    }
+    for (size_t i = 0; i < planned->aliases.count; i++) {
+        if (planned->aliases.items[i] != NULL) {
+            planned->aliases.items[i]->is_taken = true;
+        }
+    }
+}
+
+/* The nearest kustomization in the file's folder or above, and whether that one counts here. */
+static struct staged_file *kustomization_over(const struct stage *stage, const char *path,
+                                              bool is_wanted)
+{
+    while (path[0] != '\0') {
+        path = path_folder(stage->arena, path);
+        struct staged_file *found = kustomization_in(stage, path);
+        if (found != NULL && found->is_wanted == is_wanted) {
+            return found;
+        }
+    }
+    return NULL;
+}
+
+static void leave_out(struct stage *stage, struct staged_file *file, const struct staged_file *over)
+{
+    const struct staged_file *real = stage_find(stage, file->source.link);
+    bool is_used = file->is_taken || (real != NULL && real->is_taken);
+    const struct node *documents = !is_used && text_names_our_kinds(stage_text(stage, file))
+                                       ? stage_documents(stage, file)
+                                       : NULL;
+    for (size_t i = 0; i < list_count(documents); i++) {
+        const struct node *tree = documents->items[i];
+        if (document_is_spec(tree) || text_equal(map_string(tree, "kind"), "FlinkChart")) {
+            report_warning(&stage->report, tree->at,
+                           "this is not deployed, since %s does not list it; list it there, or "
+                           "in .flinksyncignore",
+                           over->source.path);
+        }
+    }
+    file->source.use = SOURCE_SHARED;
+}
+
+/* The path ends below a kustomization that changes this file, which then does not say what runs. */
+static void refuse_if_changed_above(struct stage *stage, struct staged_file *file)
+{
+    for (struct staged_file *over = kustomization_over(stage, file->source.path, false);
+         over != NULL;
+         over = kustomization_over(stage, path_folder(stage->arena, over->source.path), false)) {
+        const struct staged_files *inputs = &survey(stage, over)->build.inputs;
+        for (size_t i = 0; i < inputs->count; i++) {
+            if (inputs->items[i] == file && over->source.use == SOURCE_PLAIN &&
+                text_names_our_kinds(stage_text(stage, file)) && !only_lists(stage, over)) {
+                report_error(&stage->report, stage_position(stage, file, 1, 1),
+                             "%s changes this file; give that folder as the path",
+                             over->source.path);
+                file->source.use = SOURCE_SHARED;
+                return;
+            }
+        }
+    }
+}
+
+struct kustomize_builds stage_plan_kustomize(struct stage *stage)
+{
+    struct staged_files wanted = {0};
+    bool has_any = false;
+    for (size_t i = 0; i < stage->file_count; i++) {
+        struct staged_file *file = &stage->files[i];
+        has_any = has_any || path_is_kustomization(file->source.path);
+        if (file->is_wanted && path_is_kustomization(file->source.path)) {
+            staged_files_add(stage->arena, &wanted, file);
+            take_inputs(survey(stage, file));
+        }
+    }
+    struct kustomize_builds plan = {0};
+    for (size_t i = 0; i < wanted.count; i++) {
+        struct staged_file *file = wanted.items[i];
+        if (!file->is_taken && !text_equal(map_string(tree_of(stage, file), "kind"), "Component")) {
+            plan_root(stage, file, &plan);
+        }
+    }
+    /* Kustomizations that include each other have no root, and Kustomize says what is wrong. */
+    for (size_t i = 0; i < wanted.count; i++) {
+        if (wanted.items[i]->build->has_cycle) {
+            plan_root(stage, wanted.items[i], &plan);
+        }
+    }
+    for (size_t i = 0; has_any && i < stage->file_count; i++) {
+        struct staged_file *file = &stage->files[i];
+        if (!file->is_wanted || file->source.use != SOURCE_PLAIN) {
+            continue;
+        }
+        const struct staged_file *over = kustomization_over(stage, file->source.path, true);
+        if (over != NULL || file->is_taken) {
+            leave_out(stage, file, over);
+        } else {
+            refuse_if_changed_above(stage, file);
+        }
+    }
+    return plan;
+}

@@ -1,0 +1,105 @@
+/* From what a tool printed to the stage's documents. */
+#include <string.h>
+
+#include "agent/build/stage.h"
+#include "render/base/text.h"
+#include "render/base/tree_edit.h"
+#include "render/yaml/yaml.h"
+
+bool document_is_spec(const struct node *tree)
+{
+    const char *kind = map_string(tree, "kind");
+    return text_equal(kind, "FlinkCluster") || text_equal(kind, "FlinkDeployment");
+}
+
+static bool is_about_flink(const struct build *build)
+{
+    for (size_t i = 0; i < build->inputs.count; i++) {
+        if (text_names_our_kinds(stage_text(build->stage, build->inputs.items[i]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool parse(struct build *build, const char *name, struct tool_result result)
+{
+    struct arena *arena = build->stage->arena;
+    struct yaml_reader *reader = yaml_open(arena, NULL, result.output, result.size);
+    for (;;) {
+        struct diagnostics flaws = {0};
+        struct node *tree = yaml_next(reader, arena, &flaws);
+        const struct diagnostic *flaw = tree == NULL ? yaml_failure(reader) : NULL;
+        /* Other people's charts repeat keys, and Kubernetes takes the last. */
+        if (document_is_spec(tree)) {
+            flaw = diagnostics_first_error(&flaws);
+        }
+        if (flaw != NULL) {
+            report_error(&build->report, build->at, "in line %u of what %s printed: %s",
+                         flaw->at.line, name, flaw->message);
+        }
+        if (flaw != NULL || tree == NULL) {
+            return flaw == NULL;
+        }
+        if (!node_is(tree, NODE_NULL)) {
+            ARENA_PUSH(arena, build->outputs, build->output_count)->tree = tree;
+        }
+    }
+}
+
+bool build_run(struct build *build, const struct tool_run *run, const char **text)
+{
+    struct tool_result result = tool_run(build->stage, run);
+    build->outputs = NULL;
+    build->output_count = 0;
+    *text = result.output;
+    if (result.is_missing && !is_about_flink(build)) {
+        report_warning(&build->report, build->at, "this names no Flink job, and is not built: %s",
+                       result.failure);
+    } else if (result.failure != NULL) {
+        report_error(&build->report, build->at, "%s", result.failure);
+    }
+    return result.failure == NULL && parse(build, run->tool->name, result);
+}
+
+/* Defaults and templates count as they stand in their files, for every build alike. */
+static bool is_shared(struct build *build, struct output_document document)
+{
+    const char *kind = map_string(document.tree, "kind");
+    if (!text_equal(kind, "FlinkDefaults") && !text_equal(kind, "FlinkTemplate")) {
+        return false;
+    }
+    const struct node *original = build_original(build, document);
+    if (original == NULL || document.source->source.use == SOURCE_TEXT ||
+        !shared_documents_agree(original, document.tree)) {
+        report_error(&build->report, build->at,
+                     "this makes or changes the %s \"%s\", which is only read as it stands in a "
+                     "file; put the values into a FlinkDefaults in this folder",
+                     kind, text_or(node_scalar_at(document.tree, "metadata.name"), ""));
+    }
+    return true;
+}
+
+void build_finish(struct build *build)
+{
+    struct stage *stage = build->stage;
+    size_t first = stage->built_count;
+    for (size_t i = 0; i < build->output_count && build->report.found.error_count == 0; i++) {
+        struct node *tree = build->outputs[i].tree;
+        if (build->namespace != NULL && node_is(map_get(tree, "metadata"), NODE_MAP) &&
+            text_is_empty(node_scalar_at(tree, "metadata.namespace"))) {
+            tree_set_string(stage->arena, tree, "metadata.namespace", build->namespace);
+        }
+        build_place(build, build->outputs[i]);
+        if (!is_shared(build, build->outputs[i])) {
+            *ARENA_PUSH(stage->arena, stage->built, stage->built_count) =
+                (struct built_document){tree, build->at};
+        }
+    }
+    if (build->report.found.error_count > 0) {
+        stage->built_count = first;
+    }
+    for (size_t i = 0; i < build->report.found.count; i++) {
+        diagnostics_add(stage->arena, &stage->report.found, build->report.found.items[i]);
+    }
+}

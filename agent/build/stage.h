@@ -1,0 +1,180 @@
+/* The parts of build_catalog. */
+#pragma once
+
+#include "agent/build/build.h"
+#include "render/base/report.h"
+
+/* A link that was followed is a file like any other, and so is each file behind a linked folder. */
+struct staged_file {
+    struct source_file source;
+    bool is_wanted;        /* it lies under one of the paths, and is not ignored */
+    bool is_taken;         /* a build reads it, or a kustomization lists it */
+    const char *kept_path; /* in the catalog's arena */
+    const char *text;
+    const char *digest;            /* of its bytes */
+    const struct node *documents;  /* a list */
+    struct kustomize_build *build; /* of a kustomization */
+};
+
+struct staged_files {
+    struct staged_file **items;
+    size_t count;
+};
+
+/* An object that must not be applied as it came out. That is an error only if it is needed. */
+struct flawed_object {
+    const struct node *tree;
+    const char *why;
+};
+
+struct stage {
+    const struct build_request *request;
+    struct arena *home; /* the catalog's */
+    struct arena *arena;
+    struct staged_file *files; /* by path */
+    size_t file_count;
+    struct table links; /* the listing's, by path */
+    struct report report;
+    struct built_document *built;
+    size_t built_count;
+    struct flawed_object *flawed;
+    size_t flawed_count;
+    millis started_at;
+    const char *age_key;   /* the text of its file */
+    struct error *trouble; /* set if the whole stage must be tried again */
+};
+
+/* files.c */
+void stage_list_files(struct stage *stage);
+struct staged_file *stage_find(const struct stage *stage, const char *path);
+/* All that lie in the folder or below. */
+struct staged_files stage_below(const struct stage *stage, const char *folder);
+/* The path without links; NULL if it leaves the repository. */
+const char *stage_real_path(const struct stage *stage, const char *path);
+/* Reads it if that has not been done. */
+const struct source_file *stage_read(const struct stage *stage, struct staged_file *file);
+const char *stage_text(const struct stage *stage, struct staged_file *file);
+/* As far as they parse, with the items of a List in its place. */
+const struct node *stage_documents(const struct stage *stage, struct staged_file *file);
+struct position stage_position(const struct stage *stage, struct staged_file *file, uint32_t line,
+                               uint32_t column);
+/* The longest of the request's paths that holds this one, or NULL. */
+const char *stage_path_around(const struct stage *stage, const char *path);
+/* Whether the catalog would read its documents itself, and it has that word. */
+bool stage_reads_plainly(const struct staged_file *file, const char *word);
+void staged_files_add(struct arena *arena, struct staged_files *files, struct staged_file *file);
+
+/* ignore.c: says which files are wanted. */
+void stage_apply_ignore_files(struct stage *stage);
+
+/* tool.c */
+struct tool {
+    const char *name;
+    const char *package; /* on conda-forge */
+};
+
+/* An entry of the folder that a tool runs in. */
+struct tool_input {
+    const char *path;
+    struct staged_file *file; /* one of these three */
+    const char *text;
+    const char *linked_folder;
+};
+
+struct tool_run {
+    const struct tool *tool;
+    struct texts arguments;
+    struct tool_input *inputs;
+    size_t input_count;
+    bool gets_key;
+};
+
+struct tool_result {
+    const char *output; /* NULL if it failed */
+    size_t size;
+    const char *failure;
+    bool is_missing; /* the tool is not installed */
+};
+
+/* Where a run finds the repository's files. */
+#define TOOL_TREE "repository"
+
+void tool_add_file(const struct stage *stage, struct tool_run *run, struct staged_file *file);
+/* A run that was made before, with the same input, is not made again. */
+struct tool_result tool_run(const struct stage *stage, const struct tool_run *run);
+/* Calls `function(context, index)` for each index, as many at a time as is good for tools. */
+void tool_for_each(size_t count, void (*function)(void *, size_t), void *context);
+
+/* output.c */
+
+/* One kustomization or one release of a chart. */
+struct build {
+    struct stage *stage;
+    struct position at;
+    const char *namespace; /* for documents without one; or NULL */
+    struct staged_files inputs;
+    struct staged_files settings; /* what changes the sources' values, the strongest first */
+    struct report report;
+    struct output_document {
+        struct node *tree;
+        struct staged_file *source; /* NULL if it is not known */
+    } * outputs;
+    size_t output_count;
+};
+
+/* Runs the tool and parses what it prints. False, with an error in the report, if either fails. */
+bool build_run(struct build *build, const struct tool_run *run, const char **text);
+/* Hands the documents, or else the errors, to the stage. */
+void build_finish(struct build *build);
+bool document_is_spec(const struct node *tree);
+
+/* places.c: points each value of a built document at where it was written. */
+void build_place(const struct build *build, struct output_document document);
+/* The document in its source file that it was made of, or NULL. */
+const struct node *build_original(const struct build *build, struct output_document document);
+
+/* kustomizations.c */
+struct kustomize_build {
+    struct build build;
+    const char *folder;
+    struct tool_run run; /* with the repository's part of the input */
+    struct staged_files
+        aliases; /* the kustomizations that it reaches by links, under those paths */
+    bool has_cycle;
+    bool is_planned;
+};
+
+struct kustomize_builds {
+    struct kustomize_build **items;
+    size_t count;
+};
+
+/* Marks what kustomizations list and leave out, and gives those that need the tool. */
+struct kustomize_builds stage_plan_kustomize(struct stage *stage);
+
+/* kustomize.c */
+void stage_run_kustomize(struct stage *stage);
+
+/* charts.c */
+struct chart_release {
+    struct build build;
+    const char *name;
+    struct staged_file *chart;    /* its Chart.yaml, or its archive */
+    struct staged_file *own_file; /* of the FlinkChart, if there is one */
+    struct staged_files value_files;
+    const struct node *values;
+};
+
+struct chart_releases {
+    struct chart_release *items;
+    size_t count;
+};
+
+void stage_hide_charts(struct stage *stage);
+struct chart_releases stage_find_releases(struct stage *stage);
+
+/* helm.c */
+void stage_run_helm(struct stage *stage);
+
+/* sops.c */
+void stage_decrypt(struct stage *stage);

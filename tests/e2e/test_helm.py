@@ -1,0 +1,130 @@
+"""Charts in the repository, through the offline commands."""
+
+import subprocess
+
+import pytest
+
+from harness.builders import CHART, findings, flink_chart, names
+from harness.program import BUILDERS, flinksync
+from harness.specs import Folder, cluster, document
+
+TEMPLATE = "chart/templates/cluster.yaml"
+
+
+def with_line(line: str) -> dict[str, str]:
+    return {TEMPLATE: CHART[TEMPLATE].replace("{{- end }}", line + "\n{{- end }}")}
+
+
+def test_values_go_over_value_files_and_those_over_the_charts_own(tmp_path):
+    files = {
+        "prod/orders.yaml": flink_chart(valueFiles=["a.yaml", "b.yaml"], values={"replicas": 4}),
+        "prod/a.yaml": "tag: a\nreplicas: 2",
+        "prod/b.yaml": "tag: b\nreplicas: 3",
+        "prod/defaults.yaml": document("FlinkDefaults", {"taskManager": {"slots": 3}}),
+    }
+    folder = Folder(tmp_path).write(CHART | files)
+    assert names(folder.validate("--strict", ".")) == ["shop/orders"]
+    rendered = folder.render()
+    assert (rendered.replicas(), rendered.main("jobmanager")["image"]) == (4, "orders:b")
+    assert rendered.config()["taskmanager.numberOfTaskSlots"] == "3"
+
+
+def test_a_path_that_is_a_chart_is_rendered_with_its_own_values(tmp_path):
+    folder = Folder(tmp_path).write(CHART)
+    assert names(folder.validate("--default-namespace", "shop", "chart")) == ["shop/job"]
+    (warning,) = folder.messages("warning")
+    assert "no FlinkChart names it" in warning
+
+
+def test_a_chart_that_only_mentions_a_kind_of_ours_is_passed_over(tmp_path):
+    project = "kind: AppProject\nname: {{ .Values.name }}\nallowed:\n  - kind: FlinkDeployment"
+    folder = Folder(tmp_path).write(CHART | {TEMPLATE: project, "prod/orders.yaml": cluster()})
+    assert names(folder.validate("--strict", ".")) == ["default/orders"]
+
+
+def test_an_overlay_can_patch_a_flink_chart(tmp_path):
+    files = {
+        "base/orders.yaml": flink_chart(),
+        "base/kustomization.yaml": "resources: [orders.yaml]",
+        "prod/kustomization.yaml": "namespace: eu\nresources: [../base]\npatches: [{path: p.yaml}]",
+        "prod/p.yaml": flink_chart() | {"spec": {"valueFiles": ["values.yaml"]}},
+        "prod/values.yaml": "replicas: 6",
+    }
+    folder = Folder(tmp_path).write(CHART | files)
+    assert names(folder.validate("--strict", ".")) == ["eu/orders"]
+    assert folder.render().replicas() == 6
+
+
+def test_a_packed_chart_and_a_packed_dependency_are_rendered(tmp_path):
+    outer = "apiVersion: v2\nname: all\nversion: 1.0.0\ndependencies:\n"
+    outer += "- {name: job, version: 1.0.0, repository: 'https://charts.invalid'}"
+    files = {
+        "all/Chart.yaml": outer,
+        "prod/a.yaml": flink_chart("a", chart="../all"),
+        "prod/b.yaml": flink_chart("b", chart="../all/charts/job-1.0.0.tgz"),
+    }
+    folder = Folder(tmp_path).write(CHART | files)
+    assert "run `helm dependency build`, and commit" in findings(folder, "prod/a.yaml")[0]
+    pack = [BUILDERS / "helm", "package", "chart", "--destination", "all/charts"]
+    subprocess.run(pack, cwd=tmp_path, check=True, capture_output=True)
+    assert names(folder.validate("prod")) == ["shop/a", "shop/b"]
+
+
+def test_an_error_points_at_the_values_or_at_the_template(tmp_path):
+    files = {"prod/o.yaml": flink_chart(valueFiles=["v.yaml"]), "prod/v.yaml": "\nreplicas: many"}
+    folder = Folder(tmp_path).write(CHART | files | with_line("    paralelism: 2"))
+    assert [each.split(": ")[0] for each in findings(folder)] == [f"{TEMPLATE}:14", "prod/v.yaml:2"]
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        (
+            with_line('{{ required "give a topic" .Values.topic }}'),
+            "cluster.yaml:14:3): give a topic",
+        ),
+        (with_line("  a: ["), "helm failed: YAML parse error on job/templates/cluster.yaml"),
+        ({"prod/o.yaml": flink_chart(chart="oci://charts.invalid/job")}, "helm pull --untar"),
+        ({"prod/o.yaml": flink_chart(chart="team/job")}, "no chart at prod/team/job"),
+        ({"prod/o.yaml": flink_chart(chart="../../chart")}, "lies outside the repository"),
+        ({"prod/o.yaml": flink_chart(valueFiles=["v.yaml"])}, "has no file prod/v.yaml"),
+        ({"prod/o.yaml": flink_chart(valueFiles="v.yaml")}, "must be a list of paths"),
+        ({"prod/o.yaml": flink_chart(valuesFiles=[])}, 'did you mean "valueFiles"?'),
+        ({"prod/o.yaml": flink_chart("--debug")}, "a release needs a name"),
+        ({"prod/o.yaml": flink_chart() | {"kind": "FlinkChrat"}}, 'did you mean "FlinkChart"?'),
+    ],
+)
+def test_a_release_that_cannot_be_rendered_is_an_error_at_its_file(tmp_path, files, said):
+    folder = Folder(tmp_path).write(CHART | {"prod/o.yaml": flink_chart()} | files)
+    (error,) = findings(folder, "prod")
+    assert error.startswith("prod/o.yaml:")
+    assert said in error
+
+
+@pytest.mark.parametrize(
+    "value", ["randAlphaNum 20", "uuidv4", 'now | date "2006"', "(now).Unix", "unixEpoch now"]
+)
+def test_a_chart_that_renders_a_job_differently_each_time_says_so(tmp_path, value):
+    files = with_line(f"    args: [{{{{ {value} | quote }}}}]") | {"prod/o.yaml": flink_chart()}
+    report = Folder(tmp_path).write(CHART | files).validate()
+    (error,) = report["diagnostics"]
+    assert 'renders spec.job.args of the FlinkCluster "orders" differently' in error["message"]
+    assert report["clusters"] == []
+
+
+def test_a_random_object_is_an_error_only_once_a_job_needs_it(tmp_path):
+    secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\n"
+    secret += 'stringData: {password: {{ randAlphaNum 20 }}, note: {{ "now" | upper }} now}'
+    files = {"chart/templates/secret.yaml": secret, "prod/o.yaml": flink_chart()}
+    folder = Folder(tmp_path).write(CHART | files)
+    assert folder.validate("--strict", ".")["valid"]
+    uses = "  flinkConfigurationFrom: {a.b: {secretKeyRef: {name: db, key: password}}}"
+    report = folder.write(with_line(uses)).validate()
+    assert "stringData.password of the Secret" in report["diagnostics"][0]["message"]
+    assert names(report) == []
+
+
+def test_a_missing_helm_gets_a_line_on_how_to_install_it(tmp_path):
+    Folder(tmp_path).write(CHART)
+    said = flinksync("validate", "chart", cwd=tmp_path, env={"PATH": "/nonexistent"}, status=1)
+    assert "conda install -c conda-forge kubernetes-helm" in said.stderr

@@ -1,0 +1,245 @@
+"""Repositories that are laid out for Kustomize, through the offline commands."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from harness.builders import findings, names
+from harness.program import BUILDERS, flinksync
+from harness.specs import Folder, cluster, deployment, document, pod_template
+from harness.work_tree import WorkTree
+
+ORDERS = """\
+apiVersion: flinksync.dev/v1
+kind: FlinkCluster
+metadata:
+  name: orders
+spec:
+  image: flink:1.20
+  flinkVersion: 1.20
+  storage: s3://bucket/flink
+  job:
+    jarURI: local:///orders.jar
+"""
+OVERLAYS = {
+    "base/kustomization.yaml": "resources: [orders.yaml]",
+    "base/orders.yaml": ORDERS,
+    "prod/kustomization.yaml": "namespace: prod\nresources: [../base]\npatches: [{path: big.yaml}]",
+    "prod/big.yaml": document("FlinkCluster", {"taskManager": {"replicas": 5}}),
+    "staging/kustomization.yaml": "namespace: staging\nnameSuffix: -test\nresources: [../base]",
+}
+NO_TOOLS = {"PATH": "/nonexistent"}
+
+
+def defaults(**spec):
+    return document("FlinkDefaults", spec, "defaults")
+
+
+def test_each_overlay_is_built_and_its_base_is_not_read_by_itself(tmp_path):
+    folder = Folder(tmp_path).write(OVERLAYS)
+    assert names(folder.validate("--strict", ".")) == ["prod/orders", "staging/orders-test"]
+    assert folder.render("prod").replicas() == 5
+    assert names(folder.validate("base")) == ["default/orders"]
+
+
+def test_a_built_spec_renders_as_the_same_one_in_a_plain_file(tmp_path):
+    files = {"a/kustomization.yaml": "namespace: default\nresources: [o.yaml]"}
+    folder = Folder(tmp_path).write(files | {"a/o.yaml": ORDERS, "b/o.yaml": ORDERS})
+    assert folder.render("a").items == folder.render("b").items
+
+
+def test_an_overlays_defaults_go_over_those_of_its_base(tmp_path):
+    files = {
+        "defaults.yaml": defaults(flinkConfiguration={"a.a": "root", "a.b": "root", "a.c": "root"}),
+        "base/defaults.yaml": defaults(flinkConfiguration={"a.b": "base", "a.c": "base"}),
+        "base/kustomization.yaml": "resources: [orders.yaml, defaults.yaml]",
+        "prod/defaults.yaml": defaults(flinkConfiguration={"a.c": "prod"}, template="small"),
+        "template.yaml": document("FlinkTemplate", {"taskManager": {"slots": 3}}, "small"),
+    }
+    config = Folder(tmp_path).write(OVERLAYS | files).render("prod").config()
+    assert [config[key] for key in ("a.a", "a.b", "a.c")] == ["root", "base", "prod"]
+    assert config["taskmanager.numberOfTaskSlots"] == "3"
+
+
+def test_a_patch_of_defaults_is_not_silently_lost(tmp_path):
+    patch = "- {op: add, path: /spec/image, value: other}"
+    files = {
+        "defaults.yaml": defaults(image="one"),
+        "orders.yaml": cluster(image=None),
+        "kustomization.yaml": {
+            "resources": ["defaults.yaml", "orders.yaml"],
+            "patches": [{"target": {"kind": "FlinkDefaults"}, "patch": patch}],
+        },
+    }
+    report = Folder(tmp_path).write(files).validate()
+    assert "changes the FlinkDefaults" in report["diagnostics"][0]["message"]
+    assert report["clusters"] == []
+
+
+@pytest.mark.parametrize("kind", [cluster, deployment])
+def test_a_spec_follows_the_names_that_generators_give(tmp_path, kind):
+    volume = [{"name": "rules", "configMap": {"name": "rules"}}]
+    added = "- {op: add, path: /spec/podTemplate/spec/imagePullSecrets, value: [{name: pull}]}"
+    files = {
+        "orders.yaml": kind(
+            podTemplate=pod_template(volumes=volume),
+            flinkConfigurationFrom={"s3.secret-key": {"secretKeyRef": {"name": "s3", "key": "k"}}},
+        ),
+        "rules.txt": "one",
+        "kustomization.yaml": {
+            "namePrefix": "eu-",
+            "resources": ["orders.yaml"],
+            "configMapGenerator": [{"name": "rules", "files": ["rules=rules.txt"]}],
+            "secretGenerator": [{"name": name, "literals": ["k=v"]} for name in ("s3", "pull")],
+            "patches": [{"target": {"name": "orders"}, "patch": added}],
+        },
+        "defaults.yaml": defaults() | {"objects": "none"},
+    }
+    Folder(tmp_path).write(files)
+    built = subprocess.check_output([BUILDERS / "kustomize", "build", tmp_path])
+    made = [each["metadata"]["name"] for each in yaml.safe_load_all(built) if "data" in each]
+    rendered = flinksync("render", ".", cwd=tmp_path).stdout
+    assert len(made) == 3
+    assert [name for name in made if name not in rendered] == []
+
+
+def test_components_replacements_and_plugins_that_are_built_in_find_their_files(tmp_path):
+    files = {
+        "prod/kustomization.yaml": {
+            "resources": ["../base", "../shared/settings.yaml"],
+            "components": ["../big"],
+            "transformers": ["slots.yaml"],
+            "replacements": [{"path": "image.yaml"}],
+        },
+        "big/kustomization.yaml": {
+            "apiVersion": "kustomize.config.k8s.io/v1alpha1",
+            "kind": "Component",
+            "patches": [{"path": "big.yaml"}],
+        },
+        "big/big.yaml": OVERLAYS["prod/big.yaml"],
+        "prod/slots.yaml": "apiVersion: builtin\nkind: PatchTransformer\nmetadata: {name: a}\n"
+        "path: more/slots.yaml",
+        "prod/more/slots.yaml": document("FlinkCluster", {"taskManager": {"slots": 4}}),
+        "shared/settings.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: s}\n"
+        "data: {image: 'new:2'}",
+        "prod/image.yaml": "source: {kind: ConfigMap, fieldPath: data.image}\n"
+        "targets: [{select: {kind: FlinkCluster}, fieldPaths: [spec.image]}]",
+        "base/kustomization.yaml": "resources: [orders.yaml]",
+        "base/orders.yaml": ORDERS,
+    }
+    rendered = Folder(tmp_path).write(files).render()
+    assert (rendered.replicas(), rendered.main("jobmanager")["image"]) == (5, "new:2")
+    assert rendered.config()["taskmanager.numberOfTaskSlots"] == "4"
+
+
+def test_a_base_behind_a_link_is_built_from_where_it_really_is(tmp_path):
+    files = {
+        "lib/base/kustomization.yaml": "resources: [../common]",
+        "lib/common/kustomization.yaml": "resources: [orders.yaml]",
+        "lib/common/orders.yaml": ORDERS,
+        "prod/base": Path("../lib/base"),
+        "prod/kustomization.yaml": "namespace: prod\nresources: [base]",
+    }
+    WorkTree(tmp_path).put(files)
+    assert names(Folder(tmp_path).validate("--strict", ".")) == ["prod/orders"]
+
+
+def test_an_error_points_at_the_base_the_patch_or_the_kustomization(tmp_path):
+    inline = "patches:\n- target: {name: orders}\n  patch: |\n    - op: add\n"
+    files = {
+        "base/orders.yaml": ORDERS + "    paralelism: 2\n",
+        "prod/big.yaml": "kind: FlinkCluster\napiVersion: flinksync.dev/v1\n"
+        "metadata: {name: orders}\nspec:\n  taskManager:\n    replicas: many\n",
+        "staging/kustomization.yaml": f"resources: [../base]\n{inline}"
+        "      path: /spec/job/upgradeMode\n      value: sometimes\n",
+    }
+    folder = Folder(tmp_path).write(OVERLAYS | files)
+    places = sorted(each.split(": ")[0] for each in findings(folder))
+    assert places == ["base/orders.yaml:11", "prod/big.yaml:6", "staging/kustomization.yaml:7"]
+    assert folder.validate("prod")["diagnostics"][0]["via"]["file"] == "prod/kustomization.yaml"
+
+
+def test_sql_is_found_from_the_file_that_names_it(tmp_path):
+    query = "CREATE TABLE t (a INT) WITH ('connector' = 'blackhole');\nINSERT INTO t VALUES ({});"
+    files = {
+        "base/orders.yaml": cluster(job={"jarURI": None, "entryClass": None, "sqlFile": "q.sql"}),
+        "base/q.sql": query.format(1111),
+        "prod/big.yaml": document("FlinkCluster", {"job": {"sqlFile": "own.sql"}}),
+        "prod/own.sql": query.format(2222),
+    }
+    Folder(tmp_path).write(OVERLAYS | files)
+    assert "1111" in flinksync("render", "staging", cwd=tmp_path).stdout
+    assert "2222" in flinksync("render", "prod", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize(
+    ("kustomization", "said"),
+    [
+        ("resources: [../bsae]", ":2: the repository has no file bsae"),
+        ("resources: ['https://git.invalid/a//b?ref=1']", ":2: a build has no network; copy"),
+        ("resources: [git.invalid/team/base]", ":2: a build has no network; copy"),
+        ("resources: [../../elsewhere]", ':2: "../../elsewhere" lies outside the repository'),
+        ("helmCharts: [{name: a, repo: 'https://charts.invalid'}]", "helm pull --untar"),
+        (
+            "resorces: [../base]",
+            'kustomize failed: invalid Kustomization: json: unknown field "res',
+        ),
+        ("resources: [../base, ../base/orders.yaml]", "already registered id"),
+        ("resources: [../prod]", "cycle detected"),
+        ("resources: [", "kustomize failed: "),
+    ],
+)
+def test_a_failed_build_is_an_error_at_its_file_and_spares_the_others(
+    tmp_path, kustomization, said
+):
+    files = {"prod/kustomization.yaml": f"namespace: a\n{kustomization}", "prod/big.yaml": ""}
+    folder = Folder(tmp_path).write(OVERLAYS | files)
+    (error,) = findings(folder)
+    assert error.startswith("prod/kustomization.yaml:")
+    assert said in error
+    assert "flinksync-build" not in error
+    assert names(folder.validate()) == ["staging/orders-test"]
+
+
+def test_a_spec_that_no_kustomization_lists_is_not_deployed(tmp_path):
+    files = {"kustomization.yaml": "resources:\n- notes.yaml\n# - orders.yaml", "notes.yaml": ""}
+    folder = Folder(tmp_path).write(files | {"orders.yaml": ORDERS})
+    (warning,) = folder.messages("warning")
+    assert "not deployed, since kustomization.yaml does not list it" in warning
+    assert folder.validate()["clusters"] == []
+
+
+def test_a_path_below_the_kustomization_that_changes_it_is_refused(tmp_path):
+    files = {"kustomization.yaml": "namespace: a\nresources: [jobs/o.yaml]", "jobs/o.yaml": ORDERS}
+    assert findings(Folder(tmp_path).write(files), "jobs") == [
+        "jobs/o.yaml:1: kustomization.yaml changes this file; give that folder as the path"
+    ]
+
+
+def test_only_a_kustomization_that_changes_a_job_needs_the_tool(tmp_path):
+    other = {
+        "web/kustomization.yaml": "namePrefix: a\nresources: [web.yaml]",
+        "web/web.yaml": "apiVersion: v1\nkind: Service\nmetadata: {name: web}",
+    }
+    Folder(tmp_path).write(OVERLAYS | other)
+    assert (
+        "1 cluster, 1 warning"
+        in flinksync("validate", "base", "web", cwd=tmp_path, env=NO_TOOLS).stdout
+    )
+    assert flinksync("validate", "prod", cwd=tmp_path, env=NO_TOOLS, status=1).stderr == (
+        "prod/kustomization.yaml:1:1: kustomize is not on the PATH; install it, for example with "
+        "`conda install -c conda-forge kustomize`\n"
+    )
+
+
+def test_a_plan_builds_both_commits(tmp_path):
+    tree = WorkTree(tmp_path).put(OVERLAYS)
+    tree.commit()
+    tree.put({"prod/big.yaml": document("FlinkCluster", {"taskManager": {"replicas": 7}})})
+    assert "| prod/orders | scale" in tree.markdown()
+    assert "staging" not in tree.markdown()
+    tree.commit()
+    said = flinksync("plan", "--base", "HEAD~", "--head", "HEAD", "prod", cwd=tmp_path).stdout
+    assert "5 → 7 TaskManagers" in said
