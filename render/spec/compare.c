@@ -166,10 +166,10 @@ static struct side side_of(struct arena *arena, const struct cluster_spec *spec)
     return (struct side){tree, mask_tree(arena, tree)};
 }
 
-static const char *show_read(const char *kind, const struct object_read *read)
+static const char *show_read(const struct object_read *read)
 {
     if (read == NULL || read_is_in_git(read)) {
-        return text_equal(kind, "Secret") ? MASK : "from Git";
+        return "from Git";
     }
     return read->source == READ_RELOADED ? "reloaded by the job" : "not from Git";
 }
@@ -202,7 +202,7 @@ static void compare_reads(struct comparison *comparison, const struct cluster_sp
         if (has_changed) {
             *ARENA_PUSH(arena, comparison->changes.items, comparison->changes.count) =
                 (struct spec_change){arena_printf(arena, "%s %s", read->kind, read->name),
-                                     show_read(read->kind, old), show_read(read->kind, read),
+                                     show_read(old), show_read(read),
                                      gets_copy ? IMPACT_RESTART : IMPACT_UPDATE, read};
         }
     }

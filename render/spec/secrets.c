@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "render/base/digest.h"
 #include "render/base/json.h"
 #include "render/base/table.h"
 #include "render/base/text.h"
@@ -12,6 +13,7 @@
 
 /* Stored seals depend on this, on the costs below and on the JSON that `secrets_take` makes. */
 #define SEAL_PREFIX "scrypt:"
+#define KEYED_PREFIX "hmac:"
 
 /* Each guess at a value takes 16 MiB. */
 enum {
@@ -27,9 +29,14 @@ static struct {
     struct table secrets_by_seal;
 } sealed;
 
+bool seal_is_keyed(const char *seal)
+{
+    return text_starts_with(seal, KEYED_PREFIX);
+}
+
 static bool is_seal(const char *secrets)
 {
-    return text_starts_with(secrets, SEAL_PREFIX);
+    return text_starts_with(secrets, SEAL_PREFIX) || seal_is_keyed(secrets);
 }
 
 const char *secret_stub_seal(const struct node *manifest)
@@ -105,26 +112,37 @@ static const char *compute_seal(struct arena *arena, const char *secrets)
                        SCRYPT_COST, SCRYPT_BLOCK_SIZE, 1, 0, digest, sizeof(digest)) != 1) {
         memory_exhausted();
     }
-    SCOPED_BUFFER(seal);
-    buffer_add(&seal, SEAL_PREFIX);
-    for (size_t i = 0; i < sizeof(digest); i++) {
-        buffer_printf(&seal, "%02x", digest[i]);
-    }
-    return buffer_copy_to(&seal, arena);
+    return arena_printf(arena, SEAL_PREFIX "%s", digest_hex(&scratch, digest, sizeof(digest)));
+}
+
+static void remember(const char *secrets, const char *seal)
+{
+    table_put(&sealed.seal_by_secrets, secrets, (void *)seal);
+    table_put(&sealed.secrets_by_seal, seal, arena_text(&sealed.arena, secrets));
 }
 
 const char *secrets_seal(const char *secrets)
 {
+    secrets = in_clear_if_known(secrets);
     if (secrets == NULL || is_seal(secrets)) {
         return secrets;
     }
     const char *seal = table_get(&sealed.seal_by_secrets, secrets);
     if (seal == NULL) {
         seal = compute_seal(&sealed.arena, secrets);
-        table_put(&sealed.seal_by_secrets, secrets, (void *)seal);
-        table_put(&sealed.secrets_by_seal, seal, arena_text(&sealed.arena, secrets));
+        remember(secrets, seal);
     }
     return seal;
+}
+
+/* The seal without a key stays known, since a stored spec may still have it. */
+void secrets_key_seal(const char *secrets, const char *key)
+{
+    if (secrets != NULL && !is_seal(secrets) && !seal_is_keyed(secrets_seal(secrets))) {
+        SCOPED_ARENA(scratch);
+        remember(secrets, arena_printf(&sealed.arena, KEYED_PREFIX "%s",
+                                       digest_keyed(&scratch, key, secrets, strlen(secrets))));
+    }
 }
 
 /* Sealing is slow, so it is the last resort. */
@@ -132,8 +150,12 @@ bool secrets_equal(const char *left, const char *right)
 {
     left = in_clear_if_known(left);
     right = in_clear_if_known(right);
-    return is_seal(left) == is_seal(right) ? text_equal(left, right)
-                                           : text_equal(secrets_seal(left), secrets_seal(right));
+    if (left == NULL || right == NULL || is_seal(left) == is_seal(right)) {
+        return text_equal(left, right);
+    }
+    const char *stored = is_seal(left) ? left : right;
+    const char *fresh = secrets_seal(is_seal(left) ? right : left);
+    return text_equal(stored, fresh) || (seal_is_keyed(stored) && !seal_is_keyed(fresh));
 }
 
 char *secrets_withhold(const char *stored_text, const char *secrets)

@@ -31,8 +31,7 @@ struct spec_details {
     const char **args;
     char *sql_origin;
     char *stored_text;
-    bool is_sealed; /* the stored text holds no Secret; sealing is slow, and waits until it is
-                       needed */
+    const char *seal; /* that the stored text has; sealing is slow, and waits until it is needed */
     char packed[];
 };
 
@@ -202,7 +201,6 @@ const struct cluster_spec *spec_create(struct node *resolved, const char *stored
     memcpy(details->packed, packed.bytes, packed.length);
     details->stored_text = memory_copy_text(stored_text);
     memory_replace_text(&details->secrets, secrets);
-    details->is_sealed = secrets == NULL;
     details->references = 1;
     details->plain = details;
     SHA256((const unsigned char *)packed.bytes, packed.length, details->digest);
@@ -306,21 +304,39 @@ const struct cluster_spec *spec_hold(struct arena *arena, const struct cluster_s
     return spec;
 }
 
+/* Someone may still have the old one, so only one that holds Secrets is freed at once. */
+static void replace_stored_text(struct spec_details *details, char *text, const char *seal)
+{
+    if (details->seal != NULL) {
+        arena_defer(&details->arena, free, details->stored_text);
+    } else {
+        free(details->stored_text);
+    }
+    details->stored_text = text;
+    details->seal = seal;
+}
+
 const char *spec_stored_text(const struct cluster_spec *spec)
 {
     struct spec_details *details = spec->details;
-    if (details->stored_text == NULL) {
-        SCOPED_ARENA(scratch);
-        const char *document = spec_stored_text(&details->plain->spec);
-        details->stored_text = memory_copy_text(
-            arena_printf(&scratch, "%.*s,\"status\":{\"reads\":%s}}", (int)strlen(document) - 1,
-                         document, json_text(&scratch, reads_encode(&scratch, details->reads))));
-    } else if (details == details->plain && !details->is_sealed) {
-        AUTO_FREE char *in_clear = details->stored_text;
-        details->stored_text = secrets_withhold(in_clear, details->secrets);
-        details->is_sealed = true;
+    const char *seal = spec_seal(spec);
+    if (details->stored_text != NULL && text_equal(details->seal, seal)) {
+        return details->stored_text;
     }
+    if (details == details->plain) {
+        replace_stored_text(details, secrets_withhold(details->stored_text, seal), seal);
+        return details->stored_text;
+    }
+    SCOPED_ARENA(scratch);
+    struct node *document = json_try_parse(&scratch, spec_stored_text(&details->plain->spec));
+    tree_set(&scratch, document, "status.reads", reads_encode(&scratch, details->reads));
+    replace_stored_text(details, memory_copy_text(json_text(&scratch, document)), seal);
     return details->stored_text;
+}
+
+void spec_key_seal(const struct cluster_spec *spec, const char *key)
+{
+    secrets_key_seal(spec->details->plain->secrets, key);
 }
 
 const char *spec_seal(const struct cluster_spec *spec)

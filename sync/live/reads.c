@@ -5,6 +5,7 @@
 #include "render/base/digest.h"
 #include "render/manifests/manifests.h"
 #include "render/spec/contents.h"
+#include "render/spec/secrets.h"
 #include "sync/io/clock.h"
 #include "sync/live/digest_key.h"
 #include "sync/model/objects.h"
@@ -73,6 +74,18 @@ struct binding {
     struct error *error;
 };
 
+/* A "no" is an answer too. */
+static bool is_answer(const struct binding *binding, enum kube_result result)
+{
+    if (result != KUBE_OK && result != KUBE_FORBIDDEN && result != KUBE_NOT_FOUND &&
+        result != KUBE_REJECTED) {
+        return error_wrap(binding->error,
+                          "cannot look at the ConfigMaps and Secrets that jobs read");
+    }
+    error_clear(binding->error);
+    return true;
+}
+
 /* What may not be looked at, or is still encrypted, is left without a digest, and so not copied. */
 static bool bind_read(const struct binding *binding, struct arena *scratch, const char *namespace,
                       struct object_read *read)
@@ -88,19 +101,37 @@ static bool bind_read(const struct binding *binding, struct arena *scratch, cons
     if (result == KUBE_OK) {
         result = find_source(binding->kube, ref, content, &read->source, binding->error);
     }
-    if (result != KUBE_OK && result != KUBE_FORBIDDEN && result != KUBE_NOT_FOUND &&
-        result != KUBE_REJECTED) {
-        return error_wrap(binding->error, "cannot read %s %s in %s", read->kind, read->name,
-                          namespace);
+    if (!is_answer(binding, result)) {
+        return false;
     }
-    error_clear(binding->error);
     read->is_bound = true;
-    read->digest = result == KUBE_OK ? digest : NULL;
+    read->digest = result == KUBE_OK || !binding->may_write ? digest : NULL;
     if (read->digest != NULL) {
         contents_hold(scratch, digest);
         contents_learn(digest, content);
     }
     return true;
+}
+
+/* A template's Secrets have a seal beside the digests, which must give no more away than they. */
+static bool key_seal(const struct binding *binding, const struct cluster_spec *spec)
+{
+    struct object_reads reads = spec_reads(spec);
+    bool reads_secret = false;
+    for (size_t i = 0; i < reads.count; i++) {
+        reads_secret = reads_secret || (type_of(&reads.items[i]) == &KUBE_SECRET &&
+                                        reads.items[i].source != READ_OUTSIDE_GIT);
+    }
+    if (!reads_secret || spec_seal(spec) == NULL || seal_is_keyed(spec_seal(spec))) {
+        return true;
+    }
+    const char *key = NULL;
+    enum kube_result result =
+        digest_key_get(binding->kube, spec->namespace, binding->may_write, &key, binding->error);
+    if (result == KUBE_OK) {
+        spec_key_seal(spec, key);
+    }
+    return is_answer(binding, result);
 }
 
 static bool bind_cluster(const struct binding *binding, struct catalog_cluster *cluster)
@@ -125,7 +156,7 @@ static bool bind_cluster(const struct binding *binding, struct catalog_cluster *
         cluster->spec = spec_with_reads(binding->arena, cluster->spec,
                                         (struct object_reads){edited, reads.count});
     }
-    return true;
+    return key_seal(binding, cluster->spec);
 }
 
 bool reads_bind(struct kube *kube, struct arena *arena, struct catalog *catalog, bool may_write,

@@ -149,7 +149,7 @@ def test_placeholders_in_git_are_never_copied_over_what_another_tool_provides(st
     wait_for_copies(stage, "second", "hunter-new")
 
 
-def test_a_templates_immutable_objects_of_a_full_mebibyte_can_be_edited(stage):
+def test_a_templates_immutable_objects_can_be_edited(stage):
     def template(tag, word):
         manifests = [each | {"immutable": True} for each in beside(stage, tag, word).values()]
         header = {"apiVersion": "flinksync.dev/v1", "kind": "FlinkTemplate"}
@@ -161,7 +161,12 @@ def test_a_templates_immutable_objects_of_a_full_mebibyte_can_be_edited(stage):
         stage.sync()
         wait_for_copies(stage, tag, word)
         assert stage.kube.get("configmaps", "rules")["data"] == {"TAG": tag}
-    assert "hunter" not in str(stage.kube.all("flinkclusters"))
+    for hidden in ("hunter", "scrypt"):
+        assert hidden not in str(stage.kube.all("flinkclusters"))
+    writes = stage.writes()
+    stage.sync()
+    assert writes.take() == []
+    flinksync("drift", stage.repo.work_tree)
 
 
 def test_a_config_map_of_a_mebibyte_stays_out_of_the_record(stage):
@@ -204,3 +209,18 @@ def test_an_agent_after_the_first_release_restarts_nothing_and_sees_the_next_edi
     mounted = next(each for each in pod["spec"]["volumes"] if each["name"] == "rules")
     assert mounted["configMap"]["name"] in copies(stage, "configmaps")
     assert stage.kube.get("configmaps", "rules")["data"] == {"TAG": "first"}
+
+
+def test_a_plan_compares_with_what_runs(stage):
+    def planned(*flags):
+        plan = flinksync("plan", "-o", "json", *flags, cwd=stage.repo.work_tree)
+        assert "hunter" not in plan.stdout
+        return plan.json()["clusters"][0]
+
+    stage.repo.push(dormant_reader(stage) | beside(stage, "first", "hunter-1"))
+    stage.sync()
+    assert planned()["action"] == "none"
+    stage.repo.push(beside(stage, "second", "hunter-2"))
+    for flags in ((), ("--live", "--base", "HEAD~1")):
+        assert planned(*flags)["reasons"] == ["ConfigMap rules changes", "Secret db changes"]
+        assert "-first\n+second\n" in planned(*flags)["diff"]
