@@ -6,7 +6,7 @@ import json
 import pytest
 
 from harness.program import flinksync
-from harness.reads import config_map, secret
+from harness.reads import config_map, secret, template
 from harness.work_tree import WorkTree
 
 SQL_IN_A_CONFIG_MAP = """\
@@ -210,18 +210,13 @@ def test_opting_out_restarts_the_job_once(tree):
     assert action(tree) == "none"
 
 
-def template(text):
-    header = {"apiVersion": "flinksync.dev/v1", "kind": "FlinkTemplate", "spec": {}}
-    return header | {"metadata": {"name": "extras"}, "manifests": [config_map("shop", a=text)]}
-
-
 def test_a_change_to_a_templates_object_is_an_upgrade_if_the_pods_read_it(tree):
     tree.commit(
         orders=cluster(template="extras", **RULES_VOLUME),
         other=cluster("other", template="extras"),
-        template=template("old"),
+        template=template(config_map("shop", a="old")),
     )
-    tree.write(template=template("new"))
+    tree.write(template=template(config_map("shop", a="new")))
     planned = tree.clusters()
     assert (planned["orders"]["action"], planned["other"]["action"]) == ("upgrade", "update")
     assert planned["orders"]["diff"].count("new") == 1

@@ -7,7 +7,7 @@ import pytest
 
 from harness.ledger import Ledger
 from harness.program import BINARY, flinksync
-from harness.reads import config_map, secret
+from harness.reads import config_map, secret, template
 from harness.suspended import suspended
 from harness.waiting import stays
 from test_graph import first_release  # noqa: F401
@@ -150,13 +150,9 @@ def test_placeholders_in_git_are_never_copied_over_what_another_tool_provides(st
 
 
 def test_a_templates_immutable_objects_can_be_edited(stage):
-    def template(tag, word):
-        manifests = [each | {"immutable": True} for each in beside(stage, tag, word).values()]
-        header = {"apiVersion": "flinksync.dev/v1", "kind": "FlinkTemplate"}
-        return header | {"metadata": {"name": "extras"}, "spec": {}, "manifests": manifests}
-
     for tag, word in (("first", "hunter-1"), ("second", "hunter-2")):
-        files = dormant_reader(stage, template="extras") | {"template.yaml": template(tag, word)}
+        frozen = [each | {"immutable": True} for each in beside(stage, tag, word).values()]
+        files = dormant_reader(stage, template="extras") | {"template.yaml": template(*frozen)}
         stage.repo.push(files)
         stage.sync()
         wait_for_copies(stage, tag, word)
@@ -177,40 +173,6 @@ def test_a_config_map_of_a_mebibyte_stays_out_of_the_record(stage):
     assert len(json.dumps(stage.kube.get("flinkclusters", "orders")["status"])) < 10_000
 
 
-@pytest.mark.slow
-def test_an_agent_after_the_first_release_restarts_nothing_and_sees_the_next_edit(
-    stage,
-    first_release,  # noqa: F811
-):
-    ledger, agent = reader(stage, upgrade={"preflight": False}), stage.agent
-    del ledger.spec["job"]["expandVariables"]
-    ledger.new_version()
-    files = beside(stage, "first", "hunter-1")
-    create(stage, *files.values())
-    stage.repo.push(files)
-    agent.binary = first_release
-    ledger.start()
-    ledger.expect_at_rest()
-    before = ledger.pods(), ledger.flink.job_id(), len(ledger.history())
-
-    agent.stop()
-    agent.binary = BINARY
-    agent.start()
-    wait_for_copies(stage, "first", "hunter-1")
-    stays("the pods are the same", lambda: ledger.pods() == before[0], 6)
-    assert before == (ledger.pods(), ledger.flink.job_id(), len(ledger.history()))
-    assert not ledger.record().get("drift")
-
-    ledger.expect_green(stage.repo.push(beside(stage, "second", "hunter-1")))
-    ledger.expect_progress()
-    assert ledger.flink.job_id() != before[1]
-    wait_for_copies(stage, "second", "hunter-1")
-    (pod,) = ledger.kube.all("pods", ledger.selector("taskmanager"))
-    mounted = next(each for each in pod["spec"]["volumes"] if each["name"] == "rules")
-    assert mounted["configMap"]["name"] in copies(stage, "configmaps")
-    assert stage.kube.get("configmaps", "rules")["data"] == {"TAG": "first"}
-
-
 def test_a_plan_compares_with_what_runs(stage):
     def planned(*flags):
         plan = flinksync("plan", "-o", "json", *flags, cwd=stage.repo.work_tree)
@@ -224,3 +186,46 @@ def test_a_plan_compares_with_what_runs(stage):
     for flags in ((), ("--live", "--base", "HEAD~1")):
         assert planned(*flags)["reasons"] == ["ConfigMap rules changes", "Secret db changes"]
         assert "-first\n+second\n" in planned(*flags)["diff"]
+
+
+@pytest.mark.slow
+def test_an_agent_after_the_first_release_restarts_nothing_and_sees_the_next_edit(
+    stage,
+    first_release,  # noqa: F811
+):
+    def extras(text):
+        return {"template.yaml": template(config_map(stage.name, "extra", TEXT=text))}
+
+    def copied():
+        return sorted(text for each in copies(stage, "configmaps").values() for text in each.values())
+
+    ledger, agent = reader(stage, template="extras", upgrade={"preflight": False}), stage.agent
+    del ledger.spec["job"]["expandVariables"]
+    ledger.spec["podTemplate"]["spec"]["containers"][0]["envFrom"] = [
+        {"configMapRef": {"name": "extra"}}
+    ]
+    ledger.new_version()
+    create(stage, config_map(stage.name, TAG="first"), secret(stage.name, word="hunter-real"))
+    stage.repo.push(beside(stage, "first", "CHANGE-ME") | extras("old"))
+    agent.binary = first_release
+    ledger.start()
+    ledger.expect_at_rest()
+    before = ledger.pods(), ledger.flink.job_id(), len(ledger.history())
+
+    agent.stop()
+    agent.binary = BINARY
+    agent.start()
+    stage.wait_for("the copies", lambda: copied() == ["first", "old"])
+    stays("the pods are the same", lambda: ledger.pods() == before[0], 6)
+    assert before == (ledger.pods(), ledger.flink.job_id(), len(ledger.history()))
+    assert not ledger.record().get("drift")
+
+    edit = stage.repo.push(beside(stage, "second", "CHANGE-ME") | extras("new"))
+    stage.wait_for("the next release", lambda: len(ledger.releases()) == 2)
+    assert stage.kube.get("configmaps", "extra")["data"] == {"TEXT": "old"}
+    ledger.expect_green(edit)
+    ledger.expect_progress()
+    assert ledger.flink.job_id() != before[1]
+    assert (copied(), copies(stage, "secrets")) == (["new", "second"], {})
+    assert stage.kube.get("configmaps", "extra")["data"] == {"TEXT": "new"}
+    assert stage.kube.get("configmaps", "rules")["data"] == {"TAG": "first"}
