@@ -43,7 +43,7 @@ static void add_entries(struct arena *arena, struct node *content, const char *f
     if (entries != NULL && entries->kind != NODE_MAP && entries->kind != NODE_NULL) {
         map_set(arena, content, field, tree_clone(arena, entries));
     }
-    for (size_t i = 0; i < map_count(entries); i++) {
+    for (size_t i = 0; entries != NULL && i < map_count(entries); i++) {
         struct node *value = tree_clone(arena, entries->entries[i].value);
         if (node_is_scalar(value)) {
             const char *text = text_or(scalar_text(value), "");

@@ -197,9 +197,11 @@ def test_an_agent_after_the_first_release_restarts_nothing_and_sees_the_next_edi
         return {"template.yaml": template(config_map(stage.name, "extra", TEXT=text))}
 
     def copied():
-        return sorted(text for each in copies(stage, "configmaps").values() for text in each.values())
+        return sorted(
+            text for each in copies(stage, "configmaps").values() for text in each.values()
+        )
 
-    ledger, agent = reader(stage, template="extras", upgrade={"preflight": False}), stage.agent
+    ledger, agent = reader(stage, template="extras"), stage.agent
     del ledger.spec["job"]["expandVariables"]
     ledger.spec["podTemplate"]["spec"]["containers"][0]["envFrom"] = [
         {"configMapRef": {"name": "extra"}}
