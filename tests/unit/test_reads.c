@@ -21,8 +21,8 @@
 static const struct cluster_spec *beside(struct arena *arena, struct catalog_memo *memo,
                                          const char *text)
 {
-    struct source_file files[] = {{"orders.yaml", ORDERS, strlen(ORDERS), NULL},
-                                  {"beside.yaml", text, strlen(text), NULL}};
+    struct source_file files[] = {{"orders.yaml", ORDERS, .size = strlen(ORDERS)},
+                                  {"beside.yaml", text, .size = strlen(text)}};
     struct catalog_options options = {.memo = memo};
     struct catalog catalog = catalog_load(arena, files, ARRAY_LENGTH(files), &options);
     assert_non_null(catalog.clusters[0].spec);
