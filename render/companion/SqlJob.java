@@ -42,6 +42,10 @@ final class SqlJob {
                         isBatch ? "inBatchMode" : "inStreamingMode"));
         settings = call(call(tables, "getConfig"), "getConfiguration");
         catalogs = new Catalogs(tables, isTrial);
+        // Only this loader learns of ADD JAR and USING JAR, whose classes the graph is made with.
+        ClassLoader loader = call(Reflect.get(tables, "resourceManager"), "getUserClassLoader");
+        Reflect.set(environment, "userClassloader", loader);
+        Thread.currentThread().setContextClassLoader(loader);
     }
 
     void run() {

@@ -39,6 +39,7 @@ public final class SqlRunner {
         boolean isTrial = words.get(0).equals("try");
         String path = words.get(2);
         ClassLoader loader = SqlRunner.class.getClassLoader();
+        Thread.currentThread().setContextClassLoader(loader);
         Configuration configuration = Configuration.fromMap(Map.of("execution.target", "local",
                 "execution.attached", "true", "parallelism.default", "1", "rest.bind-port", "0",
                 "restart-strategy.type", "none", "execution.checkpointing.interval", "200ms"));
