@@ -196,6 +196,17 @@ void desired_statuses_of_fleet(struct desired_statuses *desired, const struct su
     want(desired, head->commit,
          (struct commit_status){desired->context, states[verdict.kind], verdict.message},
          is_tentative ? POST_TENTATIVE : POST_ALWAYS, now);
+
+    /* Their records know nothing of this commit yet. */
+    size_t held_count = 0;
+    for (size_t i = 0; i < survey->count; i++) {
+        const struct standing *cluster = &survey->clusters[i];
+        if (cluster->lacks_objects && ++held_count <= MAX_INVALID_CLUSTERS) {
+            struct commit_status status = {cluster_context(&arena, desired, cluster->id),
+                                           STATUS_RED, cluster->verdict.message};
+            want(desired, head->commit, status, POST_ALWAYS, now);
+        }
+    }
 }
 
 struct commit_status desired_statuses_drift(struct arena *arena, const struct fleet *fleet)
@@ -219,6 +230,15 @@ struct commit_status desired_statuses_drift(struct arena *arena, const struct fl
             first_text = text;
         }
     }
+    const struct object_report *objects = fleet_objects(fleet);
+    for (size_t i = 0; i < objects->count; i++) {
+        const struct object_status *object = &objects->items[i];
+        if (object->state == OBJECT_DRIFTED && count++ == 0) {
+            first_label = text_or(object->namespace, "cluster-wide");
+            first_text = text_or(drift_summary(arena, &object->findings), "an object has drifted");
+        }
+    }
+    is_complete = is_complete && !objects->is_pending;
     if (count == 0) {
         return (struct commit_status){NULL, is_complete ? STATUS_GREEN : STATUS_NONE, "No drift"};
     }

@@ -16,6 +16,15 @@ static const char *summary_of(struct arena *arena, const struct drift_report *re
         report->unchecked_count == 0
             ? ""
             : arena_printf(arena, "; %zu could not be checked in full", report->unchecked_count);
+    if (report->unchecked_object_count > 0) {
+        gaps = arena_printf(arena, "%s; %s could not be checked", gaps,
+                            text_of_count(arena, report->unchecked_object_count, "object"));
+    }
+    if (report->drifted_object_count > 0) {
+        return arena_printf(arena, "Drift in %zu of %s, and in %s beside them%s",
+                            report->drifted_count, all,
+                            text_of_count(arena, report->drifted_object_count, "object"), gaps);
+    }
     if (report->drifted_count == 0) {
         return arena_printf(arena, "No drift in %s%s", all, gaps);
     }
@@ -64,6 +73,13 @@ static struct texts notes_of(struct arena *arena, const struct drift_report *rep
                          cluster->label);
         }
     }
+    for (size_t i = 0; i < report->objects.count; i++) {
+        const struct object_status *object = &report->objects.items[i];
+        if (object->state != OBJECT_IN_SYNC && object->state != OBJECT_DRIFTED) {
+            texts_printf(arena, &notes, "%s: %s", object_label(arena, object),
+                         text_or(object->message, "not as in Git yet, which is no drift"));
+        }
+    }
     return notes;
 }
 
@@ -75,14 +91,29 @@ static void print_value(const char *title, enum style style, const char *text)
     output_text(stdout, STYLE_PLAIN, "\n");
 }
 
-static void print_cluster(const struct cluster_drift *cluster)
+static const char *group_of(struct arena *arena, const struct object_status *object)
+{
+    return text_is_empty(object->namespace)
+               ? "objects without a namespace"
+               : arena_printf(arena, "objects in %s", object->namespace);
+}
+
+static bool has_drift(const struct drift_report *report)
+{
+    return report->drifted_count + report->drifted_object_count > 0;
+}
+
+static void print_findings(const char *label, const struct drift_findings *findings)
 {
     SCOPED_ARENA(scratch);
     const char *last_object = NULL;
-    output_printf(stdout, STYLE_STRONG, "%s", cluster->label);
+    if (findings->count == 0) {
+        return;
+    }
+    output_printf(stdout, STYLE_STRONG, "%s", label);
     output_text(stdout, STYLE_PLAIN, "\n");
-    for (size_t i = 0; i < cluster->findings.count; i++) {
-        const struct drift_finding *finding = &cluster->findings.items[i];
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct drift_finding *finding = &findings->items[i];
         const char *object = output_one_line(&scratch, object_of(&scratch, finding));
         if (finding->kind == DRIFT_MISSING) {
             output_printf(stdout, STYLE_PLAIN, "  %s is missing\n", object);
@@ -105,24 +136,25 @@ void drift_report_print(const struct drift_report *report)
 {
     SCOPED_ARENA(scratch);
     for (size_t i = 0; i < report->count; i++) {
-        if (report->clusters[i].findings.count > 0) {
-            print_cluster(&report->clusters[i]);
-        }
+        print_findings(report->clusters[i].label, &report->clusters[i].findings);
+    }
+    for (size_t i = 0; i < report->objects.count; i++) {
+        const struct object_status *object = &report->objects.items[i];
+        print_findings(group_of(&scratch, object), &object->findings);
     }
     struct texts notes = notes_of(&scratch, report);
     for (size_t i = 0; i < notes.count; i++) {
         output_printf(stdout, STYLE_PLAIN, "note: %s\n", output_one_line(&scratch, notes.items[i]));
     }
-    output_printf(stdout, report->drifted_count > 0 ? STYLE_BAD : STYLE_STRONG, "%s.",
+    output_printf(stdout, has_drift(report) ? STYLE_BAD : STYLE_STRONG, "%s.",
                   summary_of(&scratch, report));
     output_text(stdout, STYLE_PLAIN, "\n");
 }
 
-static void add_row(struct columns *table, const struct cluster_drift *cluster,
-                    const struct drift_finding *finding)
+static void add_row(struct columns *table, const char *label, const struct drift_finding *finding)
 {
     columns_add_row(table);
-    columns_add(table, STYLE_PLAIN, cluster->label);
+    columns_add(table, STYLE_PLAIN, label);
     columns_add(table, STYLE_PLAIN, object_of(table->arena, finding));
     columns_add_code(table, finding->field);
     columns_add_code(table, finding->expected);
@@ -143,7 +175,13 @@ const char *drift_report_markdown(struct arena *arena, const struct drift_report
     for (size_t i = 0; i < report->count; i++) {
         const struct cluster_drift *cluster = &report->clusters[i];
         for (size_t each = 0; each < cluster->findings.count; each++) {
-            add_row(&table, cluster, &cluster->findings.items[each]);
+            add_row(&table, cluster->label, &cluster->findings.items[each]);
+        }
+    }
+    for (size_t i = 0; i < report->objects.count; i++) {
+        const struct object_status *object = &report->objects.items[i];
+        for (size_t each = 0; each < object->findings.count; each++) {
+            add_row(&table, group_of(&scratch, object), &object->findings.items[each]);
         }
     }
     size_t shown = 0;
@@ -170,12 +208,17 @@ static struct node *finding_json(struct arena *arena, const struct drift_finding
     return map;
 }
 
+static struct node *findings_json(struct arena *arena, const struct drift_findings *findings)
+{
+    struct node *list = node_list(arena);
+    for (size_t i = 0; i < findings->count; i++) {
+        list_add(arena, list, finding_json(arena, &findings->items[i]));
+    }
+    return list;
+}
+
 static struct node *cluster_json(struct arena *arena, const struct cluster_drift *cluster)
 {
-    struct node *findings = node_list(arena);
-    for (size_t i = 0; i < cluster->findings.count; i++) {
-        list_add(arena, findings, finding_json(arena, &cluster->findings.items[i]));
-    }
     struct node *map = cluster_id_json(arena, cluster->id);
     map_set_bool(arena, map, "drifted", cluster->findings.count > 0);
     map_set_bool(arena, map, "deployed", cluster->is_deployed);
@@ -183,7 +226,7 @@ static struct node *cluster_json(struct arena *arena, const struct cluster_drift
     map_set_bool(arena, map, "held", cluster->is_held);
     map_set_string(arena, map, "policy", cluster->policy == DRIFT_HEAL ? "heal" : "report");
     map_set_string(arena, map, "unchecked", cluster->unchecked);
-    map_set(arena, map, "findings", findings);
+    map_set(arena, map, "findings", findings_json(arena, &cluster->findings));
     return map;
 }
 
@@ -193,9 +236,17 @@ struct node *drift_report_json(struct arena *arena, const struct drift_report *r
     for (size_t i = 0; i < report->count; i++) {
         list_add(arena, clusters, cluster_json(arena, &report->clusters[i]));
     }
+    struct node *objects = node_list(arena);
+    for (size_t i = 0; i < report->objects.count; i++) {
+        const struct object_status *status = &report->objects.items[i];
+        struct node *object = object_status_json(arena, status);
+        map_set(arena, object, "findings", findings_json(arena, &status->findings));
+        list_add(arena, objects, object);
+    }
     struct node *map = node_map(arena);
     map_set_string(arena, map, "summary", summary_of(arena, report));
-    map_set_bool(arena, map, "drifted", report->drifted_count > 0);
+    map_set_bool(arena, map, "drifted", has_drift(report));
     map_set(arena, map, "clusters", clusters);
+    map_set(arena, map, "objects", objects);
     return map;
 }

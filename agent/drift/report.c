@@ -8,6 +8,7 @@
 #include "sync/io/task.h"
 #include "sync/live/world.h"
 #include "sync/model/record_codec.h"
+#include "sync/objects/pass.h"
 
 enum {
     CLUSTERS_AT_ONCE = 16,
@@ -130,6 +131,35 @@ static struct cache *list_objects(struct arena *arena, struct kube *kube,
     return cache != NULL ? cache : listed_cache(kube, namespaces, error);
 }
 
+static bool add_objects(struct arena *arena, struct kube *kube, const struct catalog *catalog,
+                        struct drift_report *report, struct error *error)
+{
+    struct object_report all = {0};
+    bool has_any = false;
+    for (size_t i = 0; i < catalog->object_count; i++) {
+        has_any = has_any || catalog->objects[i].is_managed;
+    }
+    if (has_any &&
+        !objects_inspect(arena, (struct object_options){.kube = kube}, catalog, &all, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < all.count; i++) {
+        struct object_status status = all.items[i];
+        if (status.scope != NULL || !(status.is_in_inventory || status.state == OBJECT_FOREIGN)) {
+            continue;
+        }
+        /* Against a manifest that has not been applied, a finding may be just what is new in it. */
+        status.findings.count = status.state == OBJECT_DRIFTED ? status.findings.count : 0;
+        if (status.state == OBJECT_RETRYING || status.state == OBJECT_FAILED) {
+            status.state = OBJECT_UNCHECKED;
+        }
+        report->drifted_object_count += status.state == OBJECT_DRIFTED;
+        report->unchecked_object_count += status.state == OBJECT_UNCHECKED;
+        *ARENA_PUSH(arena, report->objects.items, report->objects.count) = status;
+    }
+    return true;
+}
+
 bool drift_report_make(struct arena *arena, struct kube *kube, const struct catalog *catalog,
                        struct drift_report *out, struct error *error)
 {
@@ -154,5 +184,6 @@ bool drift_report_make(struct arena *arena, struct kube *kube, const struct cata
         out->drifted_count += out->clusters[i].findings.count > 0;
         out->unchecked_count += out->clusters[i].unchecked != NULL;
     }
-    return !task_cancelled() || error_set(error, "interrupted");
+    return add_objects(arena, kube, catalog, out, error) &&
+           (!task_cancelled() || error_set(error, "interrupted"));
 }

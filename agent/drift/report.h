@@ -3,6 +3,7 @@
 
 #include "render/catalog/catalog.h"
 #include "sync/kube/client.h"
+#include "sync/model/objects.h"
 #include "sync/model/record.h"
 
 struct cluster_drift {
@@ -21,6 +22,9 @@ struct drift_report {
     size_t count;
     size_t drifted_count;
     size_t unchecked_count;
+    struct object_report objects; /* beside the specs: those applied, and those left alone */
+    size_t drifted_object_count;
+    size_t unchecked_object_count;
 };
 
 /* Needs a task. The report borrows the catalog's names. */

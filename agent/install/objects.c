@@ -105,6 +105,9 @@ static void add_rights(struct builder *builder)
           lease_rules);
 
     struct node *rules = read_template(arena, "rules.yaml");
+    const struct node *optional = read_template(arena, "optional-rules.yaml");
+    list_add(arena, rules, wanted->manages_secrets ? map_get(optional, "secrets") : NULL);
+    list_add(arena, rules, wanted->manages_namespaces ? map_get(optional, "namespaces") : NULL);
     if (wanted->managed.count == 0) {
         grant(builder, NULL, builder->name, rules);
     }

@@ -15,6 +15,8 @@ struct installation {
     bool makes_namespace;
     const char *lease_namespace;
     struct texts managed; /* the namespaces of its clusters; none: all */
+    bool manages_secrets;
+    bool manages_namespaces;
     const char *image;
     int replicas;
     struct texts arguments; /* of `flinksync run` */

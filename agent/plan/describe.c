@@ -159,6 +159,26 @@ static void warn_of_downtime(struct arena *arena, struct planned_cluster *cluste
     }
 }
 
+/* Only Flink's planner knows what an edit does to the state, so no plan can be sure of it. */
+static void remark_on_sql(struct arena *arena, struct planned_cluster *cluster)
+{
+    const struct cluster_spec *from = cluster->change.from;
+    const struct cluster_spec *to = cluster->change.to;
+    if (from == NULL || to == NULL || to->job.sql == NULL || !spec_is_stateful(to) ||
+        (text_equal(from->job.sql, to->job.sql) && from->flink_version == to->flink_version)) {
+        return;
+    }
+    if (to->job.allow_non_restored_state) {
+        texts_printf(arena, &cluster->warnings,
+                     "job.allowNonRestoredState is on, so each part of the SQL whose state no "
+                     "longer fits starts empty");
+    } else {
+        texts_printf(arena, &cluster->assumptions,
+                     "the parts of the SQL that keep state stay as they are; the agent refuses "
+                     "the change if they do not");
+    }
+}
+
 static void list_assumptions(struct arena *arena, struct planned_cluster *cluster)
 {
     const struct cluster_spec *from = cluster->change.from;
@@ -214,5 +234,6 @@ void describe_cluster(struct arena *arena, struct planned_cluster *cluster,
     if (cluster->wait_reason == NULL && cluster->change.action != ACTION_REFUSED) {
         describe_capacity(cluster);
         warn_of_downtime(arena, cluster);
+        remark_on_sql(arena, cluster);
     }
 }

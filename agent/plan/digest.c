@@ -59,6 +59,9 @@ const char *digest_basis(const struct plan *plan)
 
 const char *digest_field(struct arena *arena, const struct spec_change *change)
 {
+    if (text_equal(change->from, change->to) && change->read != NULL) {
+        return arena_printf(arena, "%s changes", change->field);
+    }
     if (text_equal(change->from, change->to) && text_contains(change->to, MASK)) {
         return arena_printf(arena, "%s changes in a value that is masked", change->field);
     }
@@ -238,7 +241,11 @@ const char *plan_summary(struct arena *arena, const struct plan *plan)
     if (held > 0) {
         texts_printf(arena, &parts, "%zu held back", held);
     }
-    const char *actions = parts.count > 0 ? texts_join(arena, parts, ", ") : "no cluster changes";
+    if (parts.count == 0) {
+        texts_add(arena, &parts, "no cluster changes");
+    }
+    digest_count_objects(arena, plan, &parts);
+    const char *actions = texts_join(arena, parts, ", ");
     if (losses == 0) {
         return actions;
     }

@@ -49,3 +49,9 @@ void describe_cluster(struct arena *arena, struct planned_cluster *cluster,
 /* Its steps, and what becomes of the state. */
 void describe_course(struct arena *arena, struct planned_cluster *cluster,
                      const struct record *record);
+
+/* The objects beside the specs: their part of a plan, their table, and their part of its summary.
+ */
+void plan_add_objects(struct arena *arena, struct plan *plan, const struct plan_request *request);
+struct columns digest_objects(struct arena *arena, const struct plan *plan);
+void digest_count_objects(struct arena *arena, const struct plan *plan, struct texts *parts);

@@ -59,6 +59,18 @@ static struct node *cluster_json(struct arena *arena, const struct planned_clust
     return map;
 }
 
+static struct node *objects_json(struct arena *arena, const struct plan *plan)
+{
+    struct node *list = node_list(arena);
+    for (size_t i = 0; i < plan->object_count; i++) {
+        struct node *map = object_status_json(arena, &plan->objects[i].status);
+        map_set_string(arena, map, "file", plan->objects[i].file);
+        map_set_string(arena, map, "diff", plan->objects[i].diff);
+        list_add(arena, list, map);
+    }
+    return list;
+}
+
 struct node *plan_json(struct arena *arena, const struct plan *plan)
 {
     struct node *clusters = node_list(arena);
@@ -70,6 +82,7 @@ struct node *plan_json(struct arena *arena, const struct plan *plan)
     map_set_bool(arena, map, "acceptable", plan_is_acceptable(plan));
     map_set_bool(arena, map, "live", plan->is_live);
     map_set(arena, map, "clusters", clusters);
+    map_set(arena, map, "objects", objects_json(arena, plan));
     map_set(arena, map, "errors", json_of_texts(arena, plan->errors));
     map_set(arena, map, "warnings", json_of_texts(arena, plan->warnings));
     map_set(arena, map, "notes", json_of_texts(arena, plan->notes));

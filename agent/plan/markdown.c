@@ -65,14 +65,13 @@ static void add_heading(struct comment *comment)
                   plan_summary(comment->arena, comment->plan));
 }
 
-static void add_table(struct comment *comment)
+static void add_table(struct comment *comment, struct columns table, const char *noun)
 {
-    struct columns table = comment->digest.table;
     size_t rows = table.row_count - 1; /* without the titles */
     size_t shown = 0;
     table.row_count = 1 + MIN(rows, MAX_ROWS);
     buffer_printf(comment->text, "%s\n", columns_markdown(&table, room_left(comment) / 2, &shown));
-    leave_out(comment, rows - shown, "table row");
+    leave_out(comment, rows - shown, noun);
 }
 
 /* `items` are Markdown already, and each starts with a sign or a word of our own. */
@@ -229,6 +228,25 @@ static void add_details(struct comment *comment)
     }
 }
 
+static void add_object_diffs(struct comment *comment)
+{
+    SCOPED_BUFFER(body);
+    size_t without_diff = 0;
+    for (size_t i = 0; i < comment->plan->object_count; i++) {
+        const char *diff = comment->plan->objects[i].diff;
+        const char *block = text_is_empty(diff) ? "" : markdown_block(comment->arena, "diff", diff);
+        if (body.length + strlen(block) + ROOM_FOR_FOLD <= room_left(comment)) {
+            buffer_add(&body, block);
+        } else {
+            without_diff += !text_is_empty(diff);
+        }
+    }
+    if (body.length > 0) {
+        buffer_add(comment->text, markdown_fold(comment->arena, "Objects", buffer_text(&body)));
+    }
+    leave_out(comment, without_diff, "object diff");
+}
+
 static void add_footer(struct comment *comment)
 {
     const struct plan *plan = comment->plan;
@@ -262,13 +280,17 @@ const char *plan_markdown(struct arena *arena, const struct plan *plan, size_t l
         comment.digest = digest_of(&scratch, plan, true);
     }
     add_heading(&comment);
-    add_table(&comment);
+    add_table(&comment, comment.digest.table, "table row");
     bool lacks_rows = comment.left_out.count > 0;
     add_lists(&comment);
+    if (plan->object_count > 0) {
+        add_table(&comment, digest_objects(&scratch, plan), "object");
+    }
     if (is_crowded || lacks_rows) {
         add_roll_call(&comment);
     }
     add_details(&comment);
+    add_object_diffs(&comment);
     add_footer(&comment);
     return buffer_copy_to(&text, arena);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/plan/digest.h"
+#include "agent/plan/reads.h"
 #include "render/base/table.h"
 
 /* What each source knows of one cluster. Any of the three may be NULL. */
@@ -193,7 +194,8 @@ static struct planned_cluster plan_cluster(struct planner *planner, const struct
     struct change_request request = {
         .id = subject->id,
         .record = record,
-        .goal = peer.spec,
+        .goal = plan_goal_of(arena, record, subject->base != NULL ? subject->base->spec : NULL,
+                             peer.spec),
         .is_held = record->held,
         .blockage = record->phase == PHASE_BLOCKED ? BLOCKS_STATEFUL : BLOCKS_NOTHING,
     };
@@ -217,6 +219,7 @@ static struct planned_cluster plan_cluster(struct planner *planner, const struct
         change->reasons.items[0] = "its spec is valid again";
     }
     describe_cluster(arena, &cluster, record, planner->request->is_live);
+    plan_note_reads(arena, &planner->plan, planner->request, &cluster, peer.spec);
     if (is_unknown && spec_is_stateful(change->to)) {
         cluster.state = "kept, if it had any";
     }
@@ -292,6 +295,7 @@ struct plan plan_make(struct arena *arena, const struct plan_request *request)
         plan->clusters[i] = plan_cluster(&planner, planner.subjects[i]);
     }
     note_waves(&planner);
+    plan_add_objects(arena, plan, request);
     collect_diagnostics(&planner);
     return *plan;
 }
@@ -300,6 +304,11 @@ bool plan_is_acceptable(const struct plan *plan)
 {
     for (size_t i = 0; i < plan->cluster_count; i++) {
         if (plan->clusters[i].change.action == ACTION_REFUSED) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < plan->object_count; i++) {
+        if (plan->objects[i].status.state == OBJECT_FAILED) {
             return false;
         }
     }
@@ -313,5 +322,5 @@ bool plan_is_empty(const struct plan *plan)
             return false;
         }
     }
-    return plan->errors.count == 0 && plan->warnings.count == 0;
+    return plan->object_count == 0 && plan->errors.count == 0 && plan->warnings.count == 0;
 }

@@ -7,6 +7,7 @@
 #include "render/base/text.h"
 #include "render/catalog/catalog.h"
 #include "sync/decide/change/change.h"
+#include "sync/model/objects.h"
 
 /*
  * With `base` alone the plan is made from Git, and with `is_live` alone from the records.
@@ -18,6 +19,7 @@ struct plan_request {
     bool is_live;
     const struct live_cluster *live; /* one that is not in `head` counts as deleted */
     size_t live_count;
+    const struct object_report *objects; /* as they are live, or NULL; without a base, at `head` */
     int max_deletes;
     int max_concurrent_upgrades;
 };
@@ -59,9 +61,19 @@ struct planned_cluster {
     struct texts assumptions;
 };
 
+/* An object beside the specs that changes, or that is left alone. */
+struct planned_object {
+    struct object_status status;
+    const char *label;
+    const char *file; /* NULL if it has left Git */
+    const char *diff; /* masked; empty for a Secret */
+};
+
 struct plan {
     struct planned_cluster *clusters; /* all of them, by namespace and then name */
     size_t cluster_count;
+    struct planned_object *objects;
+    size_t object_count;
     bool is_live;
     struct texts errors;   /* in the head's files */
     struct texts warnings; /* about the files, if the base did not have them */
@@ -73,7 +85,7 @@ struct plan plan_make(struct arena *arena, const struct plan_request *request);
 /* False if anything is invalid or refused. */
 bool plan_is_acceptable(const struct plan *plan);
 
-/* True if no cluster changes and there is nothing to tell. */
+/* True if no cluster or object changes and there is nothing to tell. */
 bool plan_is_empty(const struct plan *plan);
 
 /* A plan for people and for programs. Secrets are masked, and text from a spec stays text. */

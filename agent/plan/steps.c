@@ -5,6 +5,7 @@
 #include "render/mask/mask.h"
 
 #define PREFLIGHT "Preflight: check jar, state, storage and slots; this runs main() once more"
+#define SQL_PREFLIGHT "Preflight: check SQL, state, storage and slots"
 
 static const struct {
     enum state_effect effect;
@@ -128,6 +129,10 @@ static const char *step_words(struct arena *arena, const struct change *change,
         [DO_TRY_MAIN] = "Start the new cluster and try the job's main() on it",
         [DO_REMOVE_OLD_PODS] = "Remove the old pods",
     };
+    if ((step == DO_PREFLIGHT || step == DO_TRIAL) && change->to->job.sql != NULL) {
+        return step == DO_TRIAL ? SQL_PREFLIGHT ", if there is room for one more pod"
+                                : SQL_PREFLIGHT;
+    }
     size_t difference = (size_t)abs(change->replicas - change->from_replicas);
     switch (step) {
     case DO_ADD_TASK_MANAGERS:

@@ -73,6 +73,20 @@ static void print_details(const struct planned_cluster *cluster, bool with_diff)
     output_text(stdout, STYLE_PLAIN, "\n");
 }
 
+static void print_objects(const struct plan *plan, bool with_diff)
+{
+    SCOPED_ARENA(scratch);
+    if (plan->object_count == 0) {
+        return;
+    }
+    struct columns table = digest_objects(&scratch, plan);
+    columns_print(&table, stdout);
+    for (size_t i = 0; with_diff && i < plan->object_count; i++) {
+        print_diff(plan->objects[i].diff);
+    }
+    output_text(stdout, STYLE_PLAIN, "\n");
+}
+
 void plan_print(const struct plan *plan, bool with_diff)
 {
     SCOPED_ARENA(scratch);
@@ -84,6 +98,7 @@ void plan_print(const struct plan *plan, bool with_diff)
     for (size_t i = 0; i < digest.changed_count; i++) {
         print_details(digest.changed[i], with_diff);
     }
+    print_objects(plan, with_diff);
     print_lines(STYLE_BAD, "error: ", &plan->errors);
     print_remarks(STYLE_BUSY, "warning: ", &digest.warnings);
     print_lines(STYLE_BUSY, "warning: ", &plan->warnings);

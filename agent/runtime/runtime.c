@@ -26,15 +26,21 @@ static void on_record_changed(void *context, struct member *member)
         site_record_changed(runtime->site, member);
     }
     state_ref_nudge(runtime->state_ref);
+    object_reconciler_nudge(runtime->objects, driver_cluster(member_driver(member)).namespace);
+}
+
+static void on_verdict_changed(void *context)
+{
+    struct runtime *runtime = context;
+    if (is_reporting(runtime)) {
+        reporter_nudge(runtime->reporter);
+    }
 }
 
 static void on_stepped(void *context, struct member *member)
 {
     (void)member;
-    struct runtime *runtime = context;
-    if (is_reporting(runtime)) {
-        reporter_nudge(runtime->reporter);
-    }
+    on_verdict_changed(context);
 }
 
 /* A standby hears of every step of the leader's, and has no use for a fetch after each. */
@@ -52,6 +58,7 @@ static void on_lead_changed(void *context)
 {
     struct runtime *runtime = context;
     state_ref_forget(runtime->state_ref);
+    object_reconciler_forget(runtime->objects);
     if (runtime->reporter != NULL) {
         runtime->lease_lost = true;
         reporter_silence(runtime->reporter);
@@ -123,6 +130,8 @@ static bool start_engine(struct runtime *runtime, struct error *error)
     runtime->engine = engine_start(runtime->kube, options, listener, error);
     if (runtime->engine != NULL) {
         state_ref_start(runtime->state_ref, runtime->engine);
+        runtime->objects = object_reconciler_start(runtime->kube, runtime->engine, options,
+                                                   on_verdict_changed, runtime);
         return true;
     }
     /* The next try reads the kubeconfig again, in case it has been put right. */
@@ -296,9 +305,9 @@ static void offer(struct runtime *runtime)
         }
     }
     if (head->problem == NULL) {
-        fleet_offer(engine_fleet(runtime->engine),
-                    mirror_scope(&arena, &runtime->options.mirror, head->branch), head->commit,
-                    &head->catalog);
+        const char *scope = mirror_scope(&arena, &runtime->options.mirror, head->branch);
+        fleet_offer(engine_fleet(runtime->engine), scope, head->commit, &head->catalog);
+        object_reconciler_offer(runtime->objects, scope, head->commit, &head->catalog);
     }
 }
 
@@ -369,6 +378,9 @@ void runtime_close(struct runtime *runtime)
     struct reporter *reporter = runtime->reporter;
     runtime->reporter = NULL;
     reporter_stop(reporter);
+    struct object_reconciler *objects = runtime->objects;
+    runtime->objects = NULL;
+    object_reconciler_stop(objects);
     struct engine *engine = runtime->engine;
     runtime->engine = NULL;
     state_ref_stop(runtime->state_ref);

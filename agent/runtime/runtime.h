@@ -10,7 +10,7 @@
 #include "agent/state_ref/state_ref.h"
 #include "agent/web/site.h"
 #include "sync/io/task.h"
-#include "sync/live/engine.h"
+#include "sync/objects/reconciler.h"
 
 struct runtime_options {
     struct mirror mirror;
@@ -26,10 +26,11 @@ struct runtime_options {
 struct runtime {
     struct runtime_options options;
     struct kube *kube;
-    struct engine *engine;       /* NULL until it is connected */
-    struct reporter *reporter;   /* NULL unless there is a forge and the engine leads */
-    struct state_ref *state_ref; /* NULL unless one is named */
-    struct site *site;           /* the owner may start one; the runtime stops it */
+    struct engine *engine;             /* NULL until it is connected */
+    struct object_reconciler *objects; /* likewise */
+    struct reporter *reporter;         /* NULL unless there is a forge and the engine leads */
+    struct state_ref *state_ref;       /* NULL unless one is named */
+    struct site *site;                 /* the owner may start one; the runtime stops it */
 
     struct head *head; /* the last commit that was offered; NULL before the first */
     struct arena head_arena;

@@ -37,14 +37,15 @@ static struct standing standing_of(struct arena *arena, const struct member *mem
         .id = {arena_text(arena, id.namespace), arena_text(arena, id.name)},
         .label = cluster_label(arena, id),
         .verdict = {verdict.kind, arena_text(arena, verdict.message)},
-        .follows_git = follows_git,
+        .follows_git = follows_git || member_awaited_objects(member).kind == VERDICT_PENDING,
+        .lacks_objects = member_awaited_objects(member).kind == VERDICT_RED,
         .driver = driver,
     };
 }
 
 struct survey survey_fleet(struct arena *arena, const struct fleet *fleet)
 {
-    struct survey survey = {0};
+    struct survey survey = {.objects = *fleet_objects(fleet)};
     for (size_t i = 0; i < fleet_size(fleet); i++) {
         const struct member *member = fleet_member_at(fleet, i);
         if (member_matters(member)) {
@@ -108,6 +109,23 @@ static const char *describe_success(struct arena *arena, size_t count)
     return arena_printf(arena, "All %zu clusters are at this commit", count);
 }
 
+/* For when no cluster has anything to say. */
+static struct verdict verdict_on_objects(struct arena *arena, const struct object_report *objects,
+                                         const char *success)
+{
+    const char *failure = object_report_text(arena, objects, OBJECT_FAILED);
+    const char *wait = object_report_text(arena, objects, OBJECT_RETRYING);
+    const char *note = object_report_note(arena, objects);
+    if (objects->is_pending) {
+        return (struct verdict){VERDICT_PENDING, text_or(objects->trouble, "applying objects")};
+    }
+    if (failure != NULL || wait != NULL) {
+        return (struct verdict){failure != NULL ? VERDICT_RED : VERDICT_PENDING,
+                                text_or(failure, wait)};
+    }
+    return (struct verdict){VERDICT_GREEN, drift_join(arena, success, note)};
+}
+
 struct verdict survey_verdict(struct arena *arena, const struct survey *survey,
                               const struct head *head, bool may_wait)
 {
@@ -130,5 +148,6 @@ struct verdict survey_verdict(struct arena *arena, const struct survey *survey,
     if (survey->red_count > 0) {
         return (struct verdict){VERDICT_RED, describe_clusters(arena, survey, VERDICT_RED)};
     }
-    return (struct verdict){VERDICT_GREEN, describe_success(arena, head->catalog.cluster_count)};
+    return verdict_on_objects(arena, &survey->objects,
+                              describe_success(arena, head->catalog.cluster_count));
 }

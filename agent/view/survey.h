@@ -17,7 +17,8 @@ struct standing {
     struct cluster_id id;
     const char *label; /* "namespace/name" */
     struct verdict verdict;
-    bool follows_git; /* it is pending for a change from Git, not for an autoscaler or the like */
+    bool follows_git;   /* it is pending for a change from Git, not for an autoscaler or the like */
+    bool lacks_objects; /* it is red because an object that it needs has failed */
     const struct driver *driver;
 };
 
@@ -27,6 +28,7 @@ struct survey {
     size_t red_count;
     size_t pending_count;
     size_t following_count;
+    struct object_report objects; /* borrowed until the caller next waits */
 };
 
 /* The members that matter. All but the `driver` pointers is copied into the arena. */

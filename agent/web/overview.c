@@ -22,7 +22,8 @@ static void judge_progress(const struct member *member, struct cluster_state *st
     struct desired desired = member_desired(member);
     const struct record *record = state->view.record;
     if (!attempts_what_git_wants(&desired, record)) {
-        state->commit_failed = desired.desire == DESIRE_INVALID;
+        state->commit_failed =
+            desired.desire == DESIRE_INVALID || member_awaited_objects(member).kind == VERDICT_RED;
         state->behind_since = member_desired_since(member);
     } else if (record != NULL && record->attempt.outcome != OUTCOME_SUCCEEDED) {
         state->commit_failed = record->attempt.outcome != OUTCOME_PENDING;
@@ -43,9 +44,10 @@ struct cluster_state cluster_state_of(struct arena *arena, const struct member *
         .error = driver_error(driver),
     };
     /* Not `member_verdict`, which stays pending on a standby since that looks at no cluster. */
-    state.verdict = driver_obstacle(driver) != NULL
-                        ? member_verdict(arena, member)
-                        : verdict_on_cluster(arena, &desired, state.view.record);
+    state.verdict =
+        driver_obstacle(driver) != NULL || member_awaited_objects(member).kind == VERDICT_RED
+            ? member_verdict(arena, member)
+            : verdict_on_cluster(arena, &desired, state.view.record);
     if (state.view.record == NULL) {
         state.view.problem = state.verdict.message;
     }

@@ -1,42 +1,105 @@
 /* Collects the objects beside the specs, and chooses those that are applied. */
+#include <string.h>
+
+#include "render/base/names.h"
 #include "render/base/text.h"
 #include "render/base/tree_edit.h"
 #include "render/catalog/loader.h"
+#include "render/manifests/built_in.h"
 #include "render/spec/fields.h"
 #include "render/spec/neighbours.h"
 
-static enum object_policy policy_at(const struct loader *loader, const char *path)
+#define IMPLIED_ROLE "flinksync-flink-ha"
+
+static const char *const policy_names[] = {
+    [OBJECTS_NEEDED] = "needed", [OBJECTS_ALL] = "all", [OBJECTS_NONE] = "none", NULL};
+
+/* Only the server knows all of them. */
+static const char *const kinds_without_namespace[] = {
+    "ClusterRole",   "ClusterRoleBinding", "CustomResourceDefinition",
+    "IngressClass",  "StorageClass",       "PersistentVolume",
+    "PriorityClass", "RuntimeClass",       NULL,
+};
+
+const char *catalog_object_key(struct arena *arena, const char *api_version, const char *kind,
+                               const char *namespace, const char *name)
+{
+    const char *slash = strchr(api_version, '/');
+    return arena_printf(arena, "%s/%s%s%.*s/%s", namespace, kind, slash != NULL ? "." : "",
+                        slash != NULL ? (int)(slash - api_version) : 0, api_version, name);
+}
+
+bool catalog_object_is_opaque(const struct catalog_object *object)
+{
+    return object->is_encrypted &&
+           (text_starts_with(object->kind, "ENC[") || text_starts_with(object->name, "ENC[") ||
+            text_starts_with(object->namespace, "ENC["));
+}
+
+/* Defaults that cannot be understood may have meant `none`. */
+static enum object_policy policy_of(struct loader *loader, const struct document *defaults)
+{
+    const struct node *value = map_get(defaults->tree, "objects");
+    int index = text_index(node_as_string(value), policy_names, ARRAY_LENGTH(policy_names) - 1);
+    if (value != NULL && index < 0) {
+        const char *message = arena_printf(&loader->scratch, "objects must be %s, not %s",
+                                           names_text(&loader->scratch, policy_names),
+                                           report_value(&loader->scratch, value));
+        loader_report(loader, (struct diagnostic){SEVERITY_ERROR, value->at, .message = message});
+    }
+    return index < 0 ? OBJECTS_NONE : (enum object_policy)index;
+}
+
+static bool states_policy(const struct document *document)
+{
+    return document->kind == DOCUMENT_DEFAULTS &&
+           (document->tree == NULL || map_get(document->tree, "objects") != NULL);
+}
+
+enum object_policy loader_policy_at(struct loader *loader, const char *path)
 {
     const struct shared *nearest = NULL;
     for (size_t i = 0; i < loader->shared_count; i++) {
         const struct shared *shared = &loader->shared[i];
-        if (shared->document.kind == DOCUMENT_DEFAULTS && path_is_within(path, shared->folder) &&
-            map_get(shared->document.tree, "objects") != NULL &&
+        if (states_policy(&shared->document) && path_is_within(path, shared->folder) &&
             (nearest == NULL || path_is_within(shared->folder, nearest->folder))) {
             nearest = shared;
         }
     }
-    const char *word = nearest != NULL ? map_string(nearest->document.tree, "objects") : NULL;
-    if (text_equal(word, "all")) {
-        return OBJECTS_ALL;
+    return nearest != NULL ? policy_of(loader, &nearest->document) : OBJECTS_NEEDED;
+}
+
+static struct catalog_object *add_object(struct loader *loader, const struct node *tree)
+{
+    struct arena *arena = loader->arena;
+    const char *kind = map_string(tree, "kind");
+    const char *name = text_or(node_scalar_at(tree, "metadata.name"), "");
+    const char *namespace = text_or(node_scalar_at(tree, "metadata.namespace"),
+                                    text_or(loader->options->default_namespace, "default"));
+    if (text_equal(kind, "Namespace") && text_equal(map_string(tree, "apiVersion"), "v1")) {
+        namespace = name;
+    } else if (names_contain(kinds_without_namespace, kind)) {
+        namespace = "";
     }
-    return text_equal(word, "none") ? OBJECTS_NONE : OBJECTS_NEEDED;
+    struct catalog_object *object =
+        ARENA_PUSH(arena, loader->catalog.objects, loader->catalog.object_count);
+    *object = (struct catalog_object){
+        .kind = kind,
+        .namespace = arena_text(arena, namespace),
+        .name = name,
+        .at = tree->at,
+        .tree = tree,
+        .is_encrypted = map_get(tree, "sops") != NULL,
+        .key = catalog_object_key(arena, map_string(tree, "apiVersion"), kind, namespace, name),
+    };
+    return object;
 }
 
 void loader_add_object(struct loader *loader, const struct input_file *file,
                        const struct node *tree)
 {
     tree = node_copy(loader->arena, tree);
-    const char *namespace = text_or(node_scalar_at(tree, "metadata.namespace"),
-                                    text_or(loader->options->default_namespace, "default"));
-    *ARENA_PUSH(loader->arena, loader->catalog.objects, loader->catalog.object_count) =
-        (struct catalog_object){.kind = map_string(tree, "kind"),
-                                .namespace = arena_text(loader->arena, namespace),
-                                .name = text_or(node_scalar_at(tree, "metadata.name"), ""),
-                                .at = tree->at,
-                                .tree = tree,
-                                .is_encrypted = map_get(tree, "sops") != NULL,
-                                .policy = policy_at(loader, file->path)};
+    add_object(loader, tree)->policy = loader_policy_at(loader, file->path);
     if (neighbour_is_doubtful(tree)) {
         *ARENA_PUSH(&loader->scratch, loader->neighbours, loader->neighbour_count) = tree;
     }
@@ -55,7 +118,7 @@ void loader_add_object(struct loader *loader, const struct input_file *file,
     loader_report(loader, (struct diagnostic){SEVERITY_WARNING, target->at, .message = message});
 }
 
-void loader_choose_objects(struct loader *loader)
+static void check_neighbours(struct loader *loader)
 {
     for (size_t i = 0; loader->neighbour_count > 0 && i < loader->catalog.cluster_count; i++) {
         SCOPED_ARENA(arena);
@@ -64,6 +127,173 @@ void loader_choose_objects(struct loader *loader)
                          loader->neighbour_count);
         for (size_t j = 0; j < report.found.count; j++) {
             loader_report(loader, report.found.items[j]);
+        }
+    }
+}
+
+/* Other tools' own documents look like objects too. */
+static bool may_be_applied(const struct catalog_object *object)
+{
+    const char *api_version = map_string(object->tree, "apiVersion");
+    const struct node *annotations = node_find(object->tree, "metadata.annotations");
+    return object->policy != OBJECTS_NONE && !text_is_empty(object->name) &&
+           !catalog_object_is_opaque(object) && !text_starts_with(api_version, "flink.") &&
+           !text_starts_with(api_version, "kustomize.config.k8s.io/") &&
+           map_get(annotations, "helm.sh/hook") == NULL &&
+           !text_equal(map_scalar(annotations, "config.kubernetes.io/local-config"), "true");
+}
+
+/* Of the objects with one key, the first stands for all. */
+static void index_objects(struct catalog *catalog, struct table *by_key)
+{
+    for (size_t i = 0; i < catalog->object_count; i++) {
+        struct catalog_object *object = &catalog->objects[i];
+        if (!may_be_applied(object)) {
+            continue;
+        }
+        if (table_get(by_key, object->key) == NULL) {
+            table_put(by_key, object->key, object);
+        }
+        struct catalog_object *first = table_get(by_key, object->key);
+        first->is_managed = first->is_managed || object->policy == OBJECTS_ALL;
+    }
+}
+
+/* The cluster's driver applies these, and the two would take them from each other. */
+static void leave_to_cluster(const struct cluster_spec *spec, const struct table *by_key)
+{
+    SCOPED_ARENA(arena);
+    struct stable_objects stable = manifests_list_stable(&arena, spec);
+    for (size_t i = 0; i < stable.count; i++) {
+        struct object_ref ref = stable.items[i].ref;
+        struct catalog_object *object =
+            table_get(by_key, catalog_object_key(&arena, ref.api_version, ref.kind, spec->namespace,
+                                                 ref.name));
+        if (object != NULL) {
+            object->is_managed = false;
+        }
+    }
+}
+
+static void refuse(struct loader *loader, struct catalog_object *object, struct position at,
+                   const char *message)
+{
+    struct diagnostic error = {SEVERITY_ERROR, at, .message = message};
+    loader_report(loader, error);
+    object->problem = diagnostic_text(loader->arena, &error);
+}
+
+/* A name or a namespace is a part of a URL. Only RBAC's may be more than a DNS name. */
+static void check_object(struct loader *loader, struct catalog_object *object)
+{
+    struct arena *arena = &loader->scratch;
+    bool is_fit = text_contains(object->kind, "Role")
+                      ? strpbrk(object->name, "/%") == NULL && object->name[0] != '.'
+                      : name_is_dns_name(object->name);
+    if (!is_fit) {
+        refuse(loader, object, object->at,
+               arena_printf(arena,
+                            "\"%s\" cannot be the name of a %s; use lower-case letters, digits, "
+                            "dashes and dots",
+                            object->name, object->kind));
+    } else if (!text_is_empty(object->namespace) && !name_is_dns_label(object->namespace)) {
+        refuse(loader, object, object->at,
+               arena_printf(arena, "\"%s\" cannot be a namespace's name", object->namespace));
+    }
+}
+
+/* Leaves one of each object that is applied. */
+static void merge_repeats(struct loader *loader, const struct table *by_key)
+{
+    struct catalog *catalog = &loader->catalog;
+    bool *is_repeat = ARENA_ARRAY(&loader->scratch, bool, catalog->object_count + 1);
+    for (size_t i = 0; i < catalog->object_count; i++) {
+        struct catalog_object *object = &catalog->objects[i];
+        struct catalog_object *first = table_get(by_key, object->key);
+        if (!may_be_applied(object) || !first->is_managed) {
+            continue;
+        }
+        is_repeat[i] = first != object;
+        if (first == object) {
+            check_object(loader, object);
+        } else if (!node_equal(first->tree, object->tree)) {
+            refuse(loader, first, object->at,
+                   arena_printf(&loader->scratch,
+                                "%s %s is also at %s, with other content; keep one of them, or if "
+                                "they are environments, choose one by its path",
+                                object->kind, object->name,
+                                position_text(&loader->scratch, first->at)));
+        }
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < catalog->object_count; i++) {
+        if (!is_repeat[i]) {
+            catalog->objects[kept++] = catalog->objects[i];
+        }
+    }
+    catalog->object_count = kept;
+}
+
+static void imply_account(struct loader *loader, const struct catalog_cluster *cluster,
+                          struct texts users)
+{
+    static const char *const templates[] = {"service-account.yaml", "role.yaml",
+                                            "role-binding.yaml"};
+    struct arena *arena = loader->arena;
+    for (size_t i = 0; i < ARRAY_LENGTH(templates); i++) {
+        struct node *variables = node_map(arena);
+        variable_set(arena, variables, "accountAnnotations", NULL);
+        variable_set_text(arena, variables, "account", IMPLIED_ACCOUNT);
+        variable_set_text(arena, variables, "metadata.name",
+                          i == 0 ? IMPLIED_ACCOUNT : IMPLIED_ROLE);
+        variable_set_text(arena, variables, "metadata.namespace", cluster->namespace);
+        struct catalog_object *object =
+            add_object(loader, built_in_expand(arena, templates[i], variables));
+        object->at = cluster->at;
+        object->is_managed = true;
+        object->is_implied = true;
+        object->users = users;
+        texts_add(arena, &object->accounts, IMPLIED_ACCOUNT);
+    }
+}
+
+void loader_choose_objects(struct loader *loader)
+{
+    struct catalog *catalog = &loader->catalog;
+    for (size_t i = 0; i < loader->shared_count; i++) {
+        if (loader->shared[i].file->is_wanted && states_policy(&loader->shared[i].document)) {
+            (void)policy_of(loader, &loader->shared[i].document);
+        }
+    }
+    check_neighbours(loader);
+
+    SCOPED_TABLE(by_key);
+    bool *lacks_account = ARENA_ARRAY(&loader->scratch, bool, catalog->cluster_count + 1);
+    index_objects(catalog, &by_key);
+    for (size_t i = 0; i < catalog->cluster_count; i++) {
+        lacks_account[i] = catalog_mark_needed_objects(loader->arena, catalog, i, &by_key) &&
+                           loader_policy_at(loader, catalog->clusters[i].at.file) != OBJECTS_NONE;
+    }
+    for (size_t i = 0; by_key.count > 0 && i < catalog->cluster_count; i++) {
+        if (catalog->clusters[i].spec != NULL) {
+            leave_to_cluster(catalog->clusters[i].spec, &by_key);
+        }
+    }
+    merge_repeats(loader, &by_key);
+
+    struct texts users = {0};
+    const struct catalog_cluster *first = NULL;
+    for (size_t i = 0; i < catalog->cluster_count; i++) {
+        const struct catalog_cluster *cluster = &catalog->clusters[i];
+        if (lacks_account[i]) {
+            first = users.count == 0 ? cluster : first;
+            texts_add(loader->arena, &users, cluster->name);
+        }
+        bool ends_namespace = i + 1 == catalog->cluster_count ||
+                              !text_equal(cluster[1].namespace, cluster->namespace);
+        if (ends_namespace && users.count > 0) {
+            imply_account(loader, first, users);
+            users = (struct texts){0};
         }
     }
 }

@@ -1,6 +1,8 @@
 /* The Kubernetes objects that stand in Git beside the specs. */
 #pragma once
 
+#include "render/base/table.h"
+#include "render/base/text.h"
 #include "render/base/tree.h"
 
 /* What the nearest FlinkDefaults says under `objects`. */
@@ -12,11 +14,40 @@ enum object_policy {
 
 struct catalog_object {
     const char *kind;
-    const char *namespace; /* as written, or else the default one */
+    const char *namespace; /* or the default one; a Namespace's own name; "" if its kind has none */
     const char *name;
     struct position at;
     const struct node *tree;
     bool is_encrypted; /* it has a `sops` key, and its values are still ciphertext */
     enum object_policy policy;
-    bool is_managed; /* flinksync applies it */
+    const char *key; /* the same for the same object, in any version of its API */
+
+    bool is_managed;       /* flinksync applies it */
+    bool is_implied;       /* Git lacks it: the account `flink`, or its rights */
+    const char *problem;   /* why it cannot be applied, or NULL */
+    struct texts users;    /* the clusters that need it, all of its namespace */
+    struct texts accounts; /* for a Role or a binding: the ServiceAccounts that it serves */
 };
+
+/* The ServiceAccount that the Apache operator's chart makes, and that most of its specs name. */
+#define IMPLIED_ACCOUNT "flink"
+
+/* "shop/ConfigMap/rules", "shop/Role.rbac.authorization.k8s.io/ha". */
+const char *catalog_object_key(struct arena *arena, const char *api_version, const char *kind,
+                               const char *namespace, const char *name);
+
+/* SOPS has encrypted even its kind, so it may be any object. */
+bool catalog_object_is_opaque(const struct catalog_object *object);
+
+struct catalog;
+struct loader;
+
+/* For the loader: what holds for the file at that path. */
+enum object_policy loader_policy_at(struct loader *loader, const char *path);
+
+/*
+ * For the loader. Marks what the catalog's cluster of that index needs among the objects, which
+ * `by_key` holds. True if it names an IMPLIED_ACCOUNT that Git lacks.
+ */
+bool catalog_mark_needed_objects(struct arena *arena, const struct catalog *catalog, size_t index,
+                                 const struct table *by_key);

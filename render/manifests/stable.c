@@ -125,6 +125,7 @@ static struct node *stable_variables(struct arena *arena, const struct cluster_s
     map_set_bool(arena, variables, "needsScaleDown", map_get(behavior, "scaleDown") == NULL);
     variable_set(arena, variables, "accountAnnotations",
                  map_get(tree, "serviceAccountAnnotations"));
+    variable_set_text(arena, variables, "account", built_in_account_name(arena, spec->name));
     variable_set(arena, variables, "budget", map_get(tree, "podDisruptionBudget"));
     variable_set_text(arena, variables, "cluster", spec->name);
     map_set_integer(arena, variables, "restPort", spec->rest_port);

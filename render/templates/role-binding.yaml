@@ -7,5 +7,5 @@ roleRef:
   name: ${{ metadata.name }}
 subjects:
   - kind: ServiceAccount
-    name: ${{ metadata.name }}
+    name: ${{ account }}
     namespace: ${{ metadata.namespace }}

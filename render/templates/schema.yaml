@@ -9,14 +9,22 @@ patternProperties:
   ^x-: {}
 properties:
   apiVersion: {enum: [flinksync.dev/v1, flink.apache.org/v1beta1]}
-  kind: {enum: [FlinkCluster, FlinkDeployment, FlinkDefaults, FlinkTemplate]}
+  kind: {enum: [FlinkCluster, FlinkDeployment, FlinkDefaults, FlinkTemplate, FlinkChart]}
   metadata:
     type: [object, "null"]
     properties:
       name: {type: string}
       namespace: {type: [string, integer, "null"]}
-  spec: ${{ spec }}
+  spec:
+    # A FlinkChart's fields, which `allOf` gives to it alone.
+    patternProperties:
+      ^(\$if|chart|valueFiles|values)$: {}
+    $splice: ${{ spec }}
   status: {description: An exported object's status is ignored.}
+  objects:
+    description: In a FlinkDefaults, which other objects in its folder and below are applied.
+    enum: [needed, all, none]
+    default: needed
   parameters:
     description: A FlinkTemplate's parameters, by name.
     type: [object, "null"]
@@ -45,6 +53,26 @@ then:
       required: [name]
       properties:
         name: {pattern: "^[a-z]([-a-z0-9]*[a-z0-9])?$", maxLength: 45}
+allOf:
+  - if:
+      properties:
+        kind: {const: FlinkChart}
+    then:
+      required: [metadata, spec]
+      properties:
+        metadata: {required: [name]}
+        spec:
+          required: [chart]
+          additionalProperties: false
+          properties:
+            chart: {type: string, description: "The chart's folder, from this file."}
+            valueFiles: {type: [array, "null"], items: {type: string}}
+            values: {type: [object, "null"], description: These win over the files.}
+    else:
+      properties:
+        spec:
+          propertyNames:
+            not: {enum: [chart, valueFiles, values]}
 definitions:
   open:
     anyOf:

@@ -4,12 +4,6 @@
 #include "sync/drift/compare.h"
 #include "sync/live/resources.h"
 
-/*
- * An apply with a resourceVersion creates an object that is missing, and conflicts with one that
- * has another version. No object has this one, since the server's own come first.
- */
-#define NO_SUCH_VERSION "1"
-
 #define MAX_TRIES 3
 
 /* Clusters of one name in two namespaces must not both claim an object that is in neither. */
@@ -121,6 +115,21 @@ enum result owned_apply(struct world *world, struct cluster_id id, const struct 
     return conclude(apply_if_ours(world, id, ref, manifest, error), ref, error);
 }
 
+enum kube_result owned_claim_from(struct kube *kube, struct arena *arena, struct kube_ref ref,
+                                  const struct node *manifest, struct node **live,
+                                  struct error *error)
+{
+    struct node *claim = drift_claim_additions(arena, manifest, *live);
+    if (claim == NULL) {
+        return KUBE_OK;
+    }
+    struct node *patch = node_map(arena);
+    struct node *metadata = map_ensure(arena, patch, "metadata");
+    map_set(arena, metadata, "resourceVersion", node_find(*live, "metadata.resourceVersion"));
+    map_set(arena, metadata, "managedFields", claim);
+    return kube_patch(kube, arena, ref, patch, live, error);
+}
+
 enum result owned_claim_additions(struct world *world, struct cluster_id id,
                                   const struct kube_type *type, const struct node *manifest,
                                   struct error *error)
@@ -130,15 +139,8 @@ enum result owned_claim_additions(struct world *world, struct cluster_id id,
     struct kube_ref ref = owned_ref(type, id, name);
     struct node *live = NULL;
     enum kube_result result = kube_get(world->kube, &scratch, ref, &live, error);
-    struct node *claim = result == KUBE_OK && owned_by(live, id)
-                             ? drift_claim_additions(&scratch, manifest, live)
-                             : NULL;
-    if (claim != NULL) {
-        struct node *patch = node_map(&scratch);
-        struct node *metadata = map_ensure(&scratch, patch, "metadata");
-        map_set(&scratch, metadata, "resourceVersion", node_find(live, "metadata.resourceVersion"));
-        map_set(&scratch, metadata, "managedFields", claim);
-        result = kube_patch(world->kube, &scratch, ref, patch, NULL, error);
+    if (result == KUBE_OK && owned_by(live, id)) {
+        result = owned_claim_from(world->kube, &scratch, ref, manifest, &live, error);
     }
     return conclude(result == KUBE_NOT_FOUND ? RESULT_DONE : resource_write_result(result), ref,
                     error);

@@ -6,6 +6,12 @@
 
 #include "sync/live/world.h"
 
+/*
+ * An apply with a resourceVersion creates an object that is missing, and conflicts with one that
+ * has another version. No object has this one, since the server's own come first.
+ */
+#define NO_SUCH_VERSION "1"
+
 bool owned_by(const struct node *object, struct cluster_id id);
 
 /* A kind without a namespace is not, unless the agent was told so. */
@@ -21,6 +27,11 @@ enum result owned_apply(struct world *world, struct cluster_id id, const struct 
 /* Makes ours the fields that others have added, so that the next apply removes them. */
 enum result owned_claim_additions(struct world *world, struct cluster_id id,
                                   const struct kube_type *type, const struct node *manifest,
+                                  struct error *error);
+
+/* Likewise for an object that was fetched and is known to be ours. It replaces `live`. */
+enum kube_result owned_claim_from(struct kube *kube, struct arena *arena, struct kube_ref ref,
+                                  const struct node *manifest, struct node **live,
                                   struct error *error);
 
 /* An object that is gone, or is someone else's, counts as done. */

@@ -5,18 +5,12 @@
 const char *object_state_name(enum object_state state)
 {
     static const char *const names[] = {
-        [OBJECT_IN_SYNC] = "applied",
-        [OBJECT_TO_CREATE] = "create",
-        [OBJECT_TO_UPDATE] = "update",
-        [OBJECT_DRIFTED] = "drifted",
-        [OBJECT_DEFERRED] = "deferred",
-        [OBJECT_FOREIGN] = "foreign",
-        [OBJECT_UNCHECKED] = "unchecked",
-        [OBJECT_RETRYING] = "retrying",
-        [OBJECT_FAILED] = "failed",
-        [OBJECT_TO_DELETE] = "delete",
-        [OBJECT_KEPT] = "kept",
-        [OBJECT_AWAITS_PRUNE] = "awaitsPrune",
+        [OBJECT_IN_SYNC] = "applied",     [OBJECT_TO_CREATE] = "create",
+        [OBJECT_TO_UPDATE] = "update",    [OBJECT_DRIFTED] = "drifted",
+        [OBJECT_DEFERRED] = "deferred",   [OBJECT_FOREIGN] = "foreign",
+        [OBJECT_UNCHECKED] = "unchecked", [OBJECT_RETRYING] = "retrying",
+        [OBJECT_FAILED] = "failed",       [OBJECT_TO_DELETE] = "delete",
+        [OBJECT_KEPT] = "kept",           [OBJECT_AWAITS_PRUNE] = "awaitsPrune",
     };
     return names[state];
 }
@@ -25,6 +19,17 @@ const char *object_label(struct arena *arena, const struct object_status *status
 {
     return arena_printf(arena, "%s %s%s%s", status->ref.kind, status->namespace,
                         text_is_empty(status->namespace) ? "" : "/", status->ref.name);
+}
+
+struct node *object_status_json(struct arena *arena, const struct object_status *status)
+{
+    struct node *map = node_map(arena);
+    map_set_string(arena, map, "kind", status->ref.kind);
+    map_set_string(arena, map, "namespace", text_or(status->namespace, NULL));
+    map_set_string(arena, map, "name", status->ref.name);
+    map_set_string(arena, map, "state", object_state_name(status->state));
+    map_set_string(arena, map, "message", status->message);
+    return map;
 }
 
 const char *object_report_text(struct arena *arena, const struct object_report *report,

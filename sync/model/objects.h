@@ -36,6 +36,8 @@ struct object_status {
     struct drift_findings findings;
     bool is_in_inventory;
     const char *scope; /* where an object that has left Git came from */
+    const struct node
+        *applied; /* from a dry run, for a change of any but a Secret: its other side */
 };
 
 struct object_report {
@@ -49,6 +51,9 @@ const char *object_state_name(enum object_state state);
 
 /* "ConfigMap shop/rules", "Namespace shop". */
 const char *object_label(struct arena *arena, const struct object_status *status);
+
+/* Its kind, namespace, name, state and message. */
+struct node *object_status_json(struct arena *arena, const struct object_status *status);
 
 /* The first in that state with its message, and how many more there are. NULL if there is none. */
 const char *object_report_text(struct arena *arena, const struct object_report *report,

@@ -26,6 +26,7 @@ void fleet_free(struct fleet *fleet)
         free(member->error);
         free(member->key);
         free(member->owned_at);
+        free(member->missing_objects);
         free(member);
     }
     free(fleet->members);
@@ -57,10 +58,27 @@ struct desired member_desired(const struct member *member)
     };
 }
 
+/* Nothing holds back a suspension, which starts no pod and may be urgent. */
+struct verdict member_awaited_objects(const struct member *member)
+{
+    const struct record *record = driver_record(member->driver);
+    if (member->missing_objects == NULL || member->spec == NULL ||
+        (record != NULL &&
+         (spec_equal(record->attempt.spec, member->spec) || !spec_should_run(member->spec)))) {
+        return (struct verdict){VERDICT_GREEN, "its objects are in place"};
+    }
+    return (struct verdict){member->objects_failed ? VERDICT_RED : VERDICT_PENDING,
+                            member->missing_objects};
+}
+
 /* A copy, since the next offer may come while the driver waits for a reply. */
 static struct desired lend_desired(void *context, struct arena *arena)
 {
     struct desired desired = member_desired(context);
+    if (member_awaited_objects(context).kind != VERDICT_GREEN) {
+        desired.desire = DESIRE_UNKNOWN;
+        desired.spec = NULL;
+    }
     desired.spec = spec_hold(arena, desired.spec);
     desired.error = arena_text(arena, desired.error);
     desired.commit = arena_text(arena, desired.commit);
@@ -211,6 +229,33 @@ void fleet_offer(struct fleet *fleet, const char *scope, const char *commit,
     }
 }
 
+void fleet_await_objects(struct fleet *fleet, struct cluster_id id, struct verdict verdict)
+{
+    struct member *member = fleet_find(fleet, id);
+    if (member == NULL) {
+        return;
+    }
+    bool was_held_back = member_awaited_objects(member).kind != VERDICT_GREEN;
+    memory_replace_text(&member->missing_objects,
+                        verdict.kind == VERDICT_GREEN ? NULL : verdict.message);
+    member->objects_failed = verdict.kind == VERDICT_RED;
+    if (was_held_back && verdict.kind == VERDICT_GREEN) {
+        member->changes++;
+        wake(member);
+    }
+}
+
+void fleet_set_objects(struct fleet *fleet, const struct object_report *report)
+{
+    fleet->objects = report;
+}
+
+const struct object_report *fleet_objects(const struct fleet *fleet)
+{
+    static const struct object_report nothing = {0};
+    return fleet->objects != NULL ? fleet->objects : &nothing;
+}
+
 void fleet_reconsider_first_starts(struct fleet *fleet)
 {
     for (size_t i = 0; i < fleet->member_count; i++) {
@@ -297,6 +342,9 @@ struct verdict member_verdict(struct arena *arena, const struct member *member)
     }
     if (driver_obstacle(driver) != NULL) {
         return (struct verdict){VERDICT_RED, driver_obstacle(driver)};
+    }
+    if (member_awaited_objects(member).kind != VERDICT_GREEN) {
+        return member_awaited_objects(member);
     }
     struct verdict verdict = verdict_on_cluster(arena, &desired, driver_record(driver));
     if (desired.desire == DESIRE_INVALID) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "render/catalog/catalog.h"
+#include "sync/model/objects.h"
 #include "sync/model/verdict.h"
 #include "sync/reconcile/driver.h"
 
@@ -53,6 +54,17 @@ struct member *fleet_notice(struct fleet *fleet, struct cluster_id id);
 void fleet_offer(struct fleet *fleet, const char *scope, const char *commit,
                  const struct catalog *catalog);
 
+/*
+ * Says how the objects that the cluster's spec needs stand; call it right after each offer, too.
+ * Until that is green, its driver is not told of a spec that it has not taken up before.
+ */
+void fleet_await_objects(struct fleet *fleet, struct cluster_id id, struct verdict verdict);
+
+/* The report is borrowed until the next one, or NULL. Without one, the second gives an empty one.
+ */
+void fleet_set_objects(struct fleet *fleet, const struct object_report *report);
+const struct object_report *fleet_objects(const struct fleet *fleet);
+
 /* Says that `prior_states` may now answer differently. */
 void fleet_reconsider_first_starts(struct fleet *fleet);
 
@@ -82,6 +94,9 @@ bool member_was_taken_over(const struct member *member);
 
 /* False for a member that is neither in Git nor this agent's, and for one that is long deleted. */
 bool member_matters(const struct member *member);
+
+/* Why its new spec is held back, borrowed; green if it is not. */
+struct verdict member_awaited_objects(const struct member *member);
 
 /* Pending until the member has been looked at since Git last changed for it. */
 struct verdict member_verdict(struct arena *arena, const struct member *member);

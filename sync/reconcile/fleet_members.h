@@ -20,8 +20,10 @@ struct member {
     uint64_t looked_at; /* that count, when its last good step began */
     bool has_stepped;
     bool was_in_wave;
-    char *owned_at;  /* the head when its record was last seen to be this agent's */
-    bool awaits_git; /* another process has acted, perhaps on a newer commit than ours */
+    char *owned_at;        /* the head when its record was last seen to be this agent's */
+    bool awaits_git;       /* another process has acted, perhaps on a newer commit than ours */
+    char *missing_objects; /* why the objects that its spec needs are not in place, or NULL */
+    bool objects_failed;
 };
 
 struct fleet {
@@ -40,6 +42,7 @@ struct fleet {
     size_t wanted_savepoint_count;
     size_t cluster_count; /* in Git */
     bool is_complete;
+    const struct object_report *objects;
 };
 
 /* What the other members mean for this one. */

@@ -5,6 +5,7 @@
 #include "agent/source/work_tree.h"
 #include "agent/view/output.h"
 #include "render/base/text.h"
+#include "sync/live/reads.h"
 
 static const struct flag optional_repo_flag = {
     SETTING("repo", "URL"),
@@ -39,13 +40,9 @@ static bool read_catalog(const struct invocation *invocation, struct catalog *ou
     if (reads_repository(invocation)) {
         return read_repository(invocation, out, error);
     }
-    if (!spec_files_read(invocation->arena, invocation->operands, invocation->operand_count, &files,
-                         error)) {
-        return false;
-    }
-    *out =
-        spec_files_load(invocation->arena, &files, flag_text(invocation, &default_namespace_flag));
-    return true;
+    struct arena *arena = invocation->arena;
+    return spec_files_read(arena, invocation->operands, invocation->operand_count, &files, error) &&
+           spec_files_catalog(arena, &files, build_request_from_flags(invocation), out, error);
 }
 
 static void print_report(const struct invocation *invocation, const struct drift_report *report)
@@ -74,7 +71,8 @@ static enum exit_status report_drift(const struct invocation *invocation, struct
     SCOPED_ERROR(error);
     struct catalog catalog = {0};
     struct drift_report report = {0};
-    if (!read_catalog(invocation, &catalog, &error)) {
+    if (!read_catalog(invocation, &catalog, &error) ||
+        !reads_bind(kube, invocation->arena, &catalog, false, &error)) {
         return output_trouble(&error);
     }
     const char *flaw = first_error(invocation->arena, &catalog);
@@ -88,10 +86,11 @@ static enum exit_status report_drift(const struct invocation *invocation, struct
     if (!catalog.complete) {
         output_failure(EXIT_TROUBLE, "a cluster may have been missed: %s", text_or(flaw, ""));
     }
-    if (report.drifted_count > 0) {
+    if (report.drifted_count + report.drifted_object_count > 0) {
         return EXIT_NO;
     }
-    return report.unchecked_count > 0 || !catalog.complete ? EXIT_TROUBLE : EXIT_GOOD;
+    bool has_gaps = report.unchecked_count + report.unchecked_object_count > 0;
+    return has_gaps || !catalog.complete ? EXIT_TROUBLE : EXIT_GOOD;
 }
 
 static bool check(const struct invocation *invocation, struct error *error)

@@ -8,6 +8,7 @@
 #include "render/base/text.h"
 #include "render/yaml/yaml.h"
 #include "sync/live/resources.h"
+#include "sync/model/objects.h"
 
 #define FILE_SUFFIX "-file"
 
@@ -59,6 +60,16 @@ static const struct flag credentials_flag = {
     .value_name = "KEY,...",
     .help = "the Secret's keys, or none. Each KEY is given to the agent as its --KEY-file; without "
             "it the usual ones for the URL and the forge",
+};
+
+static const struct flag manage_secrets_flag = {
+    .name = FLAG_FOR_SECRETS,
+    .help = "let the agent read and write Secrets, to apply those in Git",
+};
+
+static const struct flag manage_namespaces_flag = {
+    .name = FLAG_FOR_NAMESPACES,
+    .help = "let the agent create and change Namespaces, to apply those in Git",
 };
 
 #define PASSED_ON                                                                                  \
@@ -174,6 +185,8 @@ static bool read_installation(const struct invocation *invocation, struct instal
     *out = (struct installation){
         .namespace = text_or(flag_text(invocation, &home_flag), "flinksync"),
         .makes_namespace = !flag_given(invocation, &home_flag),
+        .manages_secrets = flag_is_on(invocation, &manage_secrets_flag),
+        .manages_namespaces = flag_is_on(invocation, &manage_namespaces_flag),
         .image = flag_text(invocation, &image_flag),
         .replicas = flag_number(invocation, &replicas_flag),
         .arguments = given_arguments(invocation),
@@ -188,6 +201,12 @@ static bool read_installation(const struct invocation *invocation, struct instal
     out->agent = flag_text(&agent, &name_flag);
     out->lease_namespace = text_or(flag_text(&agent, &lease_namespace_flag), out->namespace);
     out->managed = texts_split(arena, flag_text(&agent, &namespaces_flag));
+    /* That right would also let a push lower a namespace's pod security level. */
+    if (out->manages_namespaces && out->managed.count > 0) {
+        return error_set(error, "with --namespaces the agent's rights are kept in those "
+                                "namespaces, so they must exist first; create them, and leave "
+                                "--" FLAG_FOR_NAMESPACES " out");
+    }
     out->secret =
         text_or(flag_text(invocation, &secret_flag), installation_name(arena, out->agent));
 
@@ -253,7 +272,8 @@ const struct command install_command = {
                 " --namespaces streaming \\\n"
                 "    -- --state-ref refs/flinksync/prod | kubectl apply -f -\n"
                 "flinksync install --crd-only | kubectl apply -f -",
-    .flags = FLAGS(&followed_repo_flag, &image_flag, PASSED_ON, &home_flag, &replicas_flag,
-                   &secret_flag, &credentials_flag, &crd_only_flag),
+    .flags =
+        FLAGS(&followed_repo_flag, &image_flag, PASSED_ON, &home_flag, &replicas_flag, &secret_flag,
+              &credentials_flag, &manage_secrets_flag, &manage_namespaces_flag, &crd_only_flag),
     .run = run,
 };

@@ -2,9 +2,11 @@
 #include "agent/cli/commands/plan_comment.h"
 #include "agent/cli/flags/output.h"
 #include "agent/cli/flags/runtime.h"
+#include "agent/plan/reads.h"
 #include "agent/plan/sources.h"
 #include "agent/view/output.h"
 #include "render/base/text.h"
+#include "sync/objects/pass.h"
 
 /* GitHub's comments hold 65,536 characters, and a CI job may want to add a line. */
 #define LONGEST_MARKDOWN 65000
@@ -33,15 +35,42 @@ static const struct flag diff_flag = {
     .help = "add the manifests' diff to the text; the other formats always have it",
 };
 
-static bool read_records(const struct invocation *invocation, const struct plan_sources *sources,
+/* Only if the plan covers all that the agent reads does an object that it lacks count as deleted.
+ */
+static bool read_objects(struct arena *arena, struct kube *kube, const char *agent,
+                         const struct plan_sources *sources, struct plan_request *request,
+                         struct error *error)
+{
+    for (size_t i = 0; agent == NULL && i < request->live_count; i++) {
+        agent = request->live[i].record != NULL ? request->live[i].record->agent : NULL;
+    }
+    struct object_options options = {.kube = kube, .agent = text_or(agent, name_flag.fallback)};
+    struct object_report *report = ARENA_NEW(arena, struct object_report);
+    if (!objects_inspect(arena, options, request->head, report, error)) {
+        return false;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < report->count; i++) {
+        if (report->items[i].scope == NULL || plan_covers_scope(sources, report->items[i].scope)) {
+            report->items[kept++] = report->items[i];
+        }
+    }
+    report->count = kept;
+    request->objects = report;
+    return true;
+}
+
+static bool read_records(const struct invocation *invocation, struct plan_sources *sources,
                          struct plan_request *request, struct error *error)
 {
     struct kube_options options = kube_options_from_flags(invocation);
     const char *agent =
         flag_given(invocation, &name_flag) ? flag_text(invocation, &name_flag) : NULL;
     struct kube *kube = kube_open(&options, error);
-    bool ok =
-        kube != NULL && plan_read_records(invocation->arena, kube, agent, sources, request, error);
+    bool ok = kube != NULL &&
+              plan_read_records(invocation->arena, kube, agent, sources, request, error) &&
+              read_objects(invocation->arena, kube, agent, sources, request, error);
+    ok = ok && plan_look_up_reads(invocation->arena, kube, request, &sources->head_catalog, error);
     kube_close(kube);
     if (!ok && sources->base == NULL) {
         SCOPED_ARENA(scratch);
@@ -58,7 +87,7 @@ static bool make_plan(const struct invocation *invocation, struct plan *out, str
         .operand_count = invocation->operand_count,
         .base = flag_text(invocation, &base_flag),
         .head = flag_text(invocation, &head_flag),
-        .default_namespace = flag_text(invocation, &default_namespace_flag),
+        .build = build_request_from_flags(invocation),
     };
     struct plan_request request = {
         .max_deletes = flag_number(invocation, &max_deletes_flag),
@@ -117,8 +146,8 @@ const struct command plan_command = {
     .examples = "flinksync plan --base origin/main\n"
                 "flinksync plan --base origin/main --head HEAD -o markdown prod\n"
                 "flinksync plan prod",
-    .flags = FLAGS(&base_flag, &head_flag, &live_flag, &report_output_flag, &diff_flag,
-                   &default_namespace_flag, &name_flag, &max_deletes_flag,
-                   &max_concurrent_upgrades_flag, KUBE_FLAGS, COMMENT_FLAGS),
+    .flags = FLAGS(&base_flag, &head_flag, &live_flag, &report_output_flag, &diff_flag, BUILD_FLAGS,
+                   &name_flag, &max_deletes_flag, &max_concurrent_upgrades_flag, KUBE_FLAGS,
+                   COMMENT_FLAGS),
     .run_as_task = plan_and_print,
 };

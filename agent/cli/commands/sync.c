@@ -90,6 +90,9 @@ static size_t look(struct convergence *convergence, struct error *trouble)
     if (failing_count < working_count) {
         error_clear(trouble);
     }
+    if (survey.objects.trouble != NULL) {
+        error_set(trouble, "%s", survey.objects.trouble);
+    }
     if (engine_trouble(engine) != NULL) {
         error_set(trouble, "%s", engine_trouble(engine));
     }
@@ -132,7 +135,9 @@ static bool converge(struct convergence *convergence, struct error *error)
         }
         if (runtime->head != NULL && !runtime->wants_git) {
             size_t working_count = look(convergence, &trouble);
-            bool is_idle = engine_is_idle(runtime->engine) && state_ref_is_idle(runtime->state_ref);
+            bool is_idle = engine_is_idle(runtime->engine) &&
+                           state_ref_is_idle(runtime->state_ref) &&
+                           object_reconciler_is_idle(runtime->objects);
             if (is_idle && trouble.message == NULL && (no_wait || !working_count)) {
                 return true;
             }
@@ -141,6 +146,28 @@ static bool converge(struct convergence *convergence, struct error *error)
             return false;
         }
         task_sleep(PROGRESS_FRAME);
+    }
+}
+
+static struct node *objects_json(struct arena *arena, const struct object_report *objects)
+{
+    struct node *list = node_list(arena);
+    for (size_t i = 0; i < objects->count; i++) {
+        list_add(arena, list, object_status_json(arena, &objects->items[i]));
+    }
+    return list;
+}
+
+/* Failures are in the log already. */
+static void print_object_notes(struct arena *arena, const struct object_report *objects)
+{
+    for (size_t i = 0; i < objects->count; i++) {
+        const struct object_status *object = &objects->items[i];
+        if (object->message != NULL && object->state != OBJECT_FAILED) {
+            const char *line =
+                arena_printf(arena, "%s: %s", object_label(arena, object), object->message);
+            output_printf(stdout, STYLE_PLAIN, "%s\n", output_one_line(arena, line));
+        }
     }
 }
 
@@ -160,6 +187,7 @@ static void print_json(struct arena *arena, const struct head *head, const struc
     map_set_string(arena, root, "commit", head->commit);
     json_set_verdict(arena, root, verdict);
     map_set(arena, root, "clusters", clusters);
+    map_set(arena, root, "objects", objects_json(arena, &survey->objects));
     map_set(arena, root, "errors", json_of_errors(arena, &head->catalog.diagnostics, SIZE_MAX));
     output_json(root);
 }
@@ -175,6 +203,7 @@ static enum exit_status print_outcome(const struct invocation *invocation,
     if (output_wants_json(invocation)) {
         print_json(arena, runtime->head, &survey, verdict);
     } else {
+        print_object_notes(arena, &survey.objects);
         output_printf(stdout, styles[verdict.kind], "%s %s",
                       git_short_id(arena, runtime->head->commit),
                       verdict_outcome_name(verdict.kind));

@@ -22,8 +22,7 @@ const struct flag namespaces_flag = {
 const struct flag allow_cluster_scoped_flag = {
     SETTING("allow-cluster-scoped", "KIND,..."),
     .kind = FLAG_TEXT,
-    .help =
-        "kinds without a namespace, such as PriorityClass, that a template's manifests may hold",
+    .help = "kinds without a namespace, such as PriorityClass, that the agent may apply",
 };
 
 const struct flag max_concurrent_upgrades_flag = {
@@ -128,6 +127,7 @@ bool runtime_options_from_flags(const struct invocation *invocation, enum engine
         return false;
     }
     out->mirror.namespaces = namespaces;
+    out->mirror.build.age_key_file = flag_text(invocation, &sops_age_key_file_flag);
     out->journal_file =
         arena_printf(invocation->arena, "%s.%s.json", out->mirror.cache, fleet.agent);
     return true;

@@ -51,6 +51,10 @@
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [get, list, watch, create, patch, delete]
+# Only `flinksync prune` deletes a claim, with the rights of whoever runs it.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [get, list, watch, create, patch]
 # To see whether the Apache operator still runs a job of the same name.
 - apiGroups: [flink.apache.org]
   resources: [flinkdeployments]

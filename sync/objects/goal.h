@@ -1,0 +1,44 @@
+/* What one commit asks of the objects beside its specs. Pure. */
+#pragma once
+
+#include "render/catalog/catalog.h"
+#include "sync/model/objects.h"
+
+struct wanted_object {
+    struct catalog_object source; /* without its tree, unless it is a Secret */
+    struct object_ref ref;
+    const struct node *manifest; /* as the API server takes it, but for the owner's label */
+    const char *digest;          /* for the inventory; a Secret's leaves out all values */
+    const char *full_digest;     /* must never leave the process */
+};
+
+/* It borrows nothing from the catalog. */
+struct object_goal {
+    struct wanted_object *objects;
+    size_t count;
+    struct catalog_cluster *clusters; /* only their names and specs */
+    size_t cluster_count;
+    struct table policies; /* of all that Git holds, applied or not, by key */
+    bool may_prune;        /* what Git lacks is really gone */
+    const char *scope;     /* or NULL, and then an object's is not held against it */
+};
+
+struct object_goal *object_goal_of(struct arena *arena, const struct catalog *catalog,
+                                   const char *scope);
+
+bool object_goal_may_prune(const struct catalog *catalog);
+
+/* NULL if Git does not hold the object at all. */
+const enum object_policy *object_goal_policy(const struct object_goal *goal, const char *key);
+
+/* True for the kinds that are known to hold no data but what Git gave them. */
+bool object_kind_is_disposable(struct object_ref ref);
+
+/* Why an object that has left Git is deleted only by `prune`, or NULL. */
+const char *object_why_kept_for_prune(struct object_ref ref, const struct node *object);
+
+/* Says that it waits for `prune`, with the command and the reason. */
+const char *object_prune_advice(struct arena *arena, const struct object_status *status,
+                                const char *why);
+
+bool object_is_namespace(struct object_ref ref);
