@@ -1,10 +1,7 @@
 """Trials with many clusters. Each runs inside a lab of its own, which has only an API server."""
 
-import hashlib
-import hmac
 import json
 import time
-import urllib.request
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
@@ -16,7 +13,7 @@ from harness import lab
 from harness.kube import install_crd
 from processes import FLINKSYNC, cpu_seconds, measure, peak_mib
 from repository import Repository, name_of, namespace_of
-from running_agent import SECRET, WEBHOOK_ADDRESS, running_agent
+from running_agent import call_webhook, running_agent
 from stand_in import StandIn
 
 Figures = dict[str, float]
@@ -107,12 +104,9 @@ def at_rest(pid: int) -> tuple[float, int]:
 
 def webhook_to_write(repository: Repository) -> float:
     """In milliseconds."""
-    signature = hmac.new(SECRET, b"{}", hashlib.sha256).hexdigest()
-    headers = {"X-Hub-Signature-256": f"sha256={signature}", "X-GitHub-Event": "push"}
-    request = urllib.request.Request(f"http://{WEBHOOK_ADDRESS}/", b"{}", headers)
 
     def call() -> None:
-        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).close()
+        call_webhook()
         time.sleep(1.5)
 
     delays: list[float] = []

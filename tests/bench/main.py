@@ -9,11 +9,12 @@ from pathlib import Path
 
 import fleet
 import offline
+import overlays
 import pauses
 from figures import Samples, add_round, new_samples, print_table
 from harness import lab
 
-TRIALS = {"pauses": pauses.one_round} | fleet.TRIALS
+TRIALS = {"pauses": pauses.one_round, "overlays": overlays.overlays} | fleet.TRIALS
 PARTS = ["offline", *TRIALS]
 # It takes as long as the rest of a round, and measures only memory.
 ONLY_ONCE = {"large_fleet"}
@@ -53,9 +54,8 @@ def main() -> None:
         for trial in (part for part in parts if part in TRIALS):
             if round_number == 0 or trial not in ONLY_ONCE:
                 run_in_lab(samples, trial, options.clusters)
-    print_table(
-        pauses.ROWS + offline.rows(options.clusters) + fleet.rows(options.clusters), samples
-    )
+    rows = pauses.ROWS + offline.rows(options.clusters) + fleet.rows(options.clusters)
+    print_table(rows + overlays.ROWS, samples)
 
 
 if __name__ == "__main__":

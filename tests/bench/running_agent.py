@@ -3,9 +3,12 @@
 As in a pod, it calls the JobManagers itself. From outside, it goes through the API server's proxy.
 """
 
+import hashlib
+import hmac
 import shutil
 import subprocess
 import time
+import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +23,13 @@ from repository import Repository
 WEBHOOK_ADDRESS = "127.0.0.1:8099"
 SECRET = b"benchmark"
 SETTLE_S = 15
+
+
+def call_webhook() -> None:
+    signature = hmac.new(SECRET, b"{}", hashlib.sha256).hexdigest()
+    headers = {"X-Hub-Signature-256": f"sha256={signature}", "X-GitHub-Event": "push"}
+    request = urllib.request.Request(f"http://{WEBHOOK_ADDRESS}/", b"{}", headers)
+    urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).close()
 
 
 def as_in_a_pod(scratch: Path) -> list[str]:

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: flink-job
+version: 1.0.0

@@ -1,0 +1,3 @@
+replicas: 2
+settings:
+  BROKERS: kafka.example.com:9092

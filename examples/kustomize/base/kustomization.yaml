@@ -1,0 +1,5 @@
+resources:
+  - orders.yaml
+configMapGenerator:
+  - name: orders-settings
+    envs: [settings.env]
