@@ -77,7 +77,7 @@ static struct tool_run prepare(struct chart_release *release)
 {
     struct build *build = &release->build;
     struct arena *arena = build->stage->arena;
-    struct tool_run run = {.tool = &helm};
+    struct tool_run run = {.tool = &helm, .subject = build->at.file};
     texts_add(arena, &run.arguments, "template");
     texts_add(arena, &run.arguments, release->name);
     texts_printf(arena, &run.arguments, "./%s", add_chart(release, &run));

@@ -79,6 +79,7 @@ static bool run_once(struct kustomize_build *planned, const struct references *r
 
     struct tool_run run = planned->run;
     run.tool = &kustomize;
+    run.subject = planned->build.at.file;
     run.inputs = arena_copy_array(arena, run.inputs, run.input_count, 2, sizeof(*run.inputs));
     run.inputs[run.input_count++] =
         (struct tool_input){"top/kustomization.yaml", .text = json_text(arena, top)};

@@ -113,7 +113,7 @@ static void decrypt_file(void *context, size_t index)
     struct arena *arena = stage->arena;
     struct sealed_file *sealed = decryption->needed[index];
     const struct source_file *source = &sealed->file->source;
-    struct tool_run run = {.tool = &sops, .gets_key = true};
+    struct tool_run run = {.tool = &sops, .subject = source->path, .gets_key = true};
     tool_add_file(stage, &run, sealed->file);
     texts_add(arena, &run.arguments, "--config=/dev/null");
     texts_add(arena, &run.arguments, "decrypt");

@@ -83,6 +83,7 @@ struct tool_input {
 
 struct tool_run {
     const struct tool *tool;
+    const char *subject; /* the file that it is run for */
     struct texts arguments;
     struct tool_input *inputs;
     size_t input_count;

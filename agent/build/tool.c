@@ -14,6 +14,7 @@
 #include "render/mask/mask.h"
 #include "sync/io/clock.h"
 #include "sync/io/file.h"
+#include "sync/io/log.h"
 #include "sync/io/process.h"
 #include "sync/io/task.h"
 
@@ -199,6 +200,7 @@ static bool start_and_wait(const struct stage *stage, const struct tool_run *run
                               .confinement = &(struct confinement){folder, key, MAX_MEMORY},
                               .complaints = &words};
     int status = 0;
+    log_debug("running %s for %s", name, run->subject);
     enum process_end end = process_run(program, timeout, &output, &status);
     if (end == PROCESS_TIMED_OUT) {
         result->failure = arena_printf(
