@@ -140,6 +140,7 @@ const struct node *stage_documents(const struct stage *stage, struct staged_file
             add_documents(stage->arena, list, tree);
         }
         file->documents = list;
+        file->syntax_error = yaml_failure(reader);
     }
     return file->documents;
 }

@@ -47,6 +47,24 @@ static bool parse(struct build *build, const char *name, struct tool_result resu
     }
 }
 
+/* Tools say little of where a file breaks, and our own parser says more. */
+static void report_failure(struct build *build, const char *words)
+{
+    for (size_t i = 0; i < build->inputs.count; i++) {
+        struct staged_file *file = build->inputs.items[i];
+        const char *path = file->source.path;
+        bool is_blamed = text_contains(words, path_base_name(path)) ||
+                         (path_is_kustomization(path) && text_contains(words, "Kustomization"));
+        if (is_blamed && file->source.use != SOURCE_TEXT &&
+            stage_documents(build->stage, file) != NULL && file->syntax_error != NULL) {
+            report_error(&build->report, file->syntax_error->at, "%s (%s)",
+                         file->syntax_error->message, words);
+            return;
+        }
+    }
+    report_error(&build->report, build->at, "%s", words);
+}
+
 bool build_run(struct build *build, const struct tool_run *run, const char **text)
 {
     struct tool_result result = tool_run(build->stage, run);
@@ -57,7 +75,7 @@ bool build_run(struct build *build, const struct tool_run *run, const char **tex
         report_warning(&build->report, build->at, "this names no Flink job, and is not built: %s",
                        result.failure);
     } else if (result.failure != NULL) {
-        report_error(&build->report, build->at, "%s", result.failure);
+        report_failure(build, result.failure);
     }
     return result.failure == NULL && parse(build, run->tool->name, result);
 }

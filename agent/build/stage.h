@@ -11,9 +11,10 @@ struct staged_file {
     bool is_taken;         /* a build reads it, or a kustomization lists it */
     const char *kept_path; /* in the catalog's arena */
     const char *text;
-    const char *digest;            /* of its bytes */
-    const struct node *documents;  /* a list */
-    struct kustomize_build *build; /* of a kustomization */
+    const char *digest;                    /* of its bytes */
+    const struct node *documents;          /* a list */
+    const struct diagnostic *syntax_error; /* at which they end */
+    struct kustomize_build *build;         /* of a kustomization */
 };
 
 struct staged_files {

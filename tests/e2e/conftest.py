@@ -10,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import lab  # noqa: E402
+from harness.installed import Installed  # noqa: E402
 from harness.kube import install_crd  # noqa: E402
 from harness.ledger import Ledger, Setup  # noqa: E402
 from harness.relay import Relay  # noqa: E402
@@ -95,6 +96,14 @@ def stage(
     stage = request.node.stash[STAGE] = Stage(tmp_path_factory.mktemp("stage"))
     yield stage
     stage.close()
+
+
+@pytest.fixture
+def run_in_pods(stage: Stage) -> Iterator[Installed]:
+    """Call it with flags for `install`."""
+    installed = Installed(stage)
+    yield installed
+    installed.remove()
 
 
 @pytest.fixture

@@ -147,7 +147,9 @@ def overlays(stage):
 
 
 @pytest.mark.parametrize("has_landlock", [True, False])
-def test_a_forks_pull_request_is_built_only_where_the_kernel_confines_it(stage, forge, has_landlock):
+def test_a_forks_pull_request_is_built_only_where_the_kernel_confines_it(
+    stage, forge, has_landlock
+):
     if not has_landlock:
         launcher = compile_helper("without_landlock", stage.scratch / "launcher")
         stage.agent.binary = stage.scratch / "flinksync"

@@ -11,7 +11,7 @@ from harness.ha_store import ha_ids
 from harness.kube import kubectl
 from harness.lab import NODE, ROOT, ZOOKEEPER_PORT
 from harness.ledger import Ledger
-from harness.packaging import agent_image, make, run, unpacked_package
+from harness.packaging import make, run, unpacked_package
 from harness.program import environment, flinksync
 
 URL = "https://git.example.com/data/flink.git"
@@ -127,32 +127,6 @@ def test_what_the_pod_could_not_use_is_refused_and_nothing_is_printed(url, flags
     assert advice in result.stderr
     assert "hunter2" not in result.stderr
     assert result.stdout == ""
-
-
-@pytest.fixture
-def run_in_pods(stage):
-    """Installs the stage's agent into the namespace flinksync, which admits restricted pods."""
-    ours = ("-l", f"flinksync.dev/agent={stage.name}")
-    name = f"flinksync-{stage.name}"
-
-    def start(*flags):
-        source = ("--repo", stage.repo.url, "--name", stage.name, "--forge", "gitea")
-        rest = ("--image", agent_image(), *flags, "--", "--interval", "1s")
-        output = flinksync("install", *source, *rest).stdout
-        kubectl("apply", "--warnings-as-errors", "-f", "-", stdin=output)
-        token = f"--from-file=forge-token={stage.repo.token_file}"
-        kubectl("-n", "flinksync", "create", "secret", "generic", name, token)
-        kubectl("-n", "flinksync", "rollout", "status", f"deployment/{name}", "--timeout=120s")
-
-    def log():
-        return kubectl("-n", "flinksync", "logs", *ours, "--tail=-1", check=False)
-
-    yield start
-    text = log()
-    kinds = "deployments,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings"
-    kubectl("delete", kinds, "--all-namespaces", *ours)
-    kubectl("-n", "flinksync", "delete", "secret,lease", name, check=False)
-    assert "forbidden" not in text, text
 
 
 @pytest.mark.slow

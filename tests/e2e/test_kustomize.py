@@ -161,6 +161,13 @@ def test_an_error_points_at_the_base_the_patch_or_the_kustomization(tmp_path):
     assert folder.validate("prod")["diagnostics"][0]["via"]["file"] == "prod/kustomization.yaml"
 
 
+def test_a_syntax_error_is_shown_in_the_file_that_has_it(tmp_path):
+    folder = Folder(tmp_path).write(OVERLAYS | {"base/orders.yaml": ORDERS + "\ta: b\n"})
+    (error,) = findings(folder, "prod")
+    assert error.startswith("base/orders.yaml:11: this line is indented with a tab")
+    assert "(kustomize failed: " in error
+
+
 def test_sql_is_found_from_the_file_that_names_it(tmp_path):
     query = "CREATE TABLE t (a INT) WITH ('connector' = 'blackhole');\nINSERT INTO t VALUES ({});"
     files = {

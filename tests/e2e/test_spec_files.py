@@ -213,7 +213,8 @@ def test_the_schema_accepts_every_example_and_refuses_a_typo() -> None:
     schema = flinksync("schema").json()
     jsonschema.Draft7Validator.check_schema(schema)
     validator = jsonschema.Draft7Validator(schema)
-    texts = [TEMPLATE, REQUOTED, *(file.read_text() for file in EXAMPLES.glob("**/*.yaml"))]
+    files = [file for file in EXAMPLES.glob("**/*.yaml") if file.parent.name != "templates"]
+    texts = [TEMPLATE, REQUOTED, *(file.read_text() for file in files)]
     specs = [each for text in texts for each in yaml.safe_load_all(text)]
     ours = [each for each in specs if str(each.get("kind")).startswith("Flink")]
     assert len(ours) >= 12

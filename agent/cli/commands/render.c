@@ -28,6 +28,12 @@ static struct node *render_first_release(struct arena *arena, const struct clust
         .parallelism = spec_parallelism(spec, spec->task_manager.replicas),
     };
     struct node *manifests = manifests_render_stable(arena, spec, release.number);
+    struct object_reads reads = spec_reads(spec);
+    for (size_t i = 0; i < reads.count; i++) {
+        if (read_is_copied(&reads.items[i])) {
+            list_add(arena, manifests, manifests_render_copy(arena, spec, &reads.items[i]));
+        }
+    }
     for (enum release_part part = 0; part < PART_COUNT; part++) {
         list_add(arena, manifests, manifests_release_part(arena, spec, &release, part));
     }
