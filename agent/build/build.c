@@ -7,6 +7,18 @@
 #include "sync/io/file.h"
 #include "sync/io/task.h"
 
+#define MEBIBYTE ((size_t)1024 * 1024)
+
+static size_t most_added_bytes(const struct stage *stage)
+{
+    return (stage->request->settings.is_from_fork ? 4 : 256) * MEBIBYTE;
+}
+
+bool stage_is_too_large(const struct stage *stage)
+{
+    return stage->added_bytes > most_added_bytes(stage);
+}
+
 /* Only some files hold documents. One that was asked for by name does, whatever its suffix. */
 static void choose_documents(struct stage *stage)
 {
@@ -91,14 +103,25 @@ bool build_catalog(struct arena *arena, const struct build_request *request, str
     stage_list_files(&stage);
     choose_documents(&stage);
     stage_apply_ignore_files(&stage);
-    stage_hide_charts(&stage);
-    stage_run_kustomize(&stage);
-    stage_run_helm(&stage);
-    stage_decrypt(&stage);
+    if (!stage_is_too_large(&stage)) {
+        stage_hide_charts(&stage);
+        stage_run_kustomize(&stage);
+    }
+    if (!stage_is_too_large(&stage)) {
+        stage_run_helm(&stage);
+        stage_decrypt(&stage);
+    }
     tool_memo_age();
     table_release(&stage.links);
     if (trouble.message != NULL || task_cancelled()) {
         return error_set(error, "%s", text_or(trouble.message, "interrupted"));
+    }
+    if (stage_is_too_large(&stage)) {
+        *out = (struct catalog){0};
+        diagnostics_error(arena, &out->diagnostics, (struct position){0},
+                          "links and builds give more than %zu MiB of YAML; split the change up",
+                          most_added_bytes(&stage) / MEBIBYTE);
+        return true;
     }
     *out = load(&stage);
     refuse_flawed_objects(&stage, out);

@@ -111,13 +111,13 @@ static void choose_values(struct chart_release *release, const struct node *spec
     }
     release->values = node_is(values, NODE_MAP) ? values : NULL;
     for (size_t i = 0; i < list_count(names); i++) {
-        const char *path = path_of(release, names->items[i], "each of spec.valueFiles");
+        const char *path = path_of(release, list_at(names, i), "each of spec.valueFiles");
         struct staged_file *file = stage_find(stage, path);
         if (file != NULL) {
             staged_files_add(stage->arena, &release->value_files, file);
             file->source.use = file->source.use == SOURCE_TEXT ? SOURCE_TEXT : SOURCE_SHARED;
         } else if (path != NULL) {
-            report_error(report, names->items[i]->at, "the repository has no file %s", path);
+            report_error(report, list_at(names, i)->at, "the repository has no file %s", path);
         }
     }
 }
@@ -185,7 +185,7 @@ struct chart_releases stage_find_releases(struct stage *stage)
         const struct node *documents =
             stage_reads_plainly(file, "FlinkChart") ? stage_documents(stage, file) : NULL;
         for (size_t j = 0; j < list_count(documents); j++) {
-            add_flink_chart(stage, &releases, documents->items[j], documents->items[j]->at);
+            add_flink_chart(stage, &releases, list_at(documents, j), list_at(documents, j)->at);
         }
     }
     for (size_t i = 0; i < stage->file_count; i++) {

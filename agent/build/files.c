@@ -121,7 +121,7 @@ static void add_documents(struct arena *arena, struct node *list, struct node *t
     const struct node *items =
         text_ends_with(map_string(tree, "kind"), "List") ? map_get(tree, "items") : tree;
     for (size_t i = 0; i < list_count(items); i++) {
-        add_documents(arena, list, items->items[i]);
+        add_documents(arena, list, list_at(items, i));
     }
     if (items == tree && node_is(tree, NODE_MAP)) {
         list_add(arena, list, tree);
@@ -180,7 +180,7 @@ static struct source_file *add_linked(struct listing *listing, const char *path,
 static void add_linked_file(struct listing *listing, const char *path, struct staged_file *target)
 {
     if (catalog_wants_file(path)) {
-        stage_read(listing->stage, target);
+        listing->stage->added_bytes += stage_read(listing->stage, target)->size;
     }
     struct source_file *added = add_linked(listing, path, target->source);
     const char *state = added->size == 0 ? "empty" : departures_opaque_format(&target->source);

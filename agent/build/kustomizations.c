@@ -150,7 +150,7 @@ static void visit_name(struct walk *walk, const struct node *name, enum mention_
         const struct node *plugins =
             is_new && plugin_root != NULL ? stage_documents(stage, file) : NULL;
         for (size_t i = 0; i < list_count(plugins); i++) {
-            visit_fields(walk, plugins->items[i], plugin_root, NULL);
+            visit_fields(walk, list_at(plugins, i), plugin_root, NULL);
         }
     } else if (kind <= MENTION_PLUGIN && kustomization_in(stage, real) != NULL) {
         if (!text_equal(path, real)) {
@@ -198,7 +198,8 @@ static void visit_fields(struct walk *walk, const struct node *tree, const char 
 static void visit_folder(struct walk *walk, const char *folder, const char *plugin_root)
 {
     struct staged_file *kustomization = kustomization_in(walk->stage, folder);
-    walk->planned->has_cycle |= walk->depth > 0 && text_equal(folder, walk->planned->folder);
+    walk->planned->has_cycle |= walk->depth == DEEPEST_INCLUDE ||
+                                (walk->depth > 0 && text_equal(folder, walk->planned->folder));
     if (table_get(&walk->seen, kustomization->source.path) == NULL &&
         walk->depth < DEEPEST_INCLUDE) {
         take(walk, kustomization, true);
@@ -238,7 +239,7 @@ static bool only_lists(const struct stage *stage, struct staged_file *kustomizat
         source->unreadable == NULL
             ? yaml_parse(stage->arena, source->path, source->bytes, source->size, &error)
             : NULL;
-    for (size_t i = 0; i < map_count(tree); i++) {
+    for (size_t i = 0; tree != NULL && i < map_count(tree); i++) {
         const struct entry *entry = &tree->entries[i];
         bool is_list = node_is(entry->value, NODE_LIST) || node_is(entry->value, NODE_NULL);
         if (!names_contain(harmless, entry->key) ||
@@ -249,24 +250,41 @@ static bool only_lists(const struct stage *stage, struct staged_file *kustomizat
     return map_count(tree) > 0;
 }
 
-static void plan_root(struct stage *stage, struct staged_file *kustomization,
-                      struct kustomize_builds *plan);
-
-static void plan_listed(struct stage *stage, const char *folder, const struct node *names,
-                        struct kustomize_builds *plan)
+/* For each file or folder that it lists: that file, or the folder's kustomization. */
+static struct staged_files listed_by(const struct stage *stage, struct staged_file *kustomization)
 {
-    for (size_t i = 0; i < list_count(names); i++) {
-        const char *name = text_or(node_as_string(names->items[i]), "/");
-        const char *path = name[0] == '/' ? NULL : path_join(stage->arena, folder, name);
-        struct staged_file *file = stage_find(stage, path);
-        if (file != NULL) {
-            stage_read(stage, file);
-            file->source.use = SOURCE_LISTED;
-        } else if (path != NULL &&
-                   (file = kustomization_in(stage, stage_real_path(stage, path))) != NULL) {
-            plan_root(stage, file, plan);
+    static const char *const keys[] = {"resources", "bases"};
+    struct staged_files listed = {0};
+    for (size_t key = 0; key < ARRAY_LENGTH(keys); key++) {
+        const struct node *names = map_get(tree_of(stage, kustomization), keys[key]);
+        for (size_t i = 0; i < list_count(names); i++) {
+            const char *name = text_or(node_as_string(list_at(names, i)), "/");
+            const char *path =
+                name[0] == '/' ? NULL : path_join(stage->arena, kustomization->build->folder, name);
+            struct staged_file *file = stage_find(stage, path);
+            if (file == NULL && path != NULL) {
+                file = kustomization_in(stage, stage_real_path(stage, path));
+            }
+            if (file != NULL) {
+                staged_files_add(stage->arena, &listed, file);
+            }
         }
     }
+    return listed;
+}
+
+static bool must_be_built_together(struct stage *stage, struct staged_files listed)
+{
+    struct staged_files *parts = ARENA_ARRAY(stage->arena, struct staged_files, listed.count + 1);
+    bool has_folder = false;
+    for (size_t i = 0; i < listed.count; i++) {
+        parts[i] = (struct staged_files){&listed.items[i], 1};
+        if (path_is_kustomization(listed.items[i]->source.path)) {
+            parts[i] = survey(stage, listed.items[i])->build.inputs;
+            has_folder = true;
+        }
+    }
+    return has_folder && references_cross(stage, parts, listed.count);
 }
 
 static void plan_root(struct stage *stage, struct staged_file *kustomization,
@@ -277,15 +295,24 @@ static void plan_root(struct stage *stage, struct staged_file *kustomization,
         return;
     }
     planned->is_planned = true;
-    if (!planned->has_cycle && only_lists(stage, kustomization)) {
-        const struct node *tree = tree_of(stage, kustomization);
-        plan_listed(stage, planned->folder, map_get(tree, "resources"), plan);
-        plan_listed(stage, planned->folder, map_get(tree, "bases"), plan);
-        build_finish(&planned->build);
-    } else {
+    struct staged_files listed = listed_by(stage, kustomization);
+    if (planned->has_cycle || !only_lists(stage, kustomization) ||
+        must_be_built_together(stage, listed)) {
         // NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers
         *ARENA_PUSH(stage->arena, plan->items, plan->count) = planned;
+        return;
     }
+    for (size_t i = 0; i < listed.count; i++) {
+        struct staged_file *file = listed.items[i];
+        if (path_is_kustomization(file->source.path)) {
+            plan_root(stage, file, plan);
+        } else {
+            stage_read(stage, file);
+            stage->added_bytes += path_holds_documents(file->source.path) ? 0 : file->source.size;
+            file->source.use = SOURCE_LISTED;
+        }
+    }
+    build_finish(&planned->build);
 }
 
 static void take_inputs(const struct kustomize_build *planned)
@@ -323,7 +350,7 @@ static void leave_out(struct stage *stage, struct staged_file *file, const struc
                                        ? stage_documents(stage, file)
                                        : NULL;
     for (size_t i = 0; i < list_count(documents); i++) {
-        const struct node *tree = documents->items[i];
+        const struct node *tree = list_at(documents, i);
         if (document_is_spec(tree) || text_equal(map_string(tree, "kind"), "FlinkChart")) {
             report_warning(&stage->report, tree->at,
                            "this is not deployed, since %s does not list it; list it there, or "

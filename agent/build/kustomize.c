@@ -9,60 +9,12 @@
 #include "render/base/json.h"
 #include "render/base/text.h"
 #include "render/base/tree_edit.h"
-#include "render/spec/uses.h"
 #include "render/yaml/yaml.h"
 #include "sync/io/confinement.h"
 
 #define ORIGIN "config.kubernetes.io/origin"
 
 static const struct tool kustomize = {"kustomize", "kustomize"};
-
-struct references {
-    struct arena *arena;
-    const char *referrer; /* the kind of the document in hand */
-    struct node *rules;   /* a list, as `nameReference` takes it */
-    struct table known;
-};
-
-static void find_references(struct references *found, const char *path, const char *key,
-                            const struct node *node)
-{
-    struct arena *arena = found->arena;
-    for (size_t i = 0; i < list_count(node); i++) {
-        find_references(found, path, key, node->items[i]);
-    }
-    for (size_t i = 0; i < map_count(node); i++) {
-        SCOPED_BUFFER(inner);
-        const struct entry *entry = &node->entries[i];
-        buffer_printf(&inner, "%s/", path);
-        for (const char *at = entry->key; *at != '\0'; at++) {
-            buffer_printf(&inner, "%s%c", *at == '/' ? "\\" : "", *at);
-        }
-        const char *kind =
-            node_is(entry->value, NODE_STRING) ? uses_kind_named(key, entry->key) : NULL;
-        if (kind != NULL &&
-            table_put(&found->known, arena_printf(arena, "%s %s", found->referrer, inner.bytes),
-                      found) == NULL) {
-            struct node *rule = node_map(arena);
-            struct node *field = node_map(arena);
-            map_set_string(arena, field, "kind", found->referrer);
-            map_set_string(arena, field, "path", buffer_copy_to(&inner, arena));
-            map_set_string(arena, rule, "kind", kind);
-            map_set_string(arena, rule, "version", "v1");
-            list_add(arena, tree_ensure(arena, rule, "fieldSpecs", NODE_LIST), field);
-            list_add(arena, found->rules, rule);
-        }
-        find_references(found, inner.bytes, entry->key, entry->value);
-    }
-}
-
-static void add_references(struct references *found, const struct node *tree)
-{
-    if (document_is_spec(tree)) {
-        found->referrer = map_string(tree, "kind");
-        find_references(found, "spec", "", map_get(tree, "spec"));
-    }
-}
 
 static bool run_once(struct kustomize_build *planned, const struct references *references)
 {
@@ -127,20 +79,12 @@ static void run_build(void *context, size_t index)
     struct kustomize_build *planned = ((struct kustomize_builds *)context)->items[index];
     struct build *build = &planned->build;
     const struct stage *stage = build->stage;
-    struct references references = {.arena = stage->arena, .rules = node_list(stage->arena)};
-    for (size_t i = 0; i < build->inputs.count; i++) {
-        struct staged_file *file = build->inputs.items[i];
-        const struct node *documents =
-            text_names_our_kinds(stage_text(stage, file)) ? stage_documents(stage, file) : NULL;
-        for (size_t j = 0; j < list_count(documents); j++) {
-            add_references(&references, documents->items[j]);
-        }
-    }
+    struct references references = references_in(stage, build->inputs);
     /* An inline patch may add a reference, which only the output shows. */
     size_t known = references.known.count;
     if (build->report.found.error_count == 0 && run_once(planned, &references)) {
         for (size_t i = 0; i < build->output_count; i++) {
-            add_references(&references, build->outputs[i].tree);
+            references_add(&references, build->outputs[i].tree);
         }
         if (references.known.count > known) {
             run_once(planned, &references);

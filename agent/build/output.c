@@ -5,6 +5,9 @@
 #include "render/base/text.h"
 #include "render/base/tree_edit.h"
 #include "render/yaml/yaml.h"
+#include "sync/io/task.h"
+
+#define DOCUMENTS_BETWEEN_PAUSES 16
 
 bool document_is_spec(const struct node *tree)
 {
@@ -109,6 +112,9 @@ void build_finish(struct build *build)
             tree_set_string(stage->arena, tree, "metadata.namespace", build->namespace);
         }
         build_place(build, build->outputs[i]);
+        if (i % DOCUMENTS_BETWEEN_PAUSES == 0) {
+            (void)task_sleep(0);
+        }
         if (!is_shared(build, build->outputs[i])) {
             *ARENA_PUSH(stage->arena, stage->built, stage->built_count) =
                 (struct built_document){tree, build->at};

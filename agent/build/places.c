@@ -33,7 +33,7 @@ static const struct node *find_twin(const struct node *documents, const struct n
     const struct node *best = NULL;
     size_t best_score = 0;
     for (size_t i = 0; i < list_count(documents); i++) {
-        const struct node *each = documents->items[i];
+        const struct node *each = list_at(documents, i);
         const char *own = text_or(node_scalar_at(each, "metadata.name"), "");
         size_t score = 1 + (text_contains(name, own) ? 2 * strlen(own) : 0) +
                        node_equal(node_find(each, "metadata.namespace"),
@@ -106,8 +106,9 @@ static struct position search(struct placing *placing, const char *key, const ch
 /* Kustomize prints 1.20 as 1.2. */
 static bool is_same_scalar(const struct node *twin, const struct node *node)
 {
-    return node_equal(twin, node) || (node_is(twin, NODE_NUMBER) && node_is(node, NODE_NUMBER) &&
-                                      strtod(twin->text, NULL) == strtod(node->text, NULL));
+    return node_equal(twin, node) ||
+           (twin != NULL && (node_is(twin, NODE_NUMBER) && node_is(node, NODE_NUMBER) &&
+                             strtod(twin->text, NULL) == strtod(node->text, NULL)));
 }
 
 static void place(struct placing *placing, const char *key, struct node *node, struct twins twins);
@@ -129,12 +130,12 @@ static void place_entry(struct placing *placing, struct entry *entry, struct twi
 static void place_item(struct placing *placing, const char *key, struct node *list, size_t index,
                        struct twins twins)
 {
-    const char *name = map_string(list->items[index], "name");
+    const char *name = map_string(list_at(list, index), "name");
     for (size_t i = 0; i < MAX_TWINS; i++) {
         twins.items[i] =
             name != NULL ? list_find(twins.items[i], "name", name) : list_at(twins.items[i], index);
     }
-    place(placing, key, list->items[index], twins);
+    place(placing, key, list_at(list, index), twins);
 }
 
 static void place(struct placing *placing, const char *key, struct node *node, struct twins twins)

@@ -69,7 +69,7 @@ static void pair_values(struct table *plain, const struct node *sealed, const st
         table_put(plain, sealed->text, (void *)open->text);
     }
     for (size_t i = 0; i < list_count(sealed); i++) {
-        pair_values(plain, sealed->items[i], list_at(open, i));
+        pair_values(plain, list_at(sealed, i), list_at(open, i));
     }
     for (size_t i = 0; i < map_count(sealed); i++) {
         pair_values(plain, sealed->entries[i].value, map_get(open, sealed->entries[i].key));
@@ -192,7 +192,7 @@ static struct node *open_value(struct decryption *decryption, const char *key, s
 static void open_values(struct decryption *decryption, struct node *node, bool is_data)
 {
     for (size_t i = 0; i < list_count(node); i++) {
-        open_values(decryption, node->items[i], false);
+        open_values(decryption, list_at(node, i), false);
     }
     for (size_t i = 0; i < map_count(node); i++) {
         struct entry *entry = &node->entries[i];
@@ -259,7 +259,8 @@ static void take_plain_files(struct stage *stage)
         }
         const struct node *documents = stage_documents(stage, file);
         for (size_t j = 0; j < list_count(documents); j++) {
-            ARENA_PUSH(stage->arena, stage->built, stage->built_count)->tree = documents->items[j];
+            ARENA_PUSH(stage->arena, stage->built, stage->built_count)->tree =
+                list_at(documents, j);
             file->source.use = SOURCE_SHARED;
         }
     }

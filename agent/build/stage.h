@@ -40,10 +40,14 @@ struct stage {
     size_t built_count;
     struct flawed_object *flawed;
     size_t flawed_count;
+    size_t added_bytes; /* of documents that links, lists and new builds give */
     millis started_at;
     const char *age_key;   /* the text of its file */
     struct error *trouble; /* set if the whole stage must be tried again */
 };
+
+/* Whether `added_bytes` is more than the event loop can take. */
+bool stage_is_too_large(const struct stage *stage);
 
 /* files.c */
 void stage_list_files(struct stage *stage);
@@ -103,7 +107,7 @@ struct tool_result {
 
 void tool_add_file(const struct stage *stage, struct tool_run *run, struct staged_file *file);
 /* A run that was made before, with the same input, is not made again. */
-struct tool_result tool_run(const struct stage *stage, const struct tool_run *run);
+struct tool_result tool_run(struct stage *stage, const struct tool_run *run);
 /* Calls `function(context, index)` for each index, as many at a time as is good for tools. */
 void tool_for_each(size_t count, void (*function)(void *, size_t), void *context);
 
@@ -135,14 +139,28 @@ void build_place(const struct build *build, struct output_document document);
 /* The document in its source file that it was made of, or NULL. */
 const struct node *build_original(const struct build *build, struct output_document document);
 
+/* references.c */
+struct references {
+    struct arena *arena;
+    struct node *rules;   /* a list, as Kustomize's `nameReference` takes it */
+    struct table known;   /* the rules' fields; the caller releases it */
+    struct texts names;   /* of the objects */
+    const char *referrer; /* the kind of the document in hand */
+};
+
+struct references references_in(const struct stage *stage, struct staged_files files);
+void references_add(struct references *found, const struct node *tree);
+/* Whether a spec in one part names an object that another part may rename. */
+bool references_cross(const struct stage *stage, const struct staged_files *parts, size_t count);
+
 /* kustomizations.c */
 struct kustomize_build {
     struct build build;
     const char *folder;
     struct tool_run run; /* with the repository's part of the input */
     struct staged_files
-        aliases; /* the kustomizations that it reaches by links, under those paths */
-    bool has_cycle;
+        aliases;    /* the kustomizations that it reaches by links, under those paths */
+    bool has_cycle; /* or is nested as deep as if it had */
     bool is_planned;
 };
 

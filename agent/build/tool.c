@@ -208,7 +208,12 @@ static bool start_and_wait(const struct stage *stage, const struct tool_run *run
     } else if (end == PROCESS_WROTE_TOO_MUCH) {
         result->failure =
             arena_printf(arena, "%s printed more than %zu MiB", name, MAX_OUTPUT / MEBIBYTE);
-    } else if (end != PROCESS_EXITED || WIFSIGNALED(status)) {
+    } else if (end == PROCESS_EXITED && WIFSIGNALED(status)) {
+        result->failure =
+            arena_printf(arena, "%s was ended by signal %d, perhaps for want of memory; push again",
+                         name, WTERMSIG(status));
+        return false;
+    } else if (end != PROCESS_EXITED) {
         result->failure = end == PROCESS_NOT_STARTED ? strerror(errno) : "it was interrupted";
         error_set(stage->trouble, "cannot run %s: %s", name, result->failure);
         return false;
@@ -244,7 +249,7 @@ static bool run_in_scratch(const struct stage *stage, const struct tool_run *run
     return is_lasting;
 }
 
-struct tool_result tool_run(const struct stage *stage, const struct tool_run *run)
+struct tool_result tool_run(struct stage *stage, const struct tool_run *run)
 {
     SCOPED_BUFFER(description);
     struct arena *arena = stage->arena;
@@ -272,10 +277,14 @@ struct tool_result tool_run(const struct stage *stage, const struct tool_run *ru
     if (settings->is_from_fork && !confinement_is_enforced()) {
         result.failure = "this is not built for a fork, since the agent's kernel lacks Landlock or "
                          "seccomp; push it to a branch of the repository itself";
-    } else if (timeout <= 0 || stage->trouble->message != NULL) {
+    } else if (timeout <= 0 || stage->trouble->message != NULL || stage_is_too_large(stage)) {
         result.failure = "this was not built, since other builds took too long";
-    } else if (run_in_scratch(stage, run, path, timeout, &result)) {
+    } else if (run_in_scratch(stage, run, path, timeout, &result) && !settings->is_from_fork) {
         tool_memo_remember(key, &result);
+    }
+    stage->added_bytes += result.size;
+    if (stage_is_too_large(stage)) {
+        result = (struct tool_result){.failure = "it is too large"};
     }
     return result;
 }

@@ -37,10 +37,10 @@
 #define FAIL_WITH(code) BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | (code))
 #define PERMIT BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 #define ALLOW(call) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 1), PERMIT
-/* Ends the filter for that call: it is allowed only if its first argument passes the test. */
-#define ALLOW_IF(call, test, value)                                                                \
-    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 4), LOAD(args[0]),                          \
-        BPF_JUMP(BPF_JMP | (test) | BPF_K, (value), 0, 1), PERMIT, FAIL_WITH(EPERM)
+/* Ends the filter for that call: `yes` if the argument passes the test, and else `no`. */
+#define DECIDE(call, argument, test, value, yes, no)                                               \
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 4), LOAD(args[argument]),                   \
+        BPF_JUMP(BPF_JMP | (test) | BPF_K, (value), 0, 1), yes, no
 
 static bool has_landlock(void)
 {
@@ -102,7 +102,7 @@ static bool confine_calls(void)
         LOAD(arch), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, OUR_ARCHITECTURE, 1, 0), FAIL_WITH(ENOSYS),
         LOAD(nr),
         ALLOW(futex), ALLOW(read), ALLOW(write), ALLOW(readv), ALLOW(writev), ALLOW(pread64),
-        ALLOW(openat), ALLOW(close), ALLOW(lseek), ALLOW(fcntl), ALLOW(fstat), ALLOW(newfstatat),
+        ALLOW(openat), ALLOW(close), ALLOW(lseek), ALLOW(fstat), ALLOW(newfstatat),
         ALLOW(statx), ALLOW(readlinkat), ALLOW(faccessat), ALLOW(getdents64), ALLOW(getcwd),
         ALLOW(mmap), ALLOW(munmap), ALLOW(mprotect), ALLOW(madvise), ALLOW(mremap), ALLOW(brk),
         ALLOW(rt_sigaction), ALLOW(rt_sigprocmask), ALLOW(rt_sigreturn), ALLOW(sigaltstack),
@@ -115,8 +115,10 @@ static bool confine_calls(void)
 #ifdef __x86_64__
         ALLOW(arch_prctl), ALLOW(open), ALLOW(stat), ALLOW(lstat), ALLOW(access), ALLOW(readlink),
 #endif
-        ALLOW_IF(clone, BPF_JSET, CLONE_THREAD),
-        ALLOW_IF(tgkill, BPF_JEQ, (__u32)getpid()),
+        DECIDE(clone, 0, BPF_JSET, CLONE_THREAD, PERMIT, FAIL_WITH(EPERM)),
+        DECIDE(tgkill, 0, BPF_JEQ, (__u32)getpid(), PERMIT, FAIL_WITH(EPERM)),
+        /* Its later commands can have a signal sent to any process. */
+        DECIDE(fcntl, 1, BPF_JGT, F_SETFL, FAIL_WITH(EINVAL), PERMIT),
         FAIL_WITH(ENOSYS),
     };
     // clang-format on

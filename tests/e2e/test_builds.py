@@ -165,6 +165,20 @@ def test_a_forks_pull_request_is_built_only_where_the_kernel_confines_it(
     assert "orders-e" in review(stage, forge, {"e/kustomization.yaml": overlay(stage, "e")})
 
 
+def test_a_fork_cannot_have_a_chart_flood_the_agent(stage, forge):
+    commit = stage.repo.push({"orders.yaml": suspended(stage.name)})
+    stage.agent.start()
+    wait_for_green(stage, forge, commit)
+    template = (
+        CHART["chart/templates/cluster.yaml"].replace(" . }}", " $ }}").replace(" .V", " $.V")
+    )
+    flood = {
+        "chart/templates/cluster.yaml": "{{ range until 20000 }}\n---\n" + template + "{{ end }}"
+    }
+    files = CHART | flood | {"prod/chart.yaml": flink_chart()}
+    assert "more than 4 MiB of YAML" in review(stage, forge, files, is_fork=True)
+
+
 def test_only_what_a_commit_touches_is_built_and_no_build_deletes(stage):
     def built_for(files, state):
         before = len(stage.agent.log())

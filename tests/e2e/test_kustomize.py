@@ -105,6 +105,18 @@ def test_a_spec_follows_the_names_that_generators_give(tmp_path, kind):
     assert [name for name in made if name not in rendered] == []
 
 
+def test_a_spec_follows_a_name_that_is_generated_in_a_folder_beside_it(tmp_path):
+    volumes = [{"name": "rules", "configMap": {"name": "rules"}}]
+    files = {
+        "kustomization.yaml": "resources: [orders.yaml, rules]",
+        "orders.yaml": cluster(podTemplate=pod_template(volumes=volumes)),
+        "rules/kustomization.yaml": "configMapGenerator: [{name: rules, literals: [a=b]}]",
+    }
+    rendered = Folder(tmp_path).write(files).render()
+    (volume,) = [each for each in rendered.pod("taskmanager")["volumes"] if each["name"] == "rules"]
+    assert rendered.one("ConfigMap", volume["configMap"]["name"])["data"] == {"a": "b"}
+
+
 def test_components_replacements_and_plugins_that_are_built_in_find_their_files(tmp_path):
     files = {
         "prod/kustomization.yaml": {
