@@ -190,7 +190,8 @@ static void see_fleet(struct model *model, enum verdict_kind kind, bool follows_
                       const char *message)
 {
     struct survey survey = {0};
-    struct standing standing = {orders, "ns/orders", {kind, message}, follows_git, NULL};
+    struct standing standing = {
+        .id = orders, .label = "ns/orders", .verdict = {kind, message}, .follows_git = follows_git};
     survey_add(&model->arena, &survey, standing);
     desired_statuses_of_fleet(&model->desired, &survey, &model->head, false, model->now);
 }
