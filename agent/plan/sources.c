@@ -115,8 +115,6 @@ bool plan_read_catalogs(struct arena *arena, struct plan_sources *sources,
                         struct plan_request *request, struct error *error)
 {
     struct spec_files work_tree = {0};
-    sources->build.catalog.default_namespace =
-        text_or(sources->default_namespace, sources->build.catalog.default_namespace);
     if (!read_work_tree(arena, sources, &work_tree, error)) {
         return false;
     }

@@ -12,7 +12,6 @@ struct plan_sources {
     const char *base;           /* a revision; NULL: none */
     const char *head;           /* a revision; NULL: the work tree */
     struct build_request build; /* its default namespace and its settings */
-    const char *default_namespace;
 
     /* Set by `plan_read_catalogs`. */
     const char **paths; /* the operands, from the repository's root */

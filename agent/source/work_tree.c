@@ -249,13 +249,3 @@ const char *spec_files_shown_path(struct arena *arena, const struct spec_files *
     const char *full = join(arena, files->root, path);
     return text_or(relative_to(full, text_or(resolve(arena, "."), "//")), full);
 }
-
-struct catalog spec_files_load(struct arena *arena, const struct spec_files *files,
-                               const char *default_namespace)
-{
-    SCOPED_ERROR(error);
-    struct catalog catalog = {0};
-    struct build_request request = {.catalog.default_namespace = default_namespace};
-    spec_files_catalog(arena, files, request, &catalog, &error);
-    return catalog;
-}

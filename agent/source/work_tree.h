@@ -29,5 +29,3 @@ bool spec_files_catalog(struct arena *arena, const struct spec_files *files,
 /* A path from the root, as the user would name it from the current folder. */
 const char *spec_files_shown_path(struct arena *arena, const struct spec_files *files,
                                   const char *path);
-struct catalog spec_files_load(struct arena *arena, const struct spec_files *files,
-                               const char *default_namespace);
