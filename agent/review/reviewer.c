@@ -138,6 +138,7 @@ static bool make_review(struct reviewer *reviewer, struct arena *arena,
     /* The search may have waited, so the records are borrowed anew. */
     if (request.is_live) {
         request.live = losses_live_clusters(arena, options->fleet, &request.live_count);
+        request.objects = fleet_objects(options->fleet);
     }
     struct plan plan = plan_make(arena, &request);
     *out = review_of_plan(arena, options->forge, agent, pull, &plan);

@@ -24,6 +24,7 @@ static void print_json(struct arena *arena, const struct spec_files *files,
 {
     struct node *report = node_map(arena);
     struct node *clusters = node_list(arena);
+    struct node *managed = node_list(arena);
     struct node *unmanaged = node_list(arena);
     for (size_t i = 0; i < catalog->cluster_count; i++) {
         struct node *item = node_map(arena);
@@ -37,12 +38,14 @@ static void print_json(struct arena *arena, const struct spec_files *files,
         struct node *item = node_map(arena);
         map_set_string(arena, item, "kind", catalog->objects[i].kind);
         map_set_string(arena, item, "name", catalog->objects[i].name);
+        map_set_string(arena, item, "namespace", text_or(catalog->objects[i].namespace, NULL));
         findings_add_position(arena, files, item, catalog->objects[i].at);
-        list_add(arena, unmanaged, item);
+        list_add(arena, catalog->objects[i].is_managed ? managed : unmanaged, item);
     }
     map_set_bool(arena, report, "valid", is_valid);
     map_set(arena, report, "clusters", clusters);
     map_set(arena, report, "diagnostics", findings_json(arena, files, &catalog->diagnostics));
+    map_set(arena, report, "managed", managed);
     map_set(arena, report, "unmanaged", unmanaged);
     output_json(report);
 }
@@ -54,8 +57,10 @@ static void print_summary(struct arena *arena, const struct spec_files *files,
     for (size_t i = 0; i < catalog->object_count; i++) {
         struct catalog_object object = catalog->objects[i];
         object.at.file = spec_files_shown_path(arena, files, object.at.file);
-        const char *line = arena_printf(arena, "%s: unmanaged: %s %s",
-                                        position_text(arena, object.at), object.kind, object.name);
+        const char *line =
+            arena_printf(arena, "%s: %s: %s %s%s", position_text(arena, object.at),
+                         object.is_managed ? "managed" : "unmanaged", object.kind, object.name,
+                         object.is_implied ? ", unless the namespace has the account" : "");
         output_printf(stdout, STYLE_FAINT, "%s\n", output_one_line(arena, line));
     }
     const char *problems = "";
@@ -108,7 +113,7 @@ const struct command validate_command = {
     .max_operands = ANY_NUMBER,
     .summary = "check spec files or folders, offline",
     .description = "Reports every error and warning in the specs under PATH, and lists the objects "
-                   "that flinksync would not manage. Defaults and templates are found from the "
+                   "beside them as managed or unmanaged. Defaults and templates are found from the "
                    "repository's root. Kustomizations and charts are built first. The PATH - is "
                    "standard input.",
     .examples = "flinksync validate .\nflinksync validate --strict -o github production",
