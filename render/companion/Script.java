@@ -16,6 +16,8 @@ import java.util.regex.Pattern;
  */
 final class Script {
     private static final Pattern PLACE = Pattern.compile("line (\\d{1,9}), column \\d");
+    private static final Pattern ABOUT_A_VALUE =
+            Pattern.compile("^(Invalid|Could not parse) value ");
 
     /** What is wrong with the SQL. It has no cause, whose words might give a secret away. */
     static final class BadSql extends RuntimeException {
@@ -114,8 +116,8 @@ final class Script {
             boolean isFlinks = each instanceof BadSql
                     || each.getClass().getName().matches("org\\.apache\\.(flink|calcite)\\..*");
             text = isFlinks && message != null ? message : each.toString();
-            if (each.getCause() != null && text.matches("(?s)(Invalid|Could not parse) value .*")) {
-                subject = text + " ";
+            if (each.getCause() != null && ABOUT_A_VALUE.matcher(String.valueOf(message)).find()) {
+                subject = message + " ";
             }
         }
         // What follows these is a list that runs to pages.

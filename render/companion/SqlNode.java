@@ -269,7 +269,7 @@ final class SqlNode {
             return (Integer) json < 0 ? null : column.apply((Integer) json);
         }
         String text = json.toString();
-        if (key.matches("systemName|catalogName")) {
+        if (key.equals("function")) {
             String name = text.replaceAll("^.*`\\.`|`$", "").toLowerCase(Locale.ROOT);
             return digest(name, functionClasses.get(name));
         }
@@ -292,11 +292,10 @@ final class SqlNode {
                 + (kind.matches("(global|incremental)-.*") ? "|argList|filterArg" : "");
         Map<String, String> kept = new TreeMap<>();
         map.forEach((name, value) -> {
-            String text = name.toString().matches(idle)
-                    ? null
-                    : canonical(name.toString(), value, column);
+            String inner = name.toString().replaceFirst("^(system|catalog)Name$", "function");
+            String text = inner.matches(idle) ? null : canonical(inner, value, column);
             if (text != null) {
-                kept.put(name.toString(), text);
+                kept.put(inner, text);
             }
         });
         return digest(kept);
