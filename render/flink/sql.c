@@ -88,7 +88,6 @@ static struct sql_token token_at(struct splitter *splitter, const char *start)
         token.kind = *start == '\'' ? SQL_STRING : SQL_OTHER;
         token.length = (size_t)(past_quoted(splitter, start) - start);
     } else if (text_starts_with(start, "/*")) {
-        token.kind = SQL_HINT;
         token.length = (size_t)(past_comment(splitter, start) - start);
     } else if (is_in_word(*start)) {
         token.kind = SQL_WORD;
@@ -149,6 +148,21 @@ static void add_statement(struct splitter *splitter, struct sql_statement statem
     }
 }
 
+static void mark_options(struct sql_token *tokens, size_t count)
+{
+    struct sql_statement statement = {tokens, count};
+    bool may_have = sql_starts_with(statement, "CREATE") || sql_starts_with(statement, "ALTER");
+    for (size_t i = 4; may_have && i < count; i++) {
+        struct sql_statement lead = {&tokens[i - 4], 2};
+        bool is_in_list = sql_starts_with(lead, "WITH (") || sql_starts_with(lead, "SET (") ||
+                          (tokens[i - 4].kind == SQL_OPTION && tokens[i - 3].start[0] == ',');
+        if (is_in_list && tokens[i - 2].kind == SQL_STRING && tokens[i - 1].start[0] == '=' &&
+            tokens[i].kind == SQL_STRING) {
+            tokens[i].kind = SQL_OPTION;
+        }
+    }
+}
+
 /* Gives where the next one begins. */
 static const char *read_statement(struct splitter *splitter, const char *at)
 {
@@ -161,6 +175,7 @@ static const char *read_statement(struct splitter *splitter, const char *at)
         at = past_blanks(splitter, at + token.length,
                          sql_starts_with((struct sql_statement){tokens, count}, "SET"));
     }
+    mark_options(tokens, count);
     add_statement(splitter, (struct sql_statement){tokens, count});
     return at + (*at == ';');
 }
@@ -175,25 +190,6 @@ struct sql_script sql_split(struct arena *arena, const char *text)
         give_up(&splitter, splitter.open_set, "this statement set has no END;");
     }
     return splitter.script;
-}
-
-static bool is_pair(const struct sql_token *key)
-{
-    return key[0].kind == SQL_STRING && key[1].start[0] == '=' && key[2].kind == SQL_STRING;
-}
-
-bool sql_is_option_value(struct sql_statement statement, size_t index)
-{
-    const struct sql_token *tokens = statement.tokens;
-    /* Goes back over each , 'key' = 'value' to the word before the list. */
-    for (; index > 4 && is_pair(&tokens[index - 2]); index -= 4) {
-        if (tokens[index - 3].start[0] != ',') {
-            struct sql_statement lead = {&tokens[index - 4], 2};
-            return (sql_starts_with(statement, "CREATE") || sql_starts_with(statement, "ALTER")) &&
-                   (sql_starts_with(lead, "WITH (") || sql_starts_with(lead, "SET ("));
-        }
-    }
-    return false;
 }
 
 const char *sql_end_of(struct sql_statement statement)

@@ -9,8 +9,8 @@
 enum sql_token_kind {
     SQL_WORD,
     SQL_STRING, /* with its quotes */
-    SQL_HINT,
-    SQL_OTHER, /* a quoted name, or one character */
+    SQL_OPTION, /* a string that is a value in CREATE's WITH ('key' = 'value'), or ALTER's SET */
+    SQL_OTHER,  /* a quoted name, a hint, or one character */
 };
 
 /* Points into the script. */
@@ -39,9 +39,6 @@ struct sql_script sql_split(struct arena *arena, const char *text);
 /* Whether the statement's first tokens are these words, in any case. One space stands between. */
 bool sql_starts_with(struct sql_statement statement, const char *words);
 bool sql_is_insert(struct sql_statement statement);
-
-/* Whether that token is the value in a CREATE's or an ALTER's 'key' = 'value'. */
-bool sql_is_option_value(struct sql_statement statement, size_t index);
 
 struct sql_setting {
     const char *key;

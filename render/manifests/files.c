@@ -175,7 +175,7 @@ static const char *sql_index(struct arena *arena, const struct job_spec *job)
         add_span(&index, sql_is_insert(statement) ? "insert" : "statement", job->sql, statement);
         for (size_t j = 0; j < statement.count; j++) {
             const struct sql_token *token = &statement.tokens[j];
-            if (sql_is_option_value(statement, j) &&
+            if (token->kind == SQL_OPTION &&
                 memmem(token->start, token->length, "$(", strlen("$(")) != NULL) {
                 add_span(&index, "option", job->sql, (struct sql_statement){token, 1});
             }

@@ -12,6 +12,9 @@
 #include "render/mask/mask.h"
 #include "render/spec/resolution.h"
 
+/* Finding each one's line takes a pass over the text. */
+#define MAX_FINDINGS 50
+
 #define TO_THE_SPEC "the agent must know it to keep the job's state; put it in flinkConfiguration"
 #define OURS "flinksync chooses it, so that each part of the job finds its own state; remove it"
 #define RESTORE                                                                                    \
@@ -55,6 +58,10 @@ static void say(const struct check *check, enum severity severity, const char *a
                 const char *format, ...)
 {
     struct report *report = check->resolution->report;
+    if (report->found.count > MAX_FINDINGS &&
+        (severity != SEVERITY_ERROR || report->found.error_count > 0)) {
+        return;
+    }
     va_list arguments;
     va_start(arguments, format);
     const char *message = arena_vprintf(report->arena, format, arguments);
@@ -136,7 +143,7 @@ static void check_variables(const struct check *check, struct sql_statement stat
     const struct node *listed = node_find(resolution->spec, "job.expandVariables");
     for (size_t i = 0; i < statement.count; i++) {
         const struct sql_token *token = &statement.tokens[i];
-        if (sql_is_option_value(statement, i)) {
+        if (token->kind == SQL_OPTION) {
             const char *value = arena_text_sized(resolution->arena, token->start, token->length);
             const char *warning = resolve_why_unexpanded(resolution, value);
             if (warning != NULL) {
@@ -161,7 +168,7 @@ static void check_variables(const struct check *check, struct sql_statement stat
 static void check_passwords(const struct check *check, struct sql_statement statement)
 {
     for (size_t i = 0; i < statement.count; i++) {
-        if (!sql_is_option_value(statement, i)) {
+        if (statement.tokens[i].kind != SQL_OPTION) {
             continue;
         }
         SCOPED_ARENA(scratch);

@@ -5,8 +5,10 @@ import re
 import pytest
 
 from harness import lab
+from harness.program import flinksync
 from harness.specs import Folder, document, pod_template
 from harness.sql import sql_cluster
+from harness.work_tree import WorkTree
 
 INSERT = "INSERT INTO a SELECT * FROM b"
 SECRET = {"secretKeyRef": {"name": "db", "key": "password"}}
@@ -239,3 +241,52 @@ def test_the_specs_in_the_docs_validate(folder):
     report = folder.write({"all.yaml": "---\n".join(blocks)}).validate()
 
     assert (report["diagnostics"], len(report["clusters"])) == ([], 2)
+
+
+def test_a_huge_script_is_refused_in_good_time(folder):
+    options = "'password' = 'a'," * 200_000
+    with_sql(folder, f"CREATE TABLE a WITH ({options} 'a' = 'b');{INSERT}")
+
+    result = flinksync("validate", folder.path, status=1, timeout=20)
+
+    assert "limit of 256 KiB" in result.stdout + result.stderr
+
+
+@pytest.fixture
+def repository(folder):
+    tree = WorkTree(folder.path)
+    with_sql(folder, f"-- All of them \n{INSERT}\nWHERE a > 100\nGROUP BY b;\n")
+    tree.commit()
+    return tree
+
+
+def test_the_plan_shows_an_edit_of_the_file_as_a_diff(folder, repository):
+    with_sql(folder, f"-- All of them \n{INSERT}\nWHERE a > 2000\nGROUP BY b;\n")
+
+    text = repository.plan("--diff").stdout
+
+    assert repository.clusters()["orders"]["action"] == "upgrade"
+    assert "job.sql: WHERE a > 100 → WHERE a > 2000\n" in text
+    assert f"   {INSERT}\n  -WHERE a > 100\n  +WHERE a > 2000\n   GROUP BY b;\n" in text
+    assert "flinksync-job" not in text
+    assert "the parts of the SQL that keep state stay as they are" in text
+
+
+def test_moving_the_sql_changes_nothing(folder, repository):
+    sql = (folder.path / "sql/q.sql").read_text()
+
+    folder.write({"prod/orders.yaml": sql_cluster({"sql": sql})})
+
+    assert all(each["action"] == "none" for each in repository.clusters().values())
+
+
+@pytest.mark.parametrize(("file", "action"), [("q.sql", "refused"), ("other.sql", "create")])
+def test_only_the_same_sql_under_another_name_is_taken_for_a_rename(
+    folder, repository, file, action
+):
+    added = sql_cluster({"sqlFile": f"../sql/{file}"})
+    added["metadata"]["name"] = "sales"
+    folder.write({"sql/other.sql": INSERT})
+    repository.write(orders=None, sales=added)
+
+    assert repository.clusters(status=int(action == "refused"))["sales"]["action"] == action
