@@ -51,7 +51,7 @@ static struct blueprint draw_blueprint(struct world *world)
     blueprint.no_preflight = one_in(world, 3);
     blueprint.shared_storage = one_in(world, 4);
     blueprint.settings = one_in(world, 4) ? "    execution.savepoint-restore-mode: CLAIM\n" : NULL;
-    blueprint.rules = one_in(world, 3) ? "first" : NULL;
+    blueprint.rules = blueprint.slow_reports || blueprint.shared_storage ? "first" : NULL;
     return blueprint;
 }
 
