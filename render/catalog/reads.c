@@ -127,8 +127,10 @@ void loader_attach_reads(struct loader *loader)
     SCOPED_TABLE(candidates);
     find_candidates(loader, &candidates);
     for (size_t i = 0; i < loader->catalog.cluster_count; i++) {
-        if (spec_reads(loader->catalog.clusters[i].spec).count > 0) {
-            attach(loader, &candidates, &loader->catalog.clusters[i]);
+        struct catalog_cluster *cluster = &loader->catalog.clusters[i];
+        if (spec_reads(cluster->spec).count > 0 &&
+            loader_policy_at(loader, cluster->at.file) != OBJECTS_NONE) {
+            attach(loader, &candidates, cluster);
         }
     }
 }

@@ -228,8 +228,10 @@ def test_nothing_is_copied_under_objects_none(tree):
         defaults=defaults | {"spec": {}},
         orders=cluster(**RULES_VOLUME),
         rules=config_map("shop", a="1"),
+        other=cluster("other", template="extras", **volume(configMap={"name": "own"})),
+        template=template(config_map("shop", "own", a="1")),
     )
-    assert "rules-copy" not in flinksync("render", tree.folder).stdout
+    assert "-copy-" not in flinksync("render", tree.folder).stdout
     tree.write(rules=config_map("shop", a="2"))
     assert action(tree) == "none"
 

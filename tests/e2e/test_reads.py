@@ -6,6 +6,7 @@ import json
 import pytest
 
 from harness.ledger import Ledger
+from harness.objects import installed_rights
 from harness.program import BINARY, flinksync
 from harness.reads import config_map, secret, template
 from harness.suspended import suspended
@@ -171,6 +172,28 @@ def test_a_config_map_of_a_mebibyte_stays_out_of_the_record(stage):
     stage.sync()
     assert list(copies(stage, "configmaps").values()) == [{"TAG": large}]
     assert len(json.dumps(stage.kube.get("flinkclusters", "orders")["status"])) < 10_000
+
+
+def test_without_rights_or_a_key_nothing_is_copied_or_dropped_and_the_status_says_why(stage):
+    stage.repo.push(dormant_reader(stage) | beside(stage, "first", "hunter-1"))
+    stage.sync()
+    before = copies(stage, "secrets")
+
+    with installed_rights(stage) as without_secrets:
+        edit = stage.repo.push(beside(stage, "first", "hunter-2"))
+        stage.sync(*without_secrets, status=None)
+    assert "--manage-secrets" in stage.verdict(edit).description
+    assert (stage.verdict(edit).state, copies(stage, "secrets")) == ("failure", before)
+
+    encrypted = secret(stage.name, word="ENC[AES256_GCM,data:AAAA]") | {"sops": {"mac": "x"}}
+    edit = stage.repo.push({"db.yaml": encrypted})
+    stage.sync(status=None)
+    assert "--sops-age-key-file" in stage.verdict(edit).description
+    assert (stage.verdict(edit).state, copies(stage, "secrets")) == ("failure", before)
+
+    stage.repo.push(beside(stage, "first", "hunter-2"))
+    stage.sync()
+    wait_for_copies(stage, "first", "hunter-2")
 
 
 def test_a_plan_compares_with_what_runs(stage):
