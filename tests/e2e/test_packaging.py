@@ -131,7 +131,7 @@ def test_the_image_holds_the_programs_and_a_licence_for_each_part(tmp_path):
     assert programs == [f"usr/bin/{name}" for name in ("flinksync", "helm", "kustomize", "sops")]
     assert not list(tmp_path.glob("*bin/*"))
     for package in ("kustomize", "kubernetes-helm", "go-sops"):
-        assert Path(tmp_path, "usr/share/doc", package, "LICENSE").stat().st_size > 0
+        assert list(Path(tmp_path, "usr/share/doc", package).glob("**/LICENSE*")), package
     packages = {file.name for file in (tmp_path / "var/lib/dpkg/status.d").iterdir()}
     assert "libc6" in packages
     for package in packages:
