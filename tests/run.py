@@ -22,6 +22,7 @@ FILES = {
     "zoo": ["zoo"],
     "upgrades": ["upgrades", "story", "incidents"],
     "state": ["lost_state", "snapshots"],
+    "sql": ["sql", "sql_plans"],
     "ha": ["high_availability"],
 }
 PIECES = ["core", *FILES, "rest", "alone"]
