@@ -41,7 +41,7 @@ static void add_object(struct object_planner *planner, struct object_status stat
         .ref = {NULL, arena_text(arena, status.ref.kind), arena_text(arena, status.ref.name)},
         .namespace = arena_text(arena, status.namespace),
         .state = status.state,
-        .message = arena_text(arena, status.message),
+        .message = arena_text(arena, mask_text(planner->scratch, status.message)),
     };
     object->label = object_label(arena, &status);
     object->file = wanted != NULL ? arena_text(arena, wanted->source.at.file) : NULL;
@@ -112,14 +112,11 @@ static void plan_unwanted(struct object_planner *planner, const struct wanted_ob
     }
     struct object_status status = status_of(old, OBJECT_TO_DELETE);
     const char *user = cluster_using(planner->head, old);
-    const char *why = object_why_kept_for_prune(old->ref, old->manifest);
-    if (user != NULL) {
+    object_goal_judge_leaving(arena, planner->head, old->source.file, old->manifest, &status);
+    if (user != NULL && status.state != OBJECT_FAILED) {
         status.state = OBJECT_KEPT;
         status.message = arena_printf(arena, "kept while %s uses it", user);
-    } else if (why != NULL) {
-        status.state = OBJECT_AWAITS_PRUNE;
-        status.message = object_prune_advice(arena, &status, why);
-    } else {
+    } else if (status.state == OBJECT_TO_DELETE) {
         status.message = old->source.is_implied ? "if flinksync made it, once no release uses it"
                                                 : "once no release uses it";
     }

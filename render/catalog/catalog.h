@@ -100,6 +100,8 @@ struct catalog {
     size_t cluster_count;
     struct catalog_object *objects; /* of other kinds than ours */
     size_t object_count;
+    struct unread_file *unread_files;
+    size_t unread_count;
     struct catalog_shared *shared; /* of the whole repository */
     size_t shared_count;
     struct diagnostics diagnostics;

@@ -244,6 +244,8 @@ void loader_visit(struct loader *loader, const struct input_file *file, struct a
     const struct diagnostic *failure = yaml_failure(reader);
     if (failure != NULL && !is_plainly_foreign(file, source_file_text(&file_arena, file->source))) {
         visit_failure(&visit, home, failure->at, failure->message);
+    } else if (failure != NULL) {
+        loader_note_unread(loader, file, failure);
     }
 }
 

@@ -76,7 +76,7 @@ static void load_document(struct loader *loader, const struct input_file *file,
 {
     document_refuse_encrypted(document);
     if (document->kind == DOCUMENT_UNMANAGED) {
-        loader_add_object(loader, file, document->tree);
+        loader_add_object(loader, file, document);
     } else if (document->kind == DOCUMENT_CLUSTER) {
         loader_add_cluster(loader, file, document);
     }

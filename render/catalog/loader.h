@@ -106,5 +106,7 @@ void loader_attach_reads(struct loader *loader);
 
 /* objects.c */
 void loader_add_object(struct loader *loader, const struct input_file *file,
-                       const struct node *tree);
+                       const struct document *document);
+void loader_note_unread(struct loader *loader, const struct input_file *file,
+                        const struct diagnostic *failure);
 void loader_choose_objects(struct loader *loader);

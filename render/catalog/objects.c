@@ -96,10 +96,16 @@ static struct catalog_object *add_object(struct loader *loader, const struct nod
 }
 
 void loader_add_object(struct loader *loader, const struct input_file *file,
-                       const struct node *tree)
+                       const struct document *document)
 {
-    tree = node_copy(loader->arena, tree);
-    add_object(loader, tree)->policy = loader_policy_at(loader, file->path);
+    const struct node *tree = node_copy(loader->arena, document->tree);
+    const struct diagnostic *flaw = diagnostics_first_error(&document->report.found);
+    struct catalog_object *object = add_object(loader, tree);
+    object->policy = loader_policy_at(loader, file->path);
+    object->file = file->builder.file == NULL ? file->path : NULL;
+    object->flaw = flaw != NULL
+                       ? arena_printf(loader->arena, "line %u: %s", flaw->at.line, flaw->message)
+                       : NULL;
     if (neighbour_is_doubtful(tree)) {
         *ARENA_PUSH(&loader->scratch, loader->neighbours, loader->neighbour_count) = tree;
     }
@@ -116,6 +122,39 @@ void loader_add_object(struct loader *loader, const struct input_file *file,
         text_or(node_scalar_at(tree, "spec.minReplicas"), "1"),
         text_or(node_scalar_at(tree, "spec.maxReplicas"), "10"));
     loader_report(loader, (struct diagnostic){SEVERITY_WARNING, target->at, .message = message});
+}
+
+void loader_note_unread(struct loader *loader, const struct input_file *file,
+                        const struct diagnostic *failure)
+{
+    loader->remarks++;
+    *ARENA_PUSH(loader->arena, loader->catalog.unread_files, loader->catalog.unread_count) =
+        (struct unread_file){file->path,
+                             failure != NULL ? diagnostic_text(loader->arena, failure) : NULL};
+}
+
+static void note_files_without_documents(struct loader *loader)
+{
+    const struct catalog *catalog = &loader->catalog;
+    SCOPED_TABLE(known);
+    for (size_t i = 0; i < catalog->cluster_count; i++) {
+        table_put(&known, text_or(catalog->clusters[i].at.file, ""), loader);
+    }
+    for (size_t i = 0; i < catalog->object_count; i++) {
+        table_put(&known, text_or(catalog->objects[i].at.file, ""), loader);
+    }
+    for (size_t i = 0; i < catalog->shared_count; i++) {
+        table_put(&known, catalog->shared[i].file, loader);
+    }
+    for (size_t i = 0; i < catalog->unread_count; i++) {
+        table_put(&known, catalog->unread_files[i].path, loader);
+    }
+    for (size_t i = 0; i < loader->file_count; i++) {
+        const struct input_file *file = &loader->files[i];
+        if (file->is_wanted && table_get(&known, file->path) == NULL) {
+            loader_note_unread(loader, file, NULL);
+        }
+    }
 }
 
 static void check_neighbours(struct loader *loader)
@@ -190,7 +229,9 @@ static void check_object(struct loader *loader, struct catalog_object *object)
     bool is_fit = text_contains(object->kind, "Role")
                       ? strpbrk(object->name, "/%") == NULL && object->name[0] != '.'
                       : name_is_dns_name(object->name);
-    if (!is_fit) {
+    if (object->flaw != NULL) {
+        refuse(loader, object, object->at, object->flaw);
+    } else if (!is_fit) {
         refuse(loader, object, object->at,
                arena_printf(arena,
                             "\"%s\" cannot be the name of a %s; use lower-case letters, digits, "
@@ -266,6 +307,7 @@ void loader_choose_objects(struct loader *loader)
         }
     }
     check_neighbours(loader);
+    note_files_without_documents(loader);
 
     SCOPED_TABLE(by_key);
     bool *lacks_account = ARENA_ARRAY(&loader->scratch, bool, catalog->cluster_count + 1);

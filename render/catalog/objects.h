@@ -20,13 +20,21 @@ struct catalog_object {
     const struct node *tree;
     bool is_encrypted; /* it has a `sops` key, and its values are still ciphertext */
     enum object_policy policy;
-    const char *key; /* the same for the same object, in any version of its API */
+    const char *flaw; /* in its YAML, such as a key that stands twice; or NULL */
+    const char *file; /* that it stands in as it is; NULL if it came out of a build */
+    const char *key;  /* the same for the same object, in any version of its API */
 
     bool is_managed;       /* flinksync applies it */
     bool is_implied;       /* Git lacks it: the account `flink`, or its rights */
     const char *problem;   /* why it cannot be applied, or NULL */
     struct texts users;    /* the clusters that need it, all of its namespace */
     struct texts accounts; /* for a Role or a binding: the ServiceAccounts that it serves */
+};
+
+/* A file that may hold objects which the catalog lacks. By itself that is no error. */
+struct unread_file {
+    const char *path;
+    const char *failure; /* why it cannot be parsed; NULL if it is ignored, or just gives nothing */
 };
 
 /* The ServiceAccount that the Apache operator's chart makes, and that most of its specs name. */

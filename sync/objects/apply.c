@@ -77,6 +77,7 @@ static void enter(struct object_pass *pass, struct object_item *item)
                                      .is_cluster_scoped = item->type->cluster_scoped});
     }
     item->entry->scope = pass->goal->scope;
+    item->entry->file = item->wanted->source.file;
     item->entry->accounts = item->wanted->source.accounts;
     item->entry->is_implied = item->wanted->source.is_implied;
     item->entry->awaits_prune = false;
@@ -118,6 +119,10 @@ static void note_failure(struct object_pass *pass, struct object_item *item,
                   "its namespace does not exist; commit the Namespace, or run `kubectl "
                   "create namespace %s`",
                   item->home);
+    }
+    if (result == KUBE_REJECTED && (text_contains(error->message, "immutable") ||
+                                    text_contains(error->message, "cannot change roleRef"))) {
+        error_wrap(error, "Kubernetes cannot change it in place, so give it a new name");
     }
     /* The object is there, so no cluster need wait for it. */
     bool is_only_drift = item->status.state == OBJECT_DRIFTED && item->live != NULL;

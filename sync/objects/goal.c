@@ -38,7 +38,7 @@ bool object_kind_is_disposable(struct object_ref ref)
     return names_contain(kinds, catalog_object_key(&scratch, ref.api_version, ref.kind, "", ""));
 }
 
-const char *object_why_kept_for_prune(struct object_ref ref, const struct node *object)
+static const char *why_kept_for_prune(struct object_ref ref, const struct node *object)
 {
     static const char *const marks[][2] = {
         {"argocd.argoproj.io/sync-options", "Prune=false"},
@@ -62,6 +62,25 @@ const char *object_prune_advice(struct arena *arena, const struct object_status 
                         text_for_shell(arena, status->ref.name),
                         text_for_shell(arena, status->ref.kind),
                         text_is_empty(status->namespace) ? "" : " -n ", status->namespace, why);
+}
+
+void object_goal_judge_leaving(struct arena *arena, const struct object_goal *goal,
+                               const char *file, const struct node *object,
+                               struct object_status *status)
+{
+    const struct unread_file *unread = table_get(&goal->unread_files, text_or(file, ""));
+    const char *why =
+        unread != NULL
+            ? arena_printf(arena, "%s is still there, and is ignored or gives no object", file)
+            : why_kept_for_prune(status->ref, object);
+    if (unread != NULL && unread->failure != NULL) {
+        status->state = OBJECT_FAILED;
+        status->message =
+            arena_printf(arena, "its file cannot be read any more: %s", unread->failure);
+    } else {
+        status->state = why != NULL ? OBJECT_AWAITS_PRUNE : OBJECT_TO_DELETE;
+        status->message = why != NULL ? object_prune_advice(arena, status, why) : NULL;
+    }
 }
 
 /* An unquoted 8080 or an empty value is meant as text. */
@@ -141,8 +160,8 @@ static struct wanted_object wanted_from(struct arena *arena, const struct catalo
 {
     SCOPED_ARENA(scratch);
     struct catalog_object source = *object;
-    const char **texts[] = {&source.kind, &source.namespace, &source.name,
-                            &source.key,  &source.problem,   &source.at.file};
+    const char **texts[] = {&source.kind,    &source.namespace, &source.name, &source.key,
+                            &source.problem, &source.at.file,   &source.file, &source.flaw};
     for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {
         *texts[i] = arena_text(arena, *texts[i]);
     }
@@ -178,7 +197,7 @@ const enum object_policy *object_goal_policy(const struct object_goal *goal, con
     return table_get(&goal->policies, key);
 }
 
-static void release_policies(void *table)
+static void release_table(void *table)
 {
     table_release(table);
 }
@@ -189,7 +208,13 @@ struct object_goal *object_goal_of(struct arena *arena, const struct catalog *ca
     struct object_goal *goal = ARENA_NEW(arena, struct object_goal);
     goal->may_prune = object_goal_may_prune(catalog);
     goal->scope = arena_text(arena, scope);
-    arena_defer(arena, release_policies, &goal->policies);
+    arena_defer(arena, release_table, &goal->policies);
+    arena_defer(arena, release_table, &goal->unread_files);
+    for (size_t i = 0; i < catalog->unread_count; i++) {
+        struct unread_file *file = ARENA_NEW(arena, struct unread_file);
+        file->failure = arena_text(arena, catalog->unread_files[i].failure);
+        table_put(&goal->unread_files, catalog->unread_files[i].path, file);
+    }
     for (size_t i = 0; i < catalog->object_count; i++) {
         const struct catalog_object *object = &catalog->objects[i];
         enum object_policy *policy = ARENA_NEW(arena, enum object_policy);

@@ -18,9 +18,10 @@ struct object_goal {
     size_t count;
     struct catalog_cluster *clusters; /* only their names and specs */
     size_t cluster_count;
-    struct table policies; /* of all that Git holds, applied or not, by key */
-    bool may_prune;        /* what Git lacks is really gone */
-    const char *scope;     /* or NULL, and then an object's is not held against it */
+    struct table policies;     /* of all that Git holds, applied or not, by key */
+    struct table unread_files; /* by path */
+    bool may_prune;            /* what Git lacks is really gone */
+    const char *scope;         /* or NULL, and then an object's is not held against it */
 };
 
 struct object_goal *object_goal_of(struct arena *arena, const struct catalog *catalog,
@@ -34,8 +35,13 @@ const enum object_policy *object_goal_policy(const struct object_goal *goal, con
 /* True for the kinds that are known to hold no data but what Git gave them. */
 bool object_kind_is_disposable(struct object_ref ref);
 
-/* Why an object that has left Git is deleted only by `prune`, or NULL. */
-const char *object_why_kept_for_prune(struct object_ref ref, const struct node *object);
+/*
+ * Says what becomes of an object that has left Git and that nothing uses: it is deleted, waits for
+ * `prune`, or fails because its `file`, which may be NULL, cannot be parsed.
+ */
+void object_goal_judge_leaving(struct arena *arena, const struct object_goal *goal,
+                               const char *file, const struct node *object,
+                               struct object_status *status);
 
 /* Says that it waits for `prune`, with the command and the reason. */
 const char *object_prune_advice(struct arena *arena, const struct object_status *status,

@@ -53,6 +53,7 @@ static void read_line(struct inventory *inventory, struct inventory_entry entry,
     entry.is_cluster_scoped = map_bool(map, "clusterScoped", false);
     entry.digest = map_string(map, "digest");
     entry.scope = map_string(map, "scope");
+    entry.file = map_string(map, "file");
     entry.accounts = texts_split(inventory->arena, map_string(map, "accounts"));
     entry.is_implied = map_bool(map, "implied", false);
     entry.awaits_prune = map_bool(map, "awaitsPrune", false);
@@ -115,6 +116,7 @@ static void write_line(struct buffer *out, const struct inventory_entry *entry)
     map_set_string(&arena, map, "name", entry->ref.name);
     map_set_string(&arena, map, "digest", entry->digest);
     map_set_string(&arena, map, "scope", entry->scope);
+    map_set_string(&arena, map, "file", entry->file);
     map_set_string(&arena, map, "accounts",
                    text_or(texts_join(&arena, entry->accounts, ","), NULL));
     for (size_t i = 0; i < ARRAY_LENGTH(marks); i++) {

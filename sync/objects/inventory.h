@@ -18,7 +18,8 @@ struct inventory_entry {
     bool is_cluster_scoped;
     const char *digest; /* of what was applied; NULL while an apply may be under way */
     const char *scope;
-    struct texts accounts; /* as in the catalog */
+    const char *file; /* as in the catalog, and so is the next */
+    struct texts accounts;
     bool is_implied;
     bool awaits_prune;
     bool is_dropped; /* the next write leaves it out */

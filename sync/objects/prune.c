@@ -99,16 +99,26 @@ static void delete_object(struct object_pass *pass, struct object_item *item)
     }
 }
 
-static const char *why_a_person_decides(struct object_pass *pass, const struct object_item *item)
+static void dispose_of(struct object_pass *pass, struct object_item *item, const char *kept)
 {
     const char *scope = item->entry->scope;
-    if (item->found == KUBE_FORBIDDEN || item->found == KUBE_REJECTED) {
-        return item_refusal(pass, item, item->trouble);
+    struct object_status fate = item->status;
+    object_goal_judge_leaving(&pass->scratch, pass->goal, item->entry->file, item->live, &fate);
+    if (kept != NULL && fate.state != OBJECT_FAILED) {
+        item_set(pass, item, OBJECT_KEPT, kept);
+    } else if (item->live == NULL && fate.state != OBJECT_FAILED) {
+        await_prune(pass, item, item_refusal(pass, item, item->trouble));
+    } else if (kept == NULL && pass->goal->scope != NULL && !text_equal(scope, pass->goal->scope)) {
+        await_prune(pass, item,
+                    arena_printf(&pass->scratch, "it came from %s", text_or(scope, "elsewhere")));
+    } else if (fate.state != OBJECT_TO_DELETE || pass->options->is_dry_run) {
+        item->entry->awaits_prune = fate.state == OBJECT_AWAITS_PRUNE;
+        item_set(pass, item, fate.state, fate.message);
+    } else if (pass->is_overtaken != NULL && *pass->is_overtaken) {
+        item_set(pass, item, OBJECT_KEPT, NULL);
+    } else {
+        delete_object(pass, item);
     }
-    if (pass->goal->scope != NULL && !text_equal(scope, pass->goal->scope)) {
-        return arena_printf(&pass->scratch, "it came from %s", text_or(scope, "elsewhere"));
-    }
-    return object_why_kept_for_prune(item->status.ref, item->live);
 }
 
 void item_prune(struct object_pass *pass, struct object_item *item)
@@ -127,18 +137,6 @@ void item_prune(struct object_pass *pass, struct object_item *item)
     if (users == NULL) {
         return;
     }
-    const char *kept = why_kept(pass, item, users);
-    const char *reason = why_a_person_decides(pass, item);
     item->entry->awaits_prune = false;
-    if (kept != NULL) {
-        item_set(pass, item, OBJECT_KEPT, kept);
-    } else if (reason != NULL || item->live == NULL) {
-        await_prune(pass, item, text_or(reason, item->trouble));
-    } else if (pass->options->is_dry_run) {
-        item_set(pass, item, OBJECT_TO_DELETE, NULL);
-    } else if (!pass->goal->may_prune || (pass->is_overtaken != NULL && *pass->is_overtaken)) {
-        item_set(pass, item, OBJECT_KEPT, NULL);
-    } else {
-        delete_object(pass, item);
-    }
+    dispose_of(pass, item, why_kept(pass, item, users));
 }

@@ -22,9 +22,10 @@ from harness.objects import (
     stream,
     volumes,
 )
-from harness.program import flinksync
+from harness.program import BINARY, flinksync
 from harness.suspended import suspended
 from harness.waiting import stays
+from test_graph import first_release  # noqa: F401
 
 slow = pytest.mark.slow
 
@@ -81,6 +82,8 @@ def test_a_job_goes_from_no_namespace_to_green_with_nothing_applied_by_hand(stag
     seen = kube.kubectl("exec", pod["metadata"]["name"], "--", "sh", "-c", "echo $PORT $COLOUR")
     assert seen.strip() == "8080 green"
     assert "forbidden" not in stage.agent.log()
+    sources = pod["spec"]["containers"][0]["envFrom"]
+    assert [each for each in sources if "-copy-" not in str(each)] == []
 
 
 def test_the_specs_own_account_is_there_before_its_cluster(stage):
@@ -199,7 +202,7 @@ def test_what_a_cluster_may_return_to_is_kept_but_a_right_can_be_taken_away(stag
     assert [live(each) for each in extra] == [None, None]
 
     flinksync("hold", "orders", "-n", name, "--no-wait")
-    push(stage)
+    push(stage, serviceAccount="b")
     assert [each["state"] for each in sync(stage, status=1).values()] == ["kept"] * 3
 
     flinksync("unhold", "orders", "-n", name, "--no-wait")
@@ -237,8 +240,11 @@ def test_the_implied_account_stays_while_any_agents_cluster_uses_it(stage):
         ({"a/defaults.yaml": defaults("none")}, ["--path", "a"], 0),
         ({"a/defaults.yaml": None}, ["--path", "a"], 0),
         ({}, ["--path", "a/orders.yaml"], 0),
+        ({"a/beside.yaml": "note: {{ $labels.job }} is down\n: ["}, ["--path", "a"], 1),
+        ({"a/beside.yaml": ""}, ["--path", "a"], 0),
+        ({".flinksyncignore": "beside.yaml\n"}, ["--path", "a"], 0),
     ],
-    ids=["broken", "no-cluster", "none", "not-needed", "other-path"],
+    ids=["broken", "no-cluster", "none", "not-needed", "other-path", "typo", "emptied", "ignored"],
 )
 def test_nothing_is_deleted_on_a_doubt(stage, files, flags, status):
     front = service("front", stage.name)
@@ -394,3 +400,48 @@ def test_an_observer_reports_an_objects_drift_and_writes_nothing(stage):
 
     stage.wait_for("red", lambda: "front is missing" in stage.verdict(commit, context).description)
     assert writes.take() == []
+
+
+@slow
+def test_after_the_first_release_nothing_is_taken_over_or_changed_under_a_job(
+    stage,
+    first_release,  # noqa: F811
+):
+    name, ledger = stage.name, Ledger(stage)
+    ledger.spec["serviceAccount"] = "flink"
+    sources = [{"configMapRef": {"name": "settings"}}, {"secretRef": {"name": "keys"}}]
+    ledger.spec["podTemplate"]["spec"]["containers"][0]["envFrom"] = sources
+    settings = document("ConfigMap", "settings", name, data={"PORT": "1"})
+    rest = [secret(stage), document("Namespace", name, None), role("ha", name)]
+    rest += [binding("ha", name, "flink")]
+    apply_by_hand(settings, *rest, document("ServiceAccount", "flink", name))
+    stage.repo.push({"beside.yaml": stream(settings, *rest)})
+    stage.agent.binary = first_release
+    ledger.start()
+    ledger.expect_at_rest()
+    pods = ledger.pods()
+    stage.agent.stop()
+    stage.agent.binary = BINARY
+    writes = stage.writes()
+
+    with installed_rights(stage, without="persistentvolumeclaims") as as_0_1_0:
+        stage.agent.start(*as_0_1_0)
+        commit = stage.repo.push({"README.md": "Nothing changes."})
+        assert stage.verdict(commit).state == "success"
+        stays("the job runs on", lambda: ledger.pods() == pods and ledger.is_ready(), 5)
+        assert {write.resource for write in writes.take()} <= {"flinkclusters", "events"}
+
+        stage.kube.kubectl("label", "configmap", "settings", f"{OWNER}={name}")
+        stage.wait_for("the take-over", lambda: "digest" in str(inventory(stage)))
+        ledger.command("hold")
+        settings["data"]["PORT"] = "2"
+        commit = stage.repo.push({"beside.yaml": stream(settings, *rest)})
+        stage.wait_for("the wait", lambda: "the running one mounts it" in stage.agent.log())
+        assert (live(settings)["data"], ledger.pods()) == ({"PORT": "1"}, pods)
+
+        ledger.command("unhold", "--no-wait")
+        ledger.expect_green(commit)
+        stage.wait_for("the original", lambda: live(settings)["data"] == {"PORT": "2"})
+        assert not set(pods) & set(ledger.pods("taskmanager"))
+        ledger.expect_progress()
+        stage.agent.stop()

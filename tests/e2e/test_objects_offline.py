@@ -207,3 +207,46 @@ def test_only_flags_grant_rights_on_secrets_and_namespaces():
     assert "delete" not in verbs("persistentvolumeclaims")
     refusal = install("--manage-namespaces", "--namespaces", "shop", status=2)
     assert "must exist first" in refusal.stderr
+
+
+def test_two_objects_without_a_line_between_them_are_an_error_once_they_are_applied(tree):
+    tree.write(both=yaml.dump(service("a", "shop")) + yaml.dump(service("b", "shop")))
+    flinksync("validate", tree.folder)
+
+    tree.write(defaults=defaults("all"))
+
+    assert "both.yaml:1:1" in flinksync("validate", tree.folder, status=1).stderr
+
+
+def test_a_file_that_is_still_there_but_gives_nothing_deletes_nothing(tree):
+    tree.commit(defaults=defaults("all"), a=service("a", "shop"), b=service("b", "shop"))
+    tree.write(a="version https://git-lfs.github.com/spec/v1\n", b="a: {{ b }} c\n: [")
+
+    objects = planned(tree, status=1)
+
+    assert [objects[f"Service/{name}"]["state"] for name in "ab"] == ["awaitsPrune", "failed"]
+    assert "prod/b.yaml:1:" in objects["Service/b"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("beside", "spec"),
+    [
+        (document("ServiceAccount", "orders", "shop"), {"serviceAccount": "orders"}),
+        (document("Namespace", "shop", None), {}),
+    ],
+    ids=["own-service-account", "new-namespace"],
+)
+def test_validate_lists_what_an_operators_spec_needs_as_managed(tmp_path, beside, spec):
+    folders = {f"state.{kind}.dir": f"s3://bucket/{kind}" for kind in ("checkpoints", "savepoints")}
+    job = {"jarURI": "local:///opt/flink/usrlib/orders.jar", "upgradeMode": "savepoint"}
+    spec = spec | {"image": "flink:1.20", "flinkVersion": "v1_20", "job": job}
+    spec["flinkConfiguration"] = folders | {"execution.checkpointing.interval": "30s"}
+    operators = document("FlinkDeployment", "orders", "shop", spec=spec)
+    operators["apiVersion"] = "flink.apache.org/v1beta1"
+    (tmp_path / "orders.yaml").write_text(stream(operators, beside, service("a", "shop")))
+
+    report = flinksync("validate", "-o", "json", tmp_path).json()
+
+    assert [each["kind"] for each in report["managed"]] == [beside["kind"]]
+    assert [each["kind"] for each in report["unmanaged"]] == ["Service"]
+    assert f": managed: {beside['kind']} " in flinksync("validate", tmp_path).stdout

@@ -79,6 +79,8 @@ def installed_rights(stage: Stage, *flags: str, without: str = "") -> Iterator[l
     rights = [d for d in yaml.safe_load_all(printed) if "Role" in d["kind"]]
     for each in (each for each in rights if "rules" in each):
         each["rules"] = [rule for rule in each["rules"] if without not in rule["resources"]]
+        # A pod reaches Flink directly, and this agent runs outside.
+        each["rules"] += [{"apiGroups": [""], "resources": ["pods/proxy"], "verbs": ["*"]}]
     apply_by_hand(*rights)
     config = yaml.safe_load((lab.folder() / "kubeconfig").read_text())
     config["users"][0]["user"]["as"] = f"system:serviceaccount:{stage.name}:flinksync-{stage.name}"
