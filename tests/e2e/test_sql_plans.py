@@ -216,6 +216,17 @@ def test_flink_restores_what_is_said_to_fit(planner, inputs, name):
         assert planner.savepoint_of(script(inputs, query, edit), savepoint)
 
 
+def test_the_example_does_what_its_comments_say(planner):
+    sql = (lab.ROOT / "examples/sql/revenue.sql").read_text()
+    savepoint = planner.savepoint_of(sql)
+
+    assert planner.savepoint_of(sql.replace(">= 100", ">= 500 AND tip > 0"), savepoint)
+    tipped = planner.ask(
+        "try", sql.replace("shop, SUM(cents)", "shop, SUM(cents + tip)"), savepoint
+    )
+    assert [part.split("(")[0] for part in tipped["newParts"]] == ["GroupAggregate"]
+
+
 def test_a_filter_may_be_added_behind_a_source_that_has_finished(planner, inputs):
     bounded = script(inputs, QUERIES["join"][0], ", 'source.monitor-interval' = '1s') => )")
     bounded = bounded.replace("SELECT v, x", "SELECT v, x + CHAR_LENGTH(y)")

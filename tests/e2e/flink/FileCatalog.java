@@ -38,6 +38,11 @@ public final class FileCatalog implements CatalogFactory {
         String file = context.getOptions().get("file");
         note(file + ".password", context.getOptions().getOrDefault("password", ""));
         return new GenericInMemoryCatalog(context.getName()) {
+            /** Flink 1.x would otherwise take a table without a connector for one of its own. */
+            public boolean supportsManagedTable() {
+                return false;
+            }
+
             @Override
             public void createDatabase(String name, CatalogDatabase database, boolean mayExist)
                     throws DatabaseAlreadyExistException {
