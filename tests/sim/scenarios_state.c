@@ -128,6 +128,18 @@ static void a_job_without_ha_is_not_rerun_when_its_job_manager_restarts(struct c
     expect_recovery_from_storage(cluster);
 }
 
+static void a_job_that_started_again_while_stateless_can_become_stateful(struct cluster *cluster)
+{
+    cluster->blueprint.mode = UPGRADE_MODE_STATELESS;
+    deploy(cluster);
+    fault_strike(cluster, FAULT_JOB_MANAGER_POD_LOST);
+    run_for(cluster->world, 2 * MINUTE);
+    cluster->blueprint.mode = UPGRADE_MODE_SAVEPOINT;
+    push_to_green(cluster);
+    cluster->blueprint.build++;
+    push_to_green(cluster);
+}
+
 static void a_stateless_job_starts_again_when_its_job_manager_restarts(struct cluster *cluster)
 {
     cluster->blueprint.mode = UPGRADE_MODE_STATELESS;
@@ -276,6 +288,7 @@ const struct scenario STATE_SCENARIOS[] = {
     SCENARIO(a_savepoint_that_nobody_remembers_is_found_in_its_folder, ANY_HA),
     SCENARIO(a_reverted_deletion_resumes_with_the_state, ANY_HA),
     SCENARIO(a_job_without_ha_is_not_rerun_when_its_job_manager_restarts, WITHOUT_HA),
+    SCENARIO(a_job_that_started_again_while_stateless_can_become_stateful, WITHOUT_HA),
     SCENARIO(a_stateless_job_starts_again_when_its_job_manager_restarts, ANY_HA),
     SCENARIO(a_job_that_becomes_stateful_is_no_longer_rerun_empty, WITHOUT_HA),
     SCENARIO(a_reverted_redeploy_nonce_does_not_rewind_the_state, ANY_HA),

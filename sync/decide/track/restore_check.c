@@ -111,6 +111,11 @@ enum flow restore_check(struct context *context)
         return CONTINUE;
     }
     if (run->progress == RUN_VERIFIED) {
+        /* It may start afresh, and is not held to its old checkpoints if it is made stateful. */
+        if (!spec_is_stateful(release->spec) && release->spec->ha.type == HA_NONE &&
+            run->origin.path == NULL && context->job->started_at > run->checkpoint_at) {
+            run->checkpoint_id = 0;
+        }
         if (!spec_is_stateful(release->spec) || !has_gone_backwards(context)) {
             return CONTINUE;
         }
