@@ -5,7 +5,6 @@
 #include "render/mask/mask.h"
 #include "render/yaml/yaml.h"
 #include "sync/objects/goal.h"
-#include "sync/objects/users.h"
 
 struct object_planner {
     struct arena *arena;
@@ -88,21 +87,6 @@ static void plan_wanted(struct object_planner *planner, const struct wanted_obje
     add_object(planner, status, wanted, may_show_old ? old->manifest : NULL);
 }
 
-static const char *cluster_using(const struct object_goal *goal, const struct wanted_object *object)
-{
-    for (size_t i = 0; i < goal->cluster_count; i++) {
-        SCOPED_ARENA(scratch);
-        struct texts uses = {0};
-        if (text_equal(goal->clusters[i].namespace, object->source.namespace)) {
-            object_uses_add(&scratch, &uses, goal->clusters[i].spec);
-        }
-        if (texts_has(uses, object_use_name(&scratch, object->ref.kind, object->ref.name))) {
-            return goal->clusters[i].name;
-        }
-    }
-    return NULL;
-}
-
 static void plan_unwanted(struct object_planner *planner, const struct wanted_object *old)
 {
     struct arena *arena = planner->scratch;
@@ -111,7 +95,8 @@ static void plan_unwanted(struct object_planner *planner, const struct wanted_ob
         return;
     }
     struct object_status status = status_of(old, OBJECT_TO_DELETE);
-    const char *user = cluster_using(planner->head, old);
+    const char *user =
+        object_goal_user(planner->head, old->source.namespace, old->ref.kind, old->ref.name);
     object_goal_judge_leaving(arena, planner->head, old->source.file, old->manifest, &status);
     if (user != NULL && status.state != OBJECT_FAILED) {
         status.state = OBJECT_KEPT;

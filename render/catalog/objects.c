@@ -198,22 +198,6 @@ static void index_objects(struct catalog *catalog, struct table *by_key)
     }
 }
 
-/* The cluster's driver applies these, and the two would take them from each other. */
-static void leave_to_cluster(const struct cluster_spec *spec, const struct table *by_key)
-{
-    SCOPED_ARENA(arena);
-    struct stable_objects stable = manifests_list_stable(&arena, spec);
-    for (size_t i = 0; i < stable.count; i++) {
-        struct object_ref ref = stable.items[i].ref;
-        struct catalog_object *object =
-            table_get(by_key, catalog_object_key(&arena, ref.api_version, ref.kind, spec->namespace,
-                                                 ref.name));
-        if (object != NULL) {
-            object->is_managed = false;
-        }
-    }
-}
-
 static void refuse(struct loader *loader, struct catalog_object *object, struct position at,
                    const char *message)
 {
@@ -312,22 +296,14 @@ void loader_choose_objects(struct loader *loader)
     SCOPED_TABLE(by_key);
     bool *lacks_account = ARENA_ARRAY(&loader->scratch, bool, catalog->cluster_count + 1);
     index_objects(catalog, &by_key);
-    for (size_t i = 0; i < catalog->cluster_count; i++) {
-        lacks_account[i] = catalog_mark_needed_objects(loader->arena, catalog, i, &by_key) &&
-                           loader_policy_at(loader, catalog->clusters[i].at.file) != OBJECTS_NONE;
-    }
-    for (size_t i = 0; by_key.count > 0 && i < catalog->cluster_count; i++) {
-        if (catalog->clusters[i].spec != NULL) {
-            leave_to_cluster(catalog->clusters[i].spec, &by_key);
-        }
-    }
+    catalog_mark_needed_objects(loader->arena, catalog, &by_key, lacks_account);
     merge_repeats(loader, &by_key);
 
     struct texts users = {0};
     const struct catalog_cluster *first = NULL;
     for (size_t i = 0; i < catalog->cluster_count; i++) {
         const struct catalog_cluster *cluster = &catalog->clusters[i];
-        if (lacks_account[i]) {
+        if (lacks_account[i] && loader_policy_at(loader, cluster->at.file) != OBJECTS_NONE) {
             first = users.count == 0 ? cluster : first;
             texts_add(loader->arena, &users, cluster->name);
         }

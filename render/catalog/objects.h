@@ -54,8 +54,8 @@ struct loader;
 enum object_policy loader_policy_at(struct loader *loader, const char *path);
 
 /*
- * For the loader. Marks what the catalog's cluster of that index needs among the objects, which
- * `by_key` holds. True if it names an IMPLIED_ACCOUNT that Git lacks.
+ * For the loader. Marks what the clusters need among the objects, which `by_key` holds. Tells for
+ * each cluster whether it names an IMPLIED_ACCOUNT that Git lacks.
  */
-bool catalog_mark_needed_objects(struct arena *arena, const struct catalog *catalog, size_t index,
-                                 const struct table *by_key);
+void catalog_mark_needed_objects(struct arena *arena, const struct catalog *catalog,
+                                 const struct table *by_key, bool *lacks_account);

@@ -14,6 +14,9 @@
 #define FIRST_PAUSE (10 * SECOND)
 #define LONGEST_PAUSE (10 * MINUTE)
 
+static const char NO_NAMESPACE[] =
+    "its namespace does not exist; commit the Namespace, or create it";
+
 /* The server lets only those bind a Role who hold its rights, and so needs the Role first. */
 enum rank {
     RANK_NAMESPACE,
@@ -114,12 +117,6 @@ static void note_failure(struct object_pass *pass, struct object_item *item,
         owned_hide_values(item->manifest, error);
         owned_hide_values(item->wanted->source.tree, error);
     }
-    if (result == KUBE_NOT_FOUND && text_contains(error->message, "namespaces \"")) {
-        error_set(error,
-                  "its namespace does not exist; commit the Namespace, or run `kubectl "
-                  "create namespace %s`",
-                  item->home);
-    }
     if (result == KUBE_REJECTED && (text_contains(error->message, "immutable") ||
                                     text_contains(error->message, "cannot change roleRef"))) {
         error_wrap(error, "Kubernetes cannot change it in place, so give it a new name");
@@ -173,6 +170,25 @@ static void choose_write(struct batch *batch, struct object_item *item)
     }
 }
 
+/* Gives what went wrong, or an empty text. */
+static const char *write_inventory_once(struct object_pass *pass, struct table *written,
+                                        const char *home)
+{
+    SCOPED_ERROR(error);
+    if (table_get(written, home) != NULL) {
+        return table_get(written, home);
+    }
+    const struct object_options *options = pass->options;
+    enum kube_result result =
+        inventory_write(&pass->inventory, options->kube, options->agent, home, &error);
+    const char *refusal = result == KUBE_NOT_FOUND ? NO_NAMESPACE : "";
+    if (result != KUBE_OK && result != KUBE_NOT_FOUND) {
+        refusal = arena_printf(&pass->scratch, "cannot write the inventory: %s", error.message);
+    }
+    table_put(written, home, (void *)refusal);
+    return refusal;
+}
+
 /* Without its digest, an object is applied again after a crash, whatever Git then says. */
 static void record_intents(struct batch *batch)
 {
@@ -184,27 +200,18 @@ static void record_intents(struct batch *batch)
             item->entry->digest = NULL;
         }
     }
-    SCOPED_ERROR(error);
-    enum kube_result result = KUBE_OK;
-    const char *home = NULL;
+    SCOPED_TABLE(written);
     size_t kept = 0;
     for (size_t i = 0; i < batch->count; i++) {
         struct object_item *item = batch->writes[i].item;
         /* A new Namespace must be there to hold its inventory. */
         bool is_home = item->live == NULL && object_is_namespace(item->status.ref);
-        if (!is_home && !text_equal(home, item->entry->home)) {
-            home = item->entry->home;
-            result = inventory_write(&pass->inventory, pass->options->kube, pass->options->agent,
-                                     home, &error);
-        }
-        if (is_home || result == KUBE_OK) {
+        const char *refusal =
+            is_home ? "" : write_inventory_once(pass, &written, item->entry->home);
+        if (text_is_empty(refusal)) {
             batch->writes[kept++] = batch->writes[i];
-        } else if (result == KUBE_NOT_FOUND) {
-            note_failure(pass, item, result, &error);
         } else {
-            item_fail(
-                pass, item, KUBE_FAILED,
-                arena_printf(&pass->scratch, "cannot write the inventory: %s", error.message));
+            item_fail(pass, item, refusal == NO_NAMESPACE ? KUBE_NOT_FOUND : KUBE_FAILED, refusal);
         }
     }
     batch->count = kept;

@@ -6,6 +6,7 @@
 #include "render/base/tree_edit.h"
 #include "render/mask/mask.h"
 #include "render/spec/contents.h"
+#include "render/spec/uses.h"
 
 bool object_is_namespace(struct object_ref ref)
 {
@@ -182,6 +183,51 @@ static struct wanted_object wanted_from(struct arena *arena, const struct catalo
     };
 }
 
+const char *object_use_name(struct arena *arena, const char *kind, const char *name)
+{
+    return arena_printf(arena, "%s/%s", kind, name);
+}
+
+void object_uses_add(struct arena *arena, struct texts *uses, const struct cluster_spec *spec)
+{
+    SCOPED_ARENA(scratch);
+    if (spec == NULL) {
+        return;
+    }
+    texts_add(arena, uses, object_use_name(arena, "Namespace", spec->namespace));
+    struct object_uses named = spec_uses(&scratch, spec);
+    for (size_t i = 0; i < named.count; i++) {
+        texts_add(arena, uses, object_use_name(arena, named.items[i].kind, named.items[i].name));
+    }
+    struct stable_objects own = manifests_list_stable(&scratch, spec);
+    for (size_t i = 0; i < own.count; i++) {
+        if (text_equal(own.items[i].ref.kind, "ServiceAccount")) {
+            texts_add(arena, uses, object_use_name(arena, "ServiceAccount", own.items[i].ref.name));
+        }
+    }
+}
+
+/* Few goals are ever asked, so the table is filled at the first question. */
+const char *object_goal_user(const struct object_goal *goal, const char *namespace,
+                             const char *kind, const char *name)
+{
+    SCOPED_ARENA(scratch);
+    for (size_t i = goal->uses->count == 0 ? goal->cluster_count : 0; i-- > 0;) {
+        SCOPED_ARENA(arena);
+        const struct catalog_cluster *cluster = &goal->clusters[i];
+        struct texts uses = {0};
+        texts_add(&arena, &uses, object_use_name(&arena, "FlinkCluster", cluster->name));
+        object_uses_add(&arena, &uses, cluster->spec);
+        for (size_t each = 0; each < uses.count; each++) {
+            table_put(goal->uses,
+                      arena_printf(&arena, "%s/%s", cluster->namespace, uses.items[each]),
+                      (void *)cluster->name);
+        }
+    }
+    return table_get(goal->uses, arena_printf(&scratch, "%s/%s", namespace,
+                                              object_use_name(&scratch, kind, name)));
+}
+
 bool object_goal_may_prune(const struct catalog *catalog)
 {
     for (size_t i = 0; i < catalog->object_count; i++) {
@@ -208,6 +254,8 @@ struct object_goal *object_goal_of(struct arena *arena, const struct catalog *ca
     struct object_goal *goal = ARENA_NEW(arena, struct object_goal);
     goal->may_prune = object_goal_may_prune(catalog);
     goal->scope = arena_text(arena, scope);
+    goal->uses = ARENA_NEW(arena, struct table);
+    arena_defer(arena, release_table, goal->uses);
     arena_defer(arena, release_table, &goal->policies);
     arena_defer(arena, release_table, &goal->unread_files);
     for (size_t i = 0; i < catalog->unread_count; i++) {

@@ -20,6 +20,7 @@ struct object_goal {
     size_t cluster_count;
     struct table policies;     /* of all that Git holds, applied or not, by key */
     struct table unread_files; /* by path */
+    struct table *uses;        /* behind `object_goal_user` */
     bool may_prune;            /* what Git lacks is really gone */
     const char *scope;         /* or NULL, and then an object's is not held against it */
 };
@@ -31,6 +32,14 @@ bool object_goal_may_prune(const struct catalog *catalog);
 
 /* NULL if Git does not hold the object at all. */
 const enum object_policy *object_goal_policy(const struct object_goal *goal, const char *key);
+
+/* The first cluster in Git that uses the object, or NULL. A FlinkCluster uses itself. */
+const char *object_goal_user(const struct object_goal *goal, const char *namespace,
+                             const char *kind, const char *name);
+
+/* Adds the `object_use_name` of all that the spec uses, and of the accounts that it renders. */
+void object_uses_add(struct arena *arena, struct texts *uses, const struct cluster_spec *spec);
+const char *object_use_name(struct arena *arena, const char *kind, const char *name);
 
 /* True for the kinds that are known to hold no data but what Git gave them. */
 bool object_kind_is_disposable(struct object_ref ref);

@@ -97,15 +97,14 @@ const char *item_refusal(struct object_pass *pass, const struct object_item *ite
 const struct object_users *item_users(struct object_pass *pass, struct object_item *item)
 {
     SCOPED_ERROR(error);
-    struct object_users *users = table_get(&pass->users, item->home);
-    if (users != NULL) {
-        return users;
+    const struct object_users *users = table_get(&pass->users, item->home);
+    if (users == NULL) {
+        users = object_users_read(&pass->scratch, pass->options->kube, item->home, &error);
     }
-    users = ARENA_NEW(&pass->scratch, struct object_users);
-    if (!object_users_read(&pass->scratch, pass->options->kube, item->home, users, &error)) {
+    if (users == NULL) {
         item_fail(pass, item, KUBE_FAILED, error.message);
         return NULL;
     }
-    table_put(&pass->users, item->home, users);
+    table_put(&pass->users, item->home, (void *)users);
     return users;
 }

@@ -218,6 +218,7 @@ static void take_steps(struct object_pass *pass)
     for (size_t i = 0; i < pass->goal->count; i++) {
         if (pass->items[i].is_fresh) {
             item_judge(pass, &pass->items[i]);
+            (void)task_sleep(0);
         }
     }
     items_judge_implied(pass);
@@ -250,6 +251,7 @@ bool object_pass_run(struct object_pass *pass, struct error *error)
     }
     inventory_release(&pass->inventory);
     table_release(&pass->users);
+    table_release(&pass->waits);
     arena_release(&pass->scratch);
     if (task_cancelled()) {
         return error_set(error, "interrupted");

@@ -62,6 +62,7 @@ struct object_pass {
     struct arena scratch;
     struct inventory inventory;
     struct table users; /* by namespace */
+    struct table waits; /* likewise: why nothing is deleted there */
 };
 
 /* False if the inventory cannot be read; an object's own trouble is in its status. Needs a task. */

@@ -2,33 +2,14 @@
 #include "sync/io/log.h"
 #include "sync/objects/steps.h"
 
-static bool git_has_cluster(const struct object_goal *goal, const char *namespace, const char *name)
-{
-    for (size_t i = 0; i < goal->cluster_count; i++) {
-        if (text_equal(goal->clusters[i].name, name) &&
-            text_equal(goal->clusters[i].namespace, namespace)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* If the account stays in Git's use, a right that has left Git is being taken away on purpose. */
 static bool account_is_leaving(struct object_pass *pass, const char *namespace, const char *account)
 {
     SCOPED_ARENA(scratch);
     const char *key = catalog_object_key(&scratch, "v1", "ServiceAccount", namespace, account);
-    if (inventory_find(&pass->inventory, key) != NULL &&
-        object_goal_policy(pass->goal, key) == NULL) {
-        return true;
-    }
-    struct texts uses = {0};
-    for (size_t i = 0; i < pass->goal->cluster_count; i++) {
-        if (text_equal(pass->goal->clusters[i].namespace, namespace)) {
-            object_uses_add(&scratch, &uses, pass->goal->clusters[i].spec);
-        }
-    }
-    return !texts_has(uses, object_use_name(&scratch, "ServiceAccount", account));
+    bool has_left = inventory_find(&pass->inventory, key) != NULL &&
+                    object_goal_policy(pass->goal, key) == NULL;
+    return has_left || object_goal_user(pass->goal, namespace, "ServiceAccount", account) == NULL;
 }
 
 static const char *user_of(struct object_pass *pass, const struct object_item *item,
@@ -45,6 +26,27 @@ static const char *user_of(struct object_pass *pass, const struct object_item *i
     return user;
 }
 
+/* Empty if nothing holds all deletions in the item's namespace back. */
+static const char *why_namespace_waits(struct object_pass *pass, const struct object_item *item,
+                                       const struct object_users *users)
+{
+    /* Whatever holds a cluster's deletion back may have hidden objects too. */
+    for (size_t i = 0; i < users->count; i++) {
+        const struct object_user *user = &users->items[i];
+        if (user->record != NULL && record_running_spec(user->record) != NULL &&
+            text_equal(user->record->agent, item->entry->agent) &&
+            object_goal_user(pass->goal, item->home, "FlinkCluster", user->name) == NULL) {
+            return arena_printf(&pass->scratch, "kept until %s has been deleted", user->name);
+        }
+    }
+    for (size_t i = 0; i < pass->goal->count; i++) {
+        if (pass->items[i].failures > 0 && text_equal(pass->items[i].home, item->home)) {
+            return "kept while another object of its namespace fails, which may be its successor";
+        }
+    }
+    return "";
+}
+
 static const char *why_kept(struct object_pass *pass, const struct object_item *item,
                             const struct object_users *users)
 {
@@ -52,22 +54,10 @@ static const char *why_kept(struct object_pass *pass, const struct object_item *
     if (user != NULL) {
         return arena_printf(&pass->scratch, "kept while %s uses it", user);
     }
-    /* Whatever holds a cluster's deletion back may have hidden this object too. */
-    for (size_t i = 0; i < users->count; i++) {
-        const struct record *record = users->items[i].record;
-        if (record_running_spec(record) != NULL && text_equal(record->agent, item->entry->agent) &&
-            !git_has_cluster(pass->goal, item->home, users->items[i].name)) {
-            return arena_printf(&pass->scratch, "kept until %s has been deleted",
-                                users->items[i].name);
-        }
+    if (table_get(&pass->waits, item->home) == NULL) {
+        table_put(&pass->waits, item->home, (void *)why_namespace_waits(pass, item, users));
     }
-    for (size_t i = 0; i < pass->count; i++) {
-        const struct object_item *other = &pass->items[i];
-        if (other->wanted != NULL && other->failures > 0 && text_equal(other->home, item->home)) {
-            return "kept while another object of its namespace fails, which may be its successor";
-        }
-    }
-    return NULL;
+    return text_or(table_get(&pass->waits, item->home), NULL);
 }
 
 static void await_prune(struct object_pass *pass, struct object_item *item, const char *why)

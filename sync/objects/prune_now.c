@@ -74,17 +74,17 @@ enum prune_result object_prune_now(struct arena *arena, struct kube *kube,
         return PRUNE_FAILED;
     }
     const struct inventory_entry *entry = find_entry(&inventory, object);
-    struct object_users users = {0};
     if (entry == NULL) {
         error_set(error, "no agent has applied it; check --kind and -n");
         return PRUNE_FAILED;
     }
     object->ref = entry->ref;
     object->namespace = entry->is_cluster_scoped ? "" : entry->home;
-    if (!object_users_read(arena, kube, entry->home, &users, error)) {
+    const struct object_users *users = object_users_read(arena, kube, entry->home, error);
+    if (users == NULL) {
         return PRUNE_FAILED;
     }
-    const char *objection = why_not(arena, &inventory, entry, &users);
+    const char *objection = why_not(arena, &inventory, entry, users);
     if (objection != NULL) {
         error_set(error, "%s", objection);
         return PRUNE_REFUSED;

@@ -1,84 +1,88 @@
 #include "sync/objects/users.h"
 
-#include "render/spec/uses.h"
+#include "sync/io/task.h"
 #include "sync/live/resources.h"
 #include "sync/model/record_codec.h"
+#include "sync/objects/goal.h"
 
-const char *object_use_name(struct arena *arena, const char *kind, const char *name)
-{
-    return arena_printf(arena, "%s/%s", kind, name);
-}
+struct user_list {
+    const struct object_user **items;
+    size_t count;
+};
 
-void object_uses_add(struct arena *arena, struct texts *uses, const struct cluster_spec *spec)
+static void index_uses(struct arena *arena, struct object_users *users,
+                       const struct object_user *user)
 {
-    SCOPED_ARENA(scratch);
-    if (spec == NULL) {
-        return;
-    }
-    texts_add(arena, uses, object_use_name(arena, "Namespace", spec->namespace));
-    struct object_uses named = spec_uses(&scratch, spec);
-    for (size_t i = 0; i < named.count; i++) {
-        texts_add(arena, uses, object_use_name(arena, named.items[i].kind, named.items[i].name));
-    }
-    struct stable_objects own = manifests_list_stable(&scratch, spec);
-    for (size_t i = 0; i < own.count; i++) {
-        if (text_equal(own.items[i].ref.kind, "ServiceAccount")) {
-            texts_add(arena, uses, object_use_name(arena, "ServiceAccount", own.items[i].ref.name));
-        }
-    }
-}
-
-static struct texts uses_of(struct arena *arena, const struct record *record)
-{
+    const struct record *record = user->record;
     const struct cluster_spec *specs[] = {
         record->applied,   record->attempt.spec, record->operation.spec,
         record->next.spec, record->spare.spec,   record->current.spec,
     };
+    SCOPED_ARENA(scratch);
     struct texts uses = {0};
     for (size_t i = 0; i < ARRAY_LENGTH(specs); i++) {
         if (i == 0 || !spec_equal(specs[i], specs[0])) {
-            object_uses_add(arena, &uses, specs[i]);
+            object_uses_add(&scratch, &uses, specs[i]);
         }
     }
-    return uses;
+    for (size_t i = 0; i < uses.count; i++) {
+        struct user_list *list = table_get(&users->by_use, uses.items[i]);
+        if (list == NULL) {
+            list = ARENA_NEW(arena, struct user_list);
+            table_put(&users->by_use, uses.items[i], list);
+        }
+        *ARENA_PUSH(arena, list->items, list->count) = user;
+    }
 }
 
-bool object_users_read(struct arena *arena, struct kube *kube, const char *namespace,
-                       struct object_users *out, struct error *error)
+static void release_index(void *users)
+{
+    table_release(&((struct object_users *)users)->by_use);
+}
+
+const struct object_users *object_users_read(struct arena *arena, struct kube *kube,
+                                             const char *namespace, struct error *error)
 {
     SCOPED_ARENA(scratch);
     struct cluster_resources resources = {0};
-    *out = (struct object_users){0};
     if (resources_list(kube, &scratch, namespace, &resources, error) != KUBE_OK) {
-        return false;
+        return NULL;
     }
+    struct object_users *users = ARENA_NEW(arena, struct object_users);
+    users->items = ARENA_ARRAY(arena, struct object_user, resources.count + 1);
+    arena_defer(arena, release_index, users);
     for (size_t i = 0; i < resources.count; i++) {
         SCOPED_ERROR(unreadable);
         const struct cluster_resource *resource = &resources.items[i];
         if (resource->status == NULL) {
             continue;
         }
-        const struct record *record = record_decode(arena, resource->status, NULL, 0, &unreadable);
-        *ARENA_PUSH(arena, out->items, out->count) = (struct object_user){
-            .name = arena_text(arena, resource->id.name),
-            .record = record,
-            .is_held = resource->resource.overrides.hold.on,
-            .uses = record != NULL ? uses_of(arena, record) : (struct texts){0},
-        };
+        struct object_user *user = &users->items[users->count++];
+        user->name = arena_text(arena, resource->id.name);
+        user->record = record_decode(arena, resource->status, NULL, 0, &unreadable);
+        user->is_held = resource->resource.overrides.hold.on;
+        if (user->record != NULL) {
+            index_uses(arena, users, user);
+        } else {
+            users->unreadable = text_or(users->unreadable, user->name);
+        }
+        (void)task_sleep(0);
     }
-    return true;
+    return users;
+}
+
+static struct user_list users_of(const struct object_users *users, const char *kind,
+                                 const char *name)
+{
+    SCOPED_ARENA(scratch);
+    const struct user_list *list = table_get(&users->by_use, object_use_name(&scratch, kind, name));
+    return list != NULL ? *list : (struct user_list){0};
 }
 
 const char *object_users_using(const struct object_users *users, const char *kind, const char *name)
 {
-    SCOPED_ARENA(scratch);
-    const char *use = object_use_name(&scratch, kind, name);
-    for (size_t i = 0; i < users->count; i++) {
-        if (users->items[i].record == NULL || texts_has(users->items[i].uses, use)) {
-            return users->items[i].name;
-        }
-    }
-    return NULL;
+    struct user_list list = users_of(users, kind, name);
+    return list.count > 0 ? list.items[0]->name : users->unreadable;
 }
 
 static bool mounts(const struct record *record, struct object_ref ref)
@@ -94,12 +98,13 @@ static bool mounts(const struct record *record, struct object_ref ref)
 
 const char *object_users_mounting(const struct object_users *users, struct object_ref ref)
 {
-    for (size_t i = 0; i < users->count; i++) {
-        if (users->items[i].record == NULL || mounts(users->items[i].record, ref)) {
-            return users->items[i].name;
+    struct user_list list = users_of(users, ref.kind, ref.name);
+    for (size_t i = 0; i < list.count; i++) {
+        if (mounts(list.items[i]->record, ref)) {
+            return list.items[i]->name;
         }
     }
-    return NULL;
+    return users->unreadable;
 }
 
 const char *object_users_against_healing(const struct object_users *users, struct texts names)
@@ -108,8 +113,8 @@ const char *object_users_against_healing(const struct object_users *users, struc
         const struct object_user *user = &users->items[i];
         const struct cluster_spec *spec =
             user->record != NULL ? record_running_spec(user->record) : NULL;
-        if ((names.count == 0 || texts_has(names, user->name)) && spec != NULL &&
-            (user->is_held || spec->drift == DRIFT_REPORT)) {
+        if (spec != NULL && (user->is_held || spec->drift == DRIFT_REPORT) &&
+            (names.count == 0 || texts_has(names, user->name))) {
             return user->name;
         }
     }

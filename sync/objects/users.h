@@ -8,22 +8,18 @@ struct object_user {
     const char *name;
     const struct record *record; /* NULL if it cannot be read, and then it may use anything */
     bool is_held;
-    struct texts uses; /* "Kind/name", of each spec that it runs, may return to or is to run */
 };
 
 struct object_users {
     struct object_user *items;
     size_t count;
+    const char *unreadable; /* the first without a record, or NULL */
+    struct table by_use;    /* of each spec that one runs, may return to or is to run */
 };
 
-/* Reads past every cache. */
-bool object_users_read(struct arena *arena, struct kube *kube, const char *namespace,
-                       struct object_users *out, struct error *error);
-
-const char *object_use_name(struct arena *arena, const char *kind, const char *name);
-
-/* Adds the "Kind/name" of all that the spec uses, with the accounts that it renders. Takes NULL. */
-void object_uses_add(struct arena *arena, struct texts *uses, const struct cluster_spec *spec);
+/* Reads past every cache. NULL on failure. */
+const struct object_users *object_users_read(struct arena *arena, struct kube *kube,
+                                             const char *namespace, struct error *error);
 
 /* Each gives the name of the first such cluster, or NULL. Every cluster uses its Namespace. */
 const char *object_users_using(const struct object_users *users, const char *kind,
