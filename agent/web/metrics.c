@@ -230,6 +230,19 @@ static void write_clusters(struct writer *writer, const struct cluster_states *c
     }
 }
 
+static void write_objects(struct writer *writer, const struct agent_state *agent)
+{
+    size_t counts[OBJECT_AWAITS_PRUNE + 1] = {0};
+    const struct object_report *report = agent->fleet != NULL ? fleet_objects(agent->fleet) : NULL;
+    for (size_t i = 0; report != NULL && i < report->count; i++) {
+        counts[report->items[i].state]++;
+    }
+    begin_family(writer, "flinksync_objects", "gauge", "The objects beside the specs, by state.");
+    for (enum object_state state = 0; state < ARRAY_LENGTH(counts); state++) {
+        add_sample(writer, label(writer, "state", object_state_name(state)), (double)counts[state]);
+    }
+}
+
 void metrics_write(struct buffer *out, const struct agent_state *agent,
                    const struct action_counts *actions, millis now)
 {
@@ -243,5 +256,6 @@ void metrics_write(struct buffer *out, const struct agent_state *agent,
     if (agent->role != ROLE_STANDBY) {
         struct cluster_states clusters = cluster_states_of(&arena, agent);
         write_clusters(&writer, &clusters);
+        write_objects(&writer, agent);
     }
 }

@@ -28,7 +28,7 @@ struct catalog_object {
     bool is_implied;       /* Git lacks it: the account `flink`, or its rights */
     const char *problem;   /* why it cannot be applied, or NULL */
     struct texts users;    /* the clusters that need it, all of its namespace */
-    struct texts accounts; /* for a Role or a binding: the ServiceAccounts that it serves */
+    struct texts accounts; /* of a Role, a binding or a pull secret: the accounts it serves */
 };
 
 /* A file that may hold objects which the catalog lacks. By itself that is no error. */

@@ -77,10 +77,11 @@ static struct catalog_object *need(const struct search *search, const char *api_
 }
 
 /* Returns it, or NULL. */
-static const struct node *need_right(const struct search *search, const char *kind,
-                                     const char *name, const char *account)
+static const struct node *need_for_account(const struct search *search, const char *kind,
+                                           const char *name, const char *account)
 {
-    struct catalog_object *object = need(search, RBAC, kind, name);
+    struct catalog_object *object =
+        need(search, text_equal(kind, "Secret") ? "v1" : RBAC, kind, name);
     if (object != NULL && !texts_has(object->accounts, account)) {
         texts_add(search->arena, &object->accounts, arena_text(search->arena, account));
     }
@@ -93,15 +94,15 @@ static bool need_what_serves(struct search *search, const char *name)
     const struct account *account = account_named(search, search->cluster->namespace, name);
     for (size_t i = 0; i < account->bindings.count; i++) {
         const struct node *binding =
-            need_right(search, "RoleBinding", account->bindings.items[i], name);
+            need_for_account(search, "RoleBinding", account->bindings.items[i], name);
         if (text_equal(node_string_at(binding, "roleRef.kind"), "Role")) {
-            need_right(search, "Role", node_scalar_at(binding, "roleRef.name"), name);
+            need_for_account(search, "Role", node_scalar_at(binding, "roleRef.name"), name);
         }
     }
     const struct node *secrets =
         account->object != NULL ? map_get(account->object->tree, "imagePullSecrets") : NULL;
     for (size_t i = 0; i < list_count(secrets); i++) {
-        need(search, "v1", "Secret", map_scalar(secrets->items[i], "name"));
+        need_for_account(search, "Secret", map_scalar(list_at(secrets, i), "name"), name);
     }
     return account->object != NULL;
 }

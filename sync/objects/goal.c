@@ -6,6 +6,7 @@
 #include "render/base/tree_edit.h"
 #include "render/mask/mask.h"
 #include "render/spec/contents.h"
+#include "render/spec/kubernetes.h"
 #include "render/spec/uses.h"
 
 bool object_is_namespace(struct object_ref ref)
@@ -131,6 +132,13 @@ static struct node *manifest_of(struct arena *arena, const struct catalog_object
     map_set(arena, manifest, "metadata", metadata_of(arena, object, map_get(manifest, "metadata")));
     if (manifest_is_secret(manifest) || text_equal(object->kind, "ConfigMap")) {
         respell_content(arena, manifest, object->kind);
+    }
+    /* A pod template, where Kubernetes reads a mode such as 0644 as octal. */
+    const char *api_version = map_string(manifest, "apiVersion");
+    if ((text_equal(api_version, "apps/v1") || text_equal(api_version, "batch/v1")) &&
+        node_is(map_get(manifest, "spec"), NODE_MAP)) {
+        struct report report = {.arena = arena};
+        map_set(arena, manifest, "spec", kubernetes_retype(&report, map_get(manifest, "spec")));
     }
     tree_sort(manifest);
     return manifest;

@@ -43,9 +43,11 @@ static void judge_unreadable(struct object_pass *pass, struct object_item *item)
         if (users == NULL) {
             return;
         }
-        is_harmless = source->accounts.count > 0
-                          ? object_users_using(users, "ServiceAccount", source->accounts.items[0])
-                          : object_users_using(users, source->kind, source->name);
+        is_harmless = object_users_using(users, source->kind, source->name) != NULL;
+        for (size_t i = 0; !is_harmless && i < source->accounts.count; i++) {
+            is_harmless =
+                object_users_using(users, "ServiceAccount", source->accounts.items[i]) != NULL;
+        }
     }
     if (is_harmless || pass->options->is_dry_run) {
         item_set(pass, item, OBJECT_UNCHECKED,

@@ -26,6 +26,7 @@ from harness.program import BINARY, flinksync
 from harness.suspended import suspended
 from harness.waiting import stays
 from test_graph import first_release  # noqa: F401
+from test_pull_requests import comments, open_pull
 
 slow = pytest.mark.slow
 
@@ -89,7 +90,7 @@ def test_a_job_goes_from_no_namespace_to_green_with_nothing_applied_by_hand(stag
 def test_the_specs_own_account_is_there_before_its_cluster(stage):
     account = document("ServiceAccount", "orders", stage.name)
     push(stage, account, role("ha", stage.name), binding("ha", stage.name, "orders"),
-         service("unasked", stage.name), serviceAccount="orders")  # fmt: skip
+         service("unasked", stage.name), serviceAccount="orders")
     writes = stage.writes()
 
     stage.sync()
@@ -263,8 +264,13 @@ def test_missing_rights_are_named_and_hold_back_only_what_does_not_run_yet(stage
     old["spec"]["podTemplate"]["spec"]["volumes"] += [
         {"name": "state", "persistentVolumeClaim": {"claimName": "state"}}
     ]
-    beside = [secret(stage), claim("state", stage.name), document("Namespace", stage.name, None)]
-    apply_by_hand(*beside[:2])
+    old["spec"]["serviceAccount"] = "old"
+    beside = [
+        *(secret(stage), claim("state", stage.name), document("Secret", "pull", stage.name)),
+        document("ServiceAccount", "old", stage.name, imagePullSecrets=[{"name": "pull"}]),
+        document("Namespace", stage.name, None),
+    ]
+    apply_by_hand(*beside)
     stage.repo.push({"old.yaml": old})
 
     with installed_rights(stage, without="persistentvolumeclaims") as as_0_1_0:
@@ -445,3 +451,23 @@ def test_after_the_first_release_nothing_is_taken_over_or_changed_under_a_job(
         assert not set(pods) & set(ledger.pods("taskmanager"))
         ledger.expect_progress()
         stage.agent.stop()
+
+
+@slow
+def test_a_pull_requests_comment_lists_its_objects_and_applies_none(stage):
+    name, cluster = stage.name, suspended(stage.name)
+    apply_by_hand(service("theirs", name))
+    commit = push(stage, defaults("all"), service("theirs", name), secret(stage))
+    stage.agent.start()
+    assert stage.verdict(commit).state == "success"
+    changed = [service("theirs", name, 7), service("new", name), secret(stage, "swordfish")]
+
+    number, head = open_pull(stage, "more", {"all.yaml": stream(cluster, defaults("all"), *changed)})
+
+    assert stage.verdict(head, f"{stage.context}/plan").description == (
+        "no cluster changes, 1 object to create, 1 object to update, 1 object left alone"
+    )
+    (comment,) = comments(stage, number)
+    assert "kubectl label" in comment
+    assert not [word for word in ("swordfish", "c3dvcmRm", "colour") if word in comment]
+    assert (live(changed[1]), value_of(changed[2])) == (None, "hunter2-hunter2")

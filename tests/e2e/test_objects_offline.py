@@ -250,3 +250,11 @@ def test_validate_lists_what_an_operators_spec_needs_as_managed(tmp_path, beside
     assert [each["kind"] for each in report["managed"]] == [beside["kind"]]
     assert [each["kind"] for each in report["unmanaged"]] == ["Service"]
     assert f": managed: {beside['kind']} " in flinksync("validate", tmp_path).stdout
+
+
+def test_a_mode_in_a_workload_is_octal_as_kubernetes_reads_it(tree):
+    pod = volumes(configMap={"name": "rules", "defaultMode": "MODE"})
+    tool = document("Deployment", "tool", "shop", apiVersion="apps/v1", spec={"template": pod})
+    tree.write(defaults=defaults("all"), tool=yaml.dump(tool).replace("MODE", "0644"))
+
+    assert "defaultMode: 420\n" in planned(tree)["Deployment/tool"]["diff"]
