@@ -175,7 +175,7 @@ static bool may_be_applied(const struct catalog_object *object)
 {
     const char *api_version = map_string(object->tree, "apiVersion");
     const struct node *annotations = node_find(object->tree, "metadata.annotations");
-    return object->policy != OBJECTS_NONE && !text_is_empty(object->name) &&
+    return object->policy != OBJECTS_NONE && map_get(object->tree, "metadata") != NULL &&
            !catalog_object_is_opaque(object) && !text_starts_with(api_version, "flink.") &&
            !text_starts_with(api_version, "kustomize.config.k8s.io/") &&
            map_get(annotations, "helm.sh/hook") == NULL &&
@@ -215,6 +215,9 @@ static void check_object(struct loader *loader, struct catalog_object *object)
                       : name_is_dns_name(object->name);
     if (object->flaw != NULL) {
         refuse(loader, object, object->at, object->flaw);
+    } else if (text_is_empty(object->name)) {
+        refuse(loader, object, object->at,
+               arena_printf(arena, "this %s needs metadata.name", object->kind));
     } else if (!is_fit) {
         refuse(loader, object, object->at,
                arena_printf(arena,

@@ -89,8 +89,14 @@ def test_a_job_goes_from_no_namespace_to_green_with_nothing_applied_by_hand(stag
 
 def test_the_specs_own_account_is_there_before_its_cluster(stage):
     account = document("ServiceAccount", "orders", stage.name)
-    push(stage, account, role("ha", stage.name), binding("ha", stage.name, "orders"),
-         service("unasked", stage.name), serviceAccount="orders")
+    push(
+        stage,
+        account,
+        role("ha", stage.name),
+        binding("ha", stage.name, "orders"),
+        service("unasked", stage.name),
+        serviceAccount="orders",
+    )
     writes = stage.writes()
 
     stage.sync()
@@ -116,7 +122,9 @@ def test_a_specs_namespace_is_made_and_then_waits_for_prune(stage):
     assert live(namespace) is None
     stage.sync()
     assert kube.get("flinkclusters", "orders")["status"]["phase"] == "Suspended"
-    early = flinksync("prune", "state", "--kind", "persistentvolumeclaim", "-n", kube.name, status=1)
+    early = flinksync(
+        "prune", "state", "--kind", "persistentvolumeclaim", "-n", kube.name, status=1
+    )
     assert "the cluster orders uses it" in early.stderr
 
     stage.repo.push({"new.yaml": None})
@@ -159,7 +167,11 @@ def test_the_agent_heals_reports_and_prunes_and_is_quiet_at_rest(stage):
     (drifted,) = [each for each in report["objects"] if each["findings"]]
     assert drifted["findings"][0]["manager"] == "kubectl-patch"
     stays("nothing is written", lambda: writes.take() == [], 3)
-    shown = json.dumps(report) + stage.agent.log() + flinksync("drift", stage.repo.work_tree, status=1).stdout
+    shown = (
+        json.dumps(report)
+        + stage.agent.log()
+        + flinksync("drift", stage.repo.work_tree, status=1).stdout
+    )
     assert not [word for word in ("hunter2", "swordfish", "c3dvcmRm", "YnktaGFuZ") if word in shown]
 
     assert stage.verdict(push(stage, defaults("all"))).state == "success"
@@ -193,7 +205,10 @@ def test_another_tools_object_is_left_alone_until_it_is_handed_over(stage):
 @slow
 def test_what_a_cluster_may_return_to_is_kept_but_a_right_can_be_taken_away(stage):
     name = stage.name
-    account, rights = document("ServiceAccount", "a", name), [role("a", name), binding("a", name, "a")]
+    account, rights = (
+        document("ServiceAccount", "a", name),
+        [role("a", name), binding("a", name, "a")],
+    )
     extra = [role("extra", name), binding("extra", name, "a")]
     push(stage, account, *rights, *extra, serviceAccount="a")
     stage.sync()
@@ -282,7 +297,10 @@ def test_missing_rights_are_named_and_hold_back_only_what_does_not_run_yet(stage
 
         new = suspended(stage.name, "new", podTemplate=volumes(secret={"secretName": "new"}))
         away = suspended(f"{stage.name}-x", "away")
-        more = [document("Secret", "new", stage.name), document("Namespace", f"{stage.name}-x", None)]
+        more = [
+            document("Secret", "new", stage.name),
+            document("Namespace", f"{stage.name}-x", None),
+        ]
         commit = stage.repo.push({"new.yaml": stream(new, away, *more)})
         stage.sync(*as_0_1_0, status=1)
 
@@ -462,7 +480,9 @@ def test_a_pull_requests_comment_lists_its_objects_and_applies_none(stage):
     assert stage.verdict(commit).state == "success"
     changed = [service("theirs", name, 7), service("new", name), secret(stage, "swordfish")]
 
-    number, head = open_pull(stage, "more", {"all.yaml": stream(cluster, defaults("all"), *changed)})
+    number, head = open_pull(
+        stage, "more", {"all.yaml": stream(cluster, defaults("all"), *changed)}
+    )
 
     assert stage.verdict(head, f"{stage.context}/plan").description == (
         "no cluster changes, 1 object to create, 1 object to update, 1 object left alone"

@@ -128,13 +128,15 @@ def test_an_object_may_stand_twice_only_with_the_same_content(tree):
     flinksync("validate", tree.folder)
 
 
-def test_a_name_that_would_leave_its_url_is_an_error(tree):
+def test_a_name_that_is_missing_or_would_leave_its_url_is_an_error(tree):
     tree.write(defaults=defaults("all"), a=service("..", "shop"), b=service("b", "../x"))
+    tree.write(c=service("", "shop"))
 
     message = flinksync("validate", tree.folder, status=1).stderr
 
     assert '".." cannot be the name of a Service' in message
     assert '"../x" cannot be a namespace' in message
+    assert "this Service needs metadata.name" in message
 
 
 def test_what_a_cluster_renders_itself_is_left_to_it(tree):
