@@ -80,6 +80,9 @@ static struct texts notes_of(struct arena *arena, const struct drift_report *rep
                          text_or(object->message, "not as in Git yet, which is no drift"));
         }
     }
+    if (report->objects.trouble != NULL) {
+        texts_add(arena, &notes, report->objects.trouble);
+    }
     return notes;
 }
 

@@ -131,17 +131,20 @@ static struct cache *list_objects(struct arena *arena, struct kube *kube,
     return cache != NULL ? cache : listed_cache(kube, namespaces, error);
 }
 
-static bool add_objects(struct arena *arena, struct kube *kube, const struct catalog *catalog,
-                        struct drift_report *report, struct error *error)
+static void add_objects(struct arena *arena, struct kube *kube, const struct catalog *catalog,
+                        struct drift_report *report)
 {
     struct object_report all = {0};
     bool has_any = false;
     for (size_t i = 0; i < catalog->object_count; i++) {
         has_any = has_any || catalog->objects[i].is_managed;
     }
-    if (has_any &&
-        !objects_inspect(arena, (struct object_options){.kube = kube}, catalog, &all, error)) {
-        return false;
+    if (has_any) {
+        all = objects_inspect(arena, (struct object_options){.kube = kube}, catalog);
+    }
+    report->objects.trouble = all.trouble;
+    for (size_t i = 0; all.trouble != NULL && i < catalog->object_count; i++) {
+        report->unchecked_object_count += catalog->objects[i].is_managed;
     }
     for (size_t i = 0; i < all.count; i++) {
         struct object_status status = all.items[i];
@@ -157,7 +160,6 @@ static bool add_objects(struct arena *arena, struct kube *kube, const struct cat
         report->unchecked_object_count += status.state == OBJECT_UNCHECKED;
         *ARENA_PUSH(arena, report->objects.items, report->objects.count) = status;
     }
-    return true;
 }
 
 bool drift_report_make(struct arena *arena, struct kube *kube, const struct catalog *catalog,
@@ -184,6 +186,6 @@ bool drift_report_make(struct arena *arena, struct kube *kube, const struct cata
         out->drifted_count += out->clusters[i].findings.count > 0;
         out->unchecked_count += out->clusters[i].unchecked != NULL;
     }
-    return add_objects(arena, kube, catalog, out, error) &&
-           (!task_cancelled() || error_set(error, "interrupted"));
+    add_objects(arena, kube, catalog, out);
+    return !task_cancelled() || error_set(error, "interrupted");
 }

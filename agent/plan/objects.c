@@ -148,6 +148,10 @@ void plan_add_objects(struct arena *arena, struct plan *plan, const struct plan_
     for (size_t i = 0; report != NULL && i < report->count; i++) {
         table_put(&live, report->items[i].key, &report->items[i]);
     }
+    if (report != NULL && report->trouble != NULL && request->base == NULL) {
+        texts_printf(arena, &plan->notes, "The objects beside the specs are left out: %s.",
+                     report->trouble);
+    }
     if (request->base != NULL) {
         plan_from_git(&planner, request->base);
     } else if (report != NULL) {

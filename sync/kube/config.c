@@ -1,10 +1,10 @@
 #include "sync/kube/config.h"
 
-#include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "render/base/base64.h"
 #include "render/base/text.h"
 #include "render/yaml/yaml.h"
 #include "sync/io/file.h"
@@ -40,24 +40,6 @@ static const char *path_field(struct arena *arena, struct section section, const
     return arena_printf(arena, "%.*s/%s", (int)(slash - section.file), section.file, path);
 }
 
-static const char *decode_base64(struct arena *arena, const char *text)
-{
-    int length = (int)strlen(text);
-    unsigned char *out = arena_alloc(arena, (size_t)length + 4);
-    int written = 0;
-    int tail = 0;
-    EVP_ENCODE_CTX *context = EVP_ENCODE_CTX_new();
-    if (context == NULL) {
-        memory_exhausted();
-    }
-    EVP_DecodeInit(context);
-    bool ok = EVP_DecodeUpdate(context, out, &written, (const unsigned char *)text, length) >= 0 &&
-              EVP_DecodeFinal(context, out + written, &tail) >= 0;
-    EVP_ENCODE_CTX_free(context);
-    out[written + tail] = '\0';
-    return ok ? (const char *)out : NULL;
-}
-
 /* `key` names a file, and `key`-data holds its content. */
 static bool read_pem_field(struct arena *arena, struct section section, const char *key,
                            struct kube_secret *out, struct error *error)
@@ -67,7 +49,7 @@ static bool read_pem_field(struct arena *arena, struct section section, const ch
         out->file = path_field(arena, section, key);
         return true;
     }
-    out->text = decode_base64(arena, data);
+    out->text = base64_decode(arena, data, NULL);
     if (!text_contains(out->text, "-----BEGIN ")) {
         return error_set(error, "%s: %s-data is not PEM text in base64", section.file, key);
     }

@@ -1,9 +1,9 @@
 #include "sync/kube/credentials.h"
 
-#include <openssl/evp.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "render/base/base64.h"
 #include "render/base/json.h"
 #include "render/base/text.h"
 #include "sync/io/clock.h"
@@ -33,13 +33,7 @@ static bool read_secret(struct arena *arena, struct kube_secret secret, const ch
 
 static const char *base64(struct arena *arena, const char *text)
 {
-    if (text == NULL) {
-        return NULL;
-    }
-    size_t length = strlen(text);
-    unsigned char *encoded = arena_alloc(arena, length / 3 * 4 + 5);
-    (void)EVP_EncodeBlock(encoded, (const unsigned char *)text, (int)length);
-    return (const char *)encoded;
+    return text != NULL ? base64_encode(arena, text, strlen(text)) : NULL;
 }
 
 static const char *plugin_question(struct arena *arena, const struct kube_config *config)

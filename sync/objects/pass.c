@@ -277,9 +277,10 @@ static void add_namespace(struct arena *arena, struct texts *namespaces, const c
     }
 }
 
-bool objects_inspect(struct arena *arena, struct object_options options,
-                     const struct catalog *catalog, struct object_report *out, struct error *error)
+struct object_report objects_inspect(struct arena *arena, struct object_options options,
+                                     const struct catalog *catalog)
 {
+    SCOPED_ERROR(error);
     SCOPED_ARENA(scratch);
     struct object_goal *goal = object_goal_of(&scratch, catalog, NULL);
     options.is_dry_run = true;
@@ -294,7 +295,8 @@ bool objects_inspect(struct arena *arena, struct object_options options,
     struct object_pass *pass = ARENA_NEW(arena, struct object_pass);
     *pass = (struct object_pass){.options = &options, .goal = goal};
     arena_defer(arena, release_pass, pass);
-    bool ok = options.namespaces.count == 0 || object_pass_run(pass, error);
-    *out = pass->report;
-    return ok;
+    if (options.namespaces.count > 0 && !object_pass_run(pass, &error)) {
+        return (struct object_report){.trouble = arena_text(arena, error.message)};
+    }
+    return pass->report;
 }

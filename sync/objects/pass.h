@@ -69,6 +69,6 @@ struct object_pass {
 bool object_pass_run(struct object_pass *pass, struct error *error);
 void object_pass_release(struct object_pass *pass);
 
-/* A dry run. The report is in the arena. */
-bool objects_inspect(struct arena *arena, struct object_options options,
-                     const struct catalog *catalog, struct object_report *out, struct error *error);
+/* A dry run. If it cannot be made, the report has only its `trouble`. */
+struct object_report objects_inspect(struct arena *arena, struct object_options options,
+                                     const struct catalog *catalog);

@@ -400,8 +400,12 @@ def test_a_live_plan_says_what_the_agent_then_does(stage):
 
     objects = {each["name"]: each for each in plan["objects"]}
     assert {key: each["state"] for key, each in objects.items()} == {
-        **{"changed": "update", "new": "create", "theirs": "foreign", "keys": "update"},
-        **{"gone": "delete", "state": "awaitsPrune"},
+        "changed": "update",
+        "new": "create",
+        "theirs": "foreign",
+        "keys": "update",
+        "gone": "delete",
+        "state": "awaitsPrune",
     }
     assert "+      port: 7\n" in objects["changed"]["diff"]
     assert objects["keys"]["diff"] == ""

@@ -35,20 +35,19 @@ static const struct flag diff_flag = {
     .help = "add the manifests' diff to the text; the other formats always have it",
 };
 
-/* Only if the plan covers all that the agent reads does an object that it lacks count as deleted.
- */
-static bool read_objects(struct arena *arena, struct kube *kube, const char *agent,
-                         const struct plan_sources *sources, struct plan_request *request,
-                         struct error *error)
+static const struct object_report *read_objects(struct arena *arena, struct kube *kube,
+                                                const char *agent,
+                                                const struct plan_sources *sources,
+                                                const struct plan_request *request)
 {
     for (size_t i = 0; agent == NULL && i < request->live_count; i++) {
         agent = request->live[i].record != NULL ? request->live[i].record->agent : NULL;
     }
     struct object_options options = {.kube = kube, .agent = text_or(agent, name_flag.fallback)};
     struct object_report *report = ARENA_NEW(arena, struct object_report);
-    if (!objects_inspect(arena, options, request->head, report, error)) {
-        return false;
-    }
+    *report = objects_inspect(arena, options, request->head);
+    /* An object that the plan lacks counts as deleted only if it covers all that the agent reads.
+     */
     size_t kept = 0;
     for (size_t i = 0; i < report->count; i++) {
         if (report->items[i].scope == NULL || plan_covers_scope(sources, report->items[i].scope)) {
@@ -56,8 +55,7 @@ static bool read_objects(struct arena *arena, struct kube *kube, const char *age
         }
     }
     report->count = kept;
-    request->objects = report;
-    return true;
+    return report;
 }
 
 static bool read_records(const struct invocation *invocation, struct plan_sources *sources,
@@ -67,10 +65,10 @@ static bool read_records(const struct invocation *invocation, struct plan_source
     const char *agent =
         flag_given(invocation, &name_flag) ? flag_text(invocation, &name_flag) : NULL;
     struct kube *kube = kube_open(&options, error);
-    bool ok = kube != NULL &&
-              plan_read_records(invocation->arena, kube, agent, sources, request, error) &&
-              read_objects(invocation->arena, kube, agent, sources, request, error);
+    bool ok =
+        kube != NULL && plan_read_records(invocation->arena, kube, agent, sources, request, error);
     ok = ok && plan_look_up_reads(invocation->arena, kube, request, &sources->head_catalog, error);
+    request->objects = ok ? read_objects(invocation->arena, kube, agent, sources, request) : NULL;
     kube_close(kube);
     if (!ok && sources->base == NULL) {
         SCOPED_ARENA(scratch);
