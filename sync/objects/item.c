@@ -80,7 +80,9 @@ const char *item_refusal(struct object_pass *pass, const struct object_item *ite
         /* A quota or an admission policy, which no right would help. */
         return message;
     } else if (text_equal(ref.kind, "Secret")) {
-        advice = "the agent needs `flinksync install --" FLAG_FOR_SECRETS "`";
+        /* A word right after the flag would be masked as its value. */
+        advice =
+            "the agent needs `flinksync install --" FLAG_FOR_SECRETS "`, which grants the right";
     } else if (object_is_namespace(ref)) {
         advice = pass->options->namespaces.count > 0
                      ? "create it, and run `flinksync install` again; --" FLAG_FOR_NAMESPACES

@@ -457,7 +457,13 @@ def test_after_the_first_release_nothing_is_taken_over_or_changed_under_a_job(
         commit = stage.repo.push({"README.md": "Nothing changes."})
         assert stage.verdict(commit).state == "success"
         stays("the job runs on", lambda: ledger.pods() == pods and ledger.is_ready(), 5)
-        assert {write.resource for write in writes.take()} <= {"flinkclusters", "events"}
+        theirs = {"settings", "keys", "ha", "flink", "flinksync-flink-ha"}
+        for write in writes.take():
+            assert write.name not in theirs, write
+            assert (write.verb == "delete", write.resource == "deployments") == (False, False), (
+                write
+            )
+        assert (inventory(stage), "***" in stage.agent.log()) == (None, False)
 
         stage.kube.kubectl("label", "configmap", "settings", f"{OWNER}={name}")
         stage.wait_for("the take-over", lambda: "digest" in str(inventory(stage)))
