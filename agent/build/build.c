@@ -51,6 +51,52 @@ static struct catalog load(const struct stage *stage)
     return catalog_load(stage->home, files, count, &options);
 }
 
+static bool may_be_needed(const struct build *build, const struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->cluster_count; i++) {
+        SCOPED_ARENA(arena);
+        const struct cluster_spec *spec = catalog->clusters[i].spec;
+        struct object_uses uses = spec != NULL ? spec_uses(&arena, spec) : (struct object_uses){0};
+        for (size_t use = 0; use < uses.count; use++) {
+            for (size_t j = 0; j < build->inputs.count; j++) {
+                if (text_contains(stage_text(build->stage, build->inputs.items[j]),
+                                  uses.items[use].name)) {
+                    return true;
+                }
+            }
+        }
+    }
+    return false;
+}
+
+/* A failed build that no job needs is only warned of, and what it once made is not pruned. */
+static struct catalog load_beside_failures(struct stage *stage)
+{
+    struct catalog catalog = load(stage);
+    if (stage->unbuilt_count == 0) {
+        return catalog;
+    }
+    for (size_t i = 0; i < stage->unbuilt_count; i++) {
+        struct diagnostic failure = stage->unbuilt[i].report.found.items[0];
+        if (!may_be_needed(&stage->unbuilt[i], &catalog)) {
+            failure.severity = SEVERITY_WARNING;
+            failure.message = arena_printf(
+                stage->arena, "this names no Flink job, and is not built: %s", failure.message);
+        }
+        diagnostics_add(stage->arena, &stage->report.found, failure);
+        (void)task_sleep(0);
+    }
+    catalog = load(stage);
+    for (size_t i = 0; i < stage->unbuilt_count; i++) {
+        const struct staged_files *inputs = &stage->unbuilt[i].inputs;
+        for (size_t j = 0; j < inputs->count; j++) {
+            ARENA_PUSH(stage->home, catalog.unread_files, catalog.unread_count)->path =
+                stage_position(stage, inputs->items[j], 1, 1).file;
+        }
+    }
+    return catalog;
+}
+
 /* An object that nothing needs may be as it likes. */
 static void refuse_if_needed(struct arena *arena, struct catalog *catalog,
                              struct catalog_object *object, const char *why)
@@ -123,7 +169,7 @@ bool build_catalog(struct arena *arena, const struct build_request *request, str
                           most_added_bytes(&stage) / MEBIBYTE);
         return true;
     }
-    *out = load(&stage);
+    *out = load_beside_failures(&stage);
     refuse_flawed_objects(&stage, out);
     return true;
 }

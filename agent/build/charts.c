@@ -1,11 +1,13 @@
 /* Finds the releases to render: each FlinkChart, and a path that is a chart. */
 #include <string.h>
+#include <strings.h>
 
 #include "agent/build/stage.h"
 #include "render/base/names.h"
 #include "render/base/text.h"
 #include "render/base/tree_edit.h"
 #include "render/spec/fields.h"
+#include "render/yaml/source.h"
 
 #define CHART_FILE "Chart.yaml"
 
@@ -29,6 +31,12 @@ void stage_hide_charts(struct stage *stage)
              part++) {
             struct staged_files files = chart_part(stage, &stage->files[i], parts[part]);
             for (size_t j = 0; j < files.count; j++) {
+                const char *path = files.items[j]->source.path;
+                if (text_equal(stage_path_around(stage, path), path)) {
+                    report_warning(
+                        &stage->report, stage_position(stage, files.items[j], 1, 1),
+                        "this is part of a chart; give the chart or its FlinkChart as the path");
+                }
                 files.items[j]->source.use = SOURCE_TEXT;
                 files.items[j]->is_wanted = false;
             }
@@ -97,6 +105,37 @@ static void choose_chart(struct chart_release *release, const struct node *name)
     }
 }
 
+/* Helm reads these words as YAML 1.1 does, but would be given them in quotes. */
+static void refuse_ambiguous(struct chart_release *release, const struct node *node)
+{
+    static const char *const words[] = {"yes", "no", "on", "off", "y", "n"};
+    struct stage *stage = release->build.stage;
+    const char *text = node_as_string(node);
+    bool is_odd =
+        text != NULL && text[0] == '0' && text[1] != '\0' && text[strspn(text, "01234567")] == '\0';
+    for (size_t i = 0; text != NULL && i < ARRAY_LENGTH(words); i++) {
+        is_odd = is_odd || strcasecmp(text, words[i]) == 0;
+    }
+    struct staged_file *file = is_odd ? stage_find(stage, node->at.file) : NULL;
+    if (file != NULL) {
+        struct source_text source = {stage_text(stage, file), strlen(stage_text(stage, file))};
+        const char *line = text_or(source_line(stage->arena, source, node->at.line), "");
+        if (node->at.column <= strlen(line) && text_starts_with(line + node->at.column - 1, text) &&
+            (node->at.column == 1 || strchr("\"'", line[node->at.column - 2]) == NULL)) {
+            report_error(&release->build.report, node->at,
+                         "%s may be meant as text or not; put it in quotes, or write true, false "
+                         "or a decimal number",
+                         text);
+        }
+    }
+    for (size_t i = 0; i < list_count(node); i++) {
+        refuse_ambiguous(release, list_at(node, i));
+    }
+    for (size_t i = 0; node != NULL && i < map_count(node); i++) {
+        refuse_ambiguous(release, node->entries[i].value);
+    }
+}
+
 static void choose_values(struct chart_release *release, const struct node *spec)
 {
     struct stage *stage = release->build.stage;
@@ -109,6 +148,7 @@ static void choose_values(struct chart_release *release, const struct node *spec
     if (values != NULL && !node_is(values, NODE_MAP) && !node_is(values, NODE_NULL)) {
         report_error(report, values->at, "spec.values must be a map");
     }
+    refuse_ambiguous(release, values);
     release->values = node_is(values, NODE_MAP) ? values : NULL;
     for (size_t i = 0; i < list_count(names); i++) {
         const char *path = path_of(release, list_at(names, i), "each of spec.valueFiles");
@@ -194,6 +234,11 @@ struct chart_releases stage_find_releases(struct stage *stage)
             continue;
         }
         const char *folder = path_folder(stage->arena, file->source.path);
+        struct staged_file *values =
+            stage_find(stage, path_join(stage->arena, folder, "values.yaml"));
+        if (values != NULL) {
+            values->source.use = SOURCE_TEXT;
+        }
         if (strlen(stage_path_around(stage, file->source.path)) >= strlen(folder) &&
             file->source.use == SOURCE_PLAIN) {
             const struct node *name = map_get(list_at(stage_documents(stage, file), 0), "name");

@@ -4,6 +4,7 @@
 
 #include "agent/build/stage.h"
 #include "render/base/text.h"
+#include "render/base/tree_edit.h"
 #include "render/catalog/departures.h"
 #include "render/yaml/yaml.h"
 
@@ -116,12 +117,12 @@ struct position stage_position(const struct stage *stage, struct staged_file *fi
     return (struct position){file->kept_path, line, column};
 }
 
-static void add_documents(struct arena *arena, struct node *list, struct node *tree)
+void documents_add(struct arena *arena, struct node *list, struct node *tree)
 {
     const struct node *items =
         text_ends_with(map_string(tree, "kind"), "List") ? map_get(tree, "items") : tree;
     for (size_t i = 0; i < list_count(items); i++) {
-        add_documents(arena, list, list_at(items, i));
+        documents_add(arena, list, list_at(items, i));
     }
     if (items == tree && node_is(tree, NODE_MAP)) {
         list_add(arena, list, tree);
@@ -137,12 +138,32 @@ const struct node *stage_documents(const struct stage *stage, struct staged_file
         struct yaml_reader *reader = yaml_open(stage->arena, stage_position(stage, file, 1, 1).file,
                                                source->bytes, source->size);
         for (struct node *tree; (tree = yaml_next(reader, stage->arena, &flaws)) != NULL;) {
-            add_documents(stage->arena, list, tree);
+            documents_add(stage->arena, list, tree);
         }
         file->documents = list;
         file->syntax_error = yaml_failure(reader);
     }
     return file->documents;
+}
+
+const struct node *stage_defaults_in(const struct stage *stage, const char *folder)
+{
+    SCOPED_ARENA(arena);
+    const char *prefix = arena_printf(&arena, "%s%s", folder, folder[0] != '\0' ? "/" : "");
+    for (size_t i = first_from(stage, prefix);
+         i < stage->file_count && text_starts_with(stage->files[i].source.path, prefix); i++) {
+        struct staged_file *file = &stage->files[i];
+        const struct node *found =
+            file->source.use != SOURCE_TEXT &&
+                    strchr(file->source.path + strlen(prefix), '/') == NULL &&
+                    text_contains(stage_text(stage, file), "FlinkDefaults")
+                ? list_find(stage_documents(stage, file), "kind", "FlinkDefaults")
+                : NULL;
+        if (found != NULL) {
+            return found;
+        }
+    }
+    return NULL;
 }
 
 const char *stage_path_around(const struct stage *stage, const char *path)

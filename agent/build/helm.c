@@ -83,6 +83,7 @@ static struct tool_run prepare(struct chart_release *release)
     texts_printf(arena, &run.arguments, "./%s", add_chart(release, &run));
     texts_printf(arena, &run.arguments, "--namespace=%s", build->namespace);
     texts_add(arena, &run.arguments, "--skip-tests");
+    texts_add(arena, &run.arguments, "--no-hooks");
     /* A chart's schema may refer to any file. */
     if (!confinement_is_enforced()) {
         texts_add(arena, &run.arguments, "--skip-schema-validation");
@@ -161,6 +162,16 @@ static void compare_with_second_run(struct build *build, struct tool_run run)
     struct stage *stage = build->stage;
     struct arena *arena = stage->arena;
     struct build second = *build;
+    /* For `now` in an archive or in a value. In the TZif format: one zone, 400 days and 61 minutes
+     * ahead. */
+    static const char zone[] = "TZif"
+                               "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
+                               "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
+                               "\0\0\0\1"
+                               "\0\0\0\4"
+                               "\x02\x0f\x66\x4c\0\0"
+                               "UTC";
+    struct staged_file far_zone = {.source = {.bytes = zone, .size = sizeof(zone)}};
     run.inputs = arena_copy_array(arena, run.inputs, run.input_count, 1, sizeof(*run.inputs));
     for (size_t i = 0; i < run.input_count; i++) {
         struct tool_input *input = &run.inputs[i];
@@ -171,7 +182,7 @@ static void compare_with_second_run(struct build *build, struct tool_run run)
             *input = (struct tool_input){input->path, .text = later};
         }
     }
-    run.inputs[run.input_count++] = (struct tool_input){"second-run", .text = ""};
+    run.inputs[run.input_count++] = (struct tool_input){TOOL_TIME_ZONE, .file = &far_zone};
     const char *text = NULL;
     if (!build_run(&second, &run, &text)) {
         build->report = second.report;
@@ -202,6 +213,22 @@ static void compare_with_second_run(struct build *build, struct tool_run run)
     }
 }
 
+/* A template would take the ciphertext for the value, so that even `false` is true. */
+static bool has_clear_values(struct build *build)
+{
+    for (size_t i = 0; i < build->settings.count; i++) {
+        struct staged_file *file = build->settings.items[i];
+        const struct node *values =
+            file != NULL ? list_at(stage_documents(build->stage, file), 0) : NULL;
+        if (node_find(values, "sops.mac") != NULL && map_get(values, "apiVersion") == NULL) {
+            report_error(&build->report, stage_position(build->stage, file, 1, 1),
+                         "a chart's values cannot be encrypted; move what is secret to an "
+                         "encrypted Secret, and have the chart name that");
+        }
+    }
+    return build->report.found.error_count == 0;
+}
+
 static void run_release(void *context, size_t index)
 {
     struct chart_release *release = &((struct chart_releases *)context)->items[index];
@@ -211,8 +238,8 @@ static void run_release(void *context, size_t index)
     }
     struct tool_run run = prepare(release);
     const char *text = NULL;
-    if (build_run(build, &run, &text)) {
-        list_settings(release);
+    list_settings(release);
+    if (has_clear_values(build) && build_run(build, &run, &text)) {
         find_sources(release, text);
         compare_with_second_run(build, run);
     }

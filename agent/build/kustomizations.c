@@ -5,10 +5,13 @@
 #include "agent/build/stage.h"
 #include "render/base/names.h"
 #include "render/base/text.h"
+#include "render/catalog/kustomization.h"
 #include "render/yaml/yaml.h"
 #include "sync/io/task.h"
 
 #define DEEPEST_INCLUDE 64
+/* It has a kind Kustomization too, which people save under the same name. */
+#define FLUX_GROUP "kustomize.toolkit.fluxcd.io/"
 
 enum mention_kind {
     MENTION_RESOURCE, /* a file of objects, or a folder with a kustomization */
@@ -253,24 +256,48 @@ static bool only_lists(const struct stage *stage, struct staged_file *kustomizat
 /* For each file or folder that it lists: that file, or the folder's kustomization. */
 static struct staged_files listed_by(const struct stage *stage, struct staged_file *kustomization)
 {
-    static const char *const keys[] = {"resources", "bases"};
+    struct texts paths = kustomization_resources(stage->arena, tree_of(stage, kustomization),
+                                                 kustomization->build->folder);
     struct staged_files listed = {0};
-    for (size_t key = 0; key < ARRAY_LENGTH(keys); key++) {
-        const struct node *names = map_get(tree_of(stage, kustomization), keys[key]);
-        for (size_t i = 0; i < list_count(names); i++) {
-            const char *name = text_or(node_as_string(list_at(names, i)), "/");
-            const char *path =
-                name[0] == '/' ? NULL : path_join(stage->arena, kustomization->build->folder, name);
-            struct staged_file *file = stage_find(stage, path);
-            if (file == NULL && path != NULL) {
-                file = kustomization_in(stage, stage_real_path(stage, path));
-            }
-            if (file != NULL) {
-                staged_files_add(stage->arena, &listed, file);
-            }
+    for (size_t i = 0; i < paths.count; i++) {
+        struct staged_file *file = stage_find(stage, paths.items[i]);
+        if (file == NULL) {
+            file = kustomization_in(stage, stage_real_path(stage, paths.items[i]));
+        }
+        if (file != NULL) {
+            staged_files_add(stage->arena, &listed, file);
         }
     }
     return listed;
+}
+
+/*
+ * Only a built spec gets the defaults of its overlay. One under the path would as well be read
+ * where it lies, without them, and there is no telling which is meant.
+ */
+static bool adds_defaults(struct stage *stage, struct kustomize_build *planned)
+{
+    for (size_t i = 0; i < planned->build.inputs.count; i++) {
+        struct staged_file *file = planned->build.inputs.items[i];
+        const char *folder = planned->folder;
+        while (!path_is_within(file->source.path, folder) &&
+               stage_defaults_in(stage, folder) == NULL) {
+            folder = path_folder(stage->arena, folder);
+        }
+        if (path_is_within(file->source.path, folder) ||
+            !text_names_our_kinds(stage_text(stage, file))) {
+            continue;
+        }
+        if (file->is_wanted) {
+            report_error(
+                &planned->build.report, planned->build.at,
+                "this only lists %s, so it is unclear whether the defaults of %s/ are meant for "
+                "it; if they are, set a namespace here, or give this folder as the path",
+                file->source.path, folder);
+        }
+        return true;
+    }
+    return false;
 }
 
 static bool must_be_built_together(struct stage *stage, struct staged_files listed)
@@ -296,7 +323,7 @@ static void plan_root(struct stage *stage, struct staged_file *kustomization,
     }
     planned->is_planned = true;
     struct staged_files listed = listed_by(stage, kustomization);
-    if (planned->has_cycle || !only_lists(stage, kustomization) ||
+    if (planned->has_cycle || !only_lists(stage, kustomization) || adds_defaults(stage, planned) ||
         must_be_built_together(stage, listed)) {
         // NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers
         *ARENA_PUSH(stage->arena, plan->items, plan->count) = planned;
@@ -387,9 +414,21 @@ struct kustomize_builds stage_plan_kustomize(struct stage *stage)
     bool has_any = false;
     for (size_t i = 0; i < stage->file_count; i++) {
         struct staged_file *file = &stage->files[i];
-        has_any = has_any || path_is_kustomization(file->source.path);
-        if (file->is_wanted && path_is_kustomization(file->source.path)) {
+        if (!path_is_kustomization(file->source.path)) {
+            continue;
+        }
+        has_any = true;
+        if (stage_path_around(stage, file->source.path) == NULL) {
+            continue;
+        }
+        if (text_starts_with(map_string(tree_of(stage, file), "apiVersion"), FLUX_GROUP)) {
+            file->is_wanted = false;
+            file->source.use = SOURCE_TEXT;
+        } else if (file->is_wanted) {
             staged_files_add(stage->arena, &wanted, file);
+            take_inputs(survey(stage, file));
+        } else if (!only_lists(stage, file)) {
+            /* To ignore an overlay is not to ask for its base as it is. */
             take_inputs(survey(stage, file));
         }
     }

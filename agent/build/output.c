@@ -4,6 +4,7 @@
 #include "agent/build/stage.h"
 #include "render/base/text.h"
 #include "render/base/tree_edit.h"
+#include "render/catalog/kustomization.h"
 #include "render/yaml/yaml.h"
 #include "sync/io/task.h"
 
@@ -22,7 +23,14 @@ static bool is_about_flink(const struct build *build)
             return true;
         }
     }
-    return false;
+    for (const char *folder = build->at.file; folder[0] != '\0';) {
+        folder = path_folder(build->stage->arena, folder);
+        if (text_equal(map_string(stage_defaults_in(build->stage, folder), "objects"), "all")) {
+            return true;
+        }
+    }
+    /* Each chart that is rendered was asked for. */
+    return build->namespace != NULL;
 }
 
 static bool parse(struct build *build, const char *name, struct tool_result result)
@@ -44,8 +52,10 @@ static bool parse(struct build *build, const char *name, struct tool_result resu
         if (flaw != NULL || tree == NULL) {
             return flaw == NULL;
         }
-        if (!node_is(tree, NODE_NULL)) {
-            ARENA_PUSH(arena, build->outputs, build->output_count)->tree = tree;
+        struct node documents = {.kind = NODE_LIST};
+        documents_add(arena, &documents, tree);
+        for (size_t i = 0; i < documents.count; i++) {
+            ARENA_PUSH(arena, build->outputs, build->output_count)->tree = documents.items[i];
         }
     }
 }
@@ -74,11 +84,9 @@ bool build_run(struct build *build, const struct tool_run *run, const char **tex
     build->outputs = NULL;
     build->output_count = 0;
     *text = result.output;
-    if (result.is_missing && !is_about_flink(build)) {
-        report_warning(&build->report, build->at, "this names no Flink job, and is not built: %s",
-                       result.failure);
-    } else if (result.failure != NULL) {
+    if (result.failure != NULL) {
         report_failure(build, result.failure);
+        build->is_unrelated = !is_about_flink(build);
     }
     return result.failure == NULL && parse(build, run->tool->name, result);
 }
@@ -122,6 +130,10 @@ void build_finish(struct build *build)
     }
     if (build->report.found.error_count > 0) {
         stage->built_count = first;
+    }
+    if (build->is_unrelated) {
+        *ARENA_PUSH(stage->arena, stage->unbuilt, stage->unbuilt_count) = *build;
+        return;
     }
     for (size_t i = 0; i < build->report.found.count; i++) {
         diagnostics_add(stage->arena, &stage->report.found, build->report.found.items[i]);

@@ -98,6 +98,8 @@ static struct position search(struct placing *placing, const char *key, const ch
     bool is_telling = value != NULL && strlen(value) >= SHORTEST_TELLING_VALUE;
     (void)(find_line(placing, placing->source, label, value, &at) ||
            find_in_settings(placing, label, value, &at) ||
+           (value != NULL &&
+            find_in_settings(placing, "value:", arena_printf(&arena, " %s", value), &at)) ||
            (is_telling && find_in_settings(placing, NULL, value, &at)) ||
            find_line(placing, placing->source, label, NULL, &at));
     return at;

@@ -76,17 +76,13 @@ static void pair_values(struct table *plain, const struct node *sealed, const st
     }
 }
 
-/* As SOPS writes them: NAME=VALUE in each line, with \n for a line break. */
+/* As SOPS writes them: NAME=VALUE in each line. Kustomize takes a backslash as it is. */
 static struct node *read_variables(struct arena *arena, const char *text)
 {
     struct node *variables = node_map(arena);
     for (char *rest = arena_text(arena, text); rest != NULL;) {
         char *value = strsep(&rest, "\n");
         const char *name = strsep(&value, "=");
-        for (char *at = value; at != NULL && (at = strstr(at, "\\n")) != NULL;) {
-            *at++ = '\n';
-            memmove(at, at + 1, strlen(at));
-        }
         if (value != NULL) {
             map_append(arena, variables,
                        (struct entry){.key = name, .value = node_string(arena, value)});
@@ -172,7 +168,7 @@ static const char *open_text(struct decryption *decryption, const char *text, si
     return plain;
 }
 
-/* A generator or a chart puts the ciphertext under `data` in base64. */
+/* A generator puts the ciphertext under `data` in base64. */
 static struct node *open_value(struct decryption *decryption, const char *key, struct node *node,
                                bool is_data)
 {
@@ -224,6 +220,15 @@ static bool may_be_secret(const struct node *tree)
             (map_get(tree, "data") != NULL || map_get(tree, "stringData") != NULL));
 }
 
+static bool has_nested_value(const struct node *values)
+{
+    bool is_nested = values != NULL && !node_is(values, NODE_MAP) && !node_is(values, NODE_NULL);
+    for (size_t i = 0; values != NULL && i < map_count(values); i++) {
+        is_nested = is_nested || !node_is_scalar(values->entries[i].value);
+    }
+    return is_nested;
+}
+
 static void open_document(struct decryption *decryption, struct built_document *document)
 {
     struct stage *stage = decryption->stage;
@@ -234,6 +239,11 @@ static void open_document(struct decryption *decryption, struct built_document *
     open_values(decryption, opened, false);
     if (!decryption->has_ciphertext) {
         return;
+    }
+    /* Kubernetes would refuse it, and quote the value. */
+    if (has_nested_value(map_get(opened, "data")) ||
+        has_nested_value(map_get(opened, "stringData"))) {
+        decryption->problem = "each value of a Secret must be text; write a file's content under |";
     }
     if (!decryption->is_exchanging) {
         drop_bookkeeping(map_get(opened, "data"));
@@ -253,11 +263,11 @@ static void take_plain_files(struct stage *stage)
 {
     for (size_t i = 0; i < stage->file_count; i++) {
         struct staged_file *file = &stage->files[i];
-        if (!stage_reads_plainly(file, CIPHER_MARK) ||
-            text_names_our_kinds(stage_text(stage, file))) {
+        const struct node *documents =
+            stage_reads_plainly(file, CIPHER_MARK) ? stage_documents(stage, file) : NULL;
+        if (file->syntax_error != NULL) {
             continue;
         }
-        const struct node *documents = stage_documents(stage, file);
         for (size_t j = 0; j < list_count(documents); j++) {
             ARENA_PUSH(stage->arena, stage->built, stage->built_count)->tree =
                 list_at(documents, j);

@@ -40,6 +40,8 @@ struct stage {
     size_t built_count;
     struct flawed_object *flawed;
     size_t flawed_count;
+    struct build *unbuilt; /* the unrelated ones */
+    size_t unbuilt_count;
     size_t added_bytes; /* of documents that links, lists and new builds give */
     millis started_at;
     const char *age_key;   /* the text of its file */
@@ -59,10 +61,14 @@ const char *stage_real_path(const struct stage *stage, const char *path);
 /* Reads it if that has not been done. */
 const struct source_file *stage_read(const struct stage *stage, struct staged_file *file);
 const char *stage_text(const struct stage *stage, struct staged_file *file);
-/* As far as they parse, with the items of a List in its place. */
+/* Adds the document, or the items of a List in its place. */
+void documents_add(struct arena *arena, struct node *list, struct node *tree);
+/* As far as they parse. */
 const struct node *stage_documents(const struct stage *stage, struct staged_file *file);
 struct position stage_position(const struct stage *stage, struct staged_file *file, uint32_t line,
                                uint32_t column);
+/* The FlinkDefaults of that very folder, or NULL. */
+const struct node *stage_defaults_in(const struct stage *stage, const char *folder);
 /* The longest of the request's paths that holds this one, or NULL. */
 const char *stage_path_around(const struct stage *stage, const char *path);
 /* Whether the catalog would read its documents itself, and it has that word. */
@@ -99,11 +105,12 @@ struct tool_result {
     const char *output; /* NULL if it failed */
     size_t size;
     const char *failure;
-    bool is_missing; /* the tool is not installed */
 };
 
 /* Where a run finds the repository's files. */
 #define TOOL_TREE "repository"
+/* If a run has this file, it is the local time zone in place of UTC. */
+#define TOOL_TIME_ZONE "zone"
 
 void tool_add_file(const struct stage *stage, struct tool_run *run, struct staged_file *file);
 /* A run that was made before, with the same input, is not made again. */
@@ -121,6 +128,7 @@ struct build {
     struct staged_files inputs;
     struct staged_files settings; /* what changes the sources' values, the strongest first */
     struct report report;
+    bool is_unrelated; /* it has failed, and nothing in it speaks of Flink */
     struct output_document {
         struct node *tree;
         struct staged_file *source; /* NULL if it is not known */

@@ -190,7 +190,7 @@ static bool start_and_wait(const struct stage *stage, const struct tool_run *run
         arena_printf(arena, "HOME=%s/home", folder),
         "GOMAXPROCS=2",
         "GOMEMLIMIT=256MiB",
-        "TZ=UTC",
+        arena_printf(arena, "TZ=%s/" TOOL_TIME_ZONE, folder),
         key != NULL ? arena_printf(arena, "SOPS_AGE_KEY_FILE=%s", key) : NULL,
         NULL};
     struct program program = {.arguments = arguments.items,
@@ -259,7 +259,6 @@ struct tool_result tool_run(struct stage *stage, const struct tool_run *run)
     const char *path = find_program(arena, tool->name, &status);
     if (path == NULL) {
         return (struct tool_result){
-            .is_missing = true,
             .failure = arena_printf(arena,
                                     "%s is not on the PATH; install it, for example with `conda "
                                     "install -c conda-forge %s`",

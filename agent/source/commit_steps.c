@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "render/catalog/kustomization.h"
+#include "render/yaml/yaml.h"
+
 void step_memo_release(struct step_memo *memo)
 {
     table_release(&memo->parents);
@@ -58,6 +61,55 @@ static const struct source_file *find_successor(const struct source_file *old,
     return NULL;
 }
 
+static bool is_same(const struct source_file *old, const struct source_file *current)
+{
+    return old != NULL && current != NULL && old->unreadable == NULL &&
+           current->size == old->size && starts_with(old, current);
+}
+
+static struct texts resources_of(struct arena *arena, const struct source_file *file)
+{
+    SCOPED_ERROR(ignored);
+    if (file == NULL || file->unreadable != NULL) {
+        return (struct texts){0};
+    }
+    return kustomization_resources(arena,
+                                   yaml_parse(arena, file->path, file->bytes, file->size, &ignored),
+                                   path_folder(arena, file->path));
+}
+
+/* `others` gathers the old texts, which name the patches too. */
+static void compare_kustomizations(struct arena *arena, struct commit_step *step,
+                                   const struct source_file *old, const struct source_file *current,
+                                   struct buffer *others)
+{
+    SCOPED_ARENA(scratch);
+    struct texts had = resources_of(&scratch, old);
+    struct texts has = resources_of(&scratch, current);
+    for (size_t i = 0; old != NULL && i < had.count; i++) {
+        if (!texts_has(has, had.items[i])) {
+            *ARENA_PUSH(arena, step->dropped, step->dropped_count) = (struct dropped_resource){
+                arena_text(arena, old->path), arena_text(arena, had.items[i])};
+        }
+    }
+    for (size_t i = 0; i < has.count; i++) {
+        if (!texts_has(had, has.items[i])) {
+            texts_add(arena, &step->listed, arena_text(arena, has.items[i]));
+        }
+    }
+    buffer_add(others, old != NULL ? source_file_text(&scratch, old) : "");
+}
+
+static bool was_patch(const struct commit_step *step, const char *path, const struct buffer *others)
+{
+    for (size_t i = 0; i < step->dropped_count; i++) {
+        if (text_equal(step->dropped[i].path, path)) {
+            return false;
+        }
+    }
+    return text_contains(buffer_text(others), path_base_name(path));
+}
+
 static struct commit_step *compare(const struct step_reader *reader, struct arena *arena,
                                    const char *commit, const struct source_files *before,
                                    const struct source_files *after)
@@ -69,13 +121,24 @@ static struct commit_step *compare(const struct step_reader *reader, struct aren
     struct commit_step *step = ARENA_NEW(arena, struct commit_step);
     step->before = arena_text(arena, commit);
     step->file_count = before->count;
+    SCOPED_BUFFER(others);
+    for (size_t i = 0; i < before->count + after->count; i++) {
+        const char *path =
+            i < before->count ? before->items[i].path : after->items[i - before->count].path;
+        const struct source_file *old = table_get(&earlier, path);
+        const struct source_file *current = table_get(&later, path);
+        if (path_is_kustomization(path) && (i < before->count || old == NULL) &&
+            !is_same(old, current)) {
+            compare_kustomizations(arena, step, old, current, &others);
+        }
+    }
     for (size_t i = 0; i < before->count; i++) {
         const struct source_file *old = &before->items[i];
         const struct source_file *current = table_get(&later, old->path);
-        if (old->unreadable != NULL ||
-            (current != NULL && current->size == old->size && starts_with(old, current))) {
+        if (old->unreadable != NULL || is_same(old, current)) {
             continue;
         }
+        texts_add(arena, &step->changed, arena_text(arena, old->path));
         current = current != NULL ? current : find_successor(old, after, &earlier);
         /* A link is read in its target's place, so this file is as good as deleted. */
         current = current != NULL && current->link != NULL ? NULL : current;
@@ -84,6 +147,7 @@ static struct commit_step *compare(const struct step_reader *reader, struct aren
         for (size_t each = 0; each < found.count; each++) {
             *ARENA_PUSH(arena, step->items, step->count) =
                 (struct step_departure){found.items[each], arena_text(arena, old->path),
+                                        current == NULL && was_patch(step, old->path, &others),
                                         current != NULL ? arena_text(arena, current->path) : NULL};
         }
     }

@@ -7,7 +7,14 @@
 struct step_departure {
     struct departure departure;
     const char *from; /* its file before */
+    bool was_patch;   /* a kustomization named that file, but took no object from it */
     const char *to;   /* that file afterwards, if it is still there or has a damaged successor */
+};
+
+/* A file or folder that a kustomization took its objects from. */
+struct dropped_resource {
+    const char *kustomization;
+    const char *path;
 };
 
 struct commit_step {
@@ -15,6 +22,10 @@ struct commit_step {
     struct step_departure *items;
     size_t count;
     size_t file_count; /* that were compared */
+    struct dropped_resource *dropped;
+    size_t dropped_count;
+    struct texts listed;  /* the resources that kustomizations have gained */
+    struct texts changed; /* the files that were there before too */
 };
 
 /* Commits never change, so each is compared with its parent once. Zeroed is empty. */

@@ -20,6 +20,8 @@ struct change {
     size_t reach;                         /* the number of steps back to there, or REACH_RECENT */
     bool is_untraced;                     /* its origin is gone, and no departure has been seen */
     bool is_in_base;                      /* so only the last step can have removed it */
+    bool is_reread;           /* a newer commit has changed its file, or listed that again */
+    bool lost_outer_part;     /* a kustomization has dropped something that lies outside the path */
     struct removal *removals; /* since its origin, of documents with a part of its name */
     size_t removal_count;
 };
@@ -58,8 +60,8 @@ const struct live_cluster *losses_live_clusters(struct arena *arena, const struc
     return live;
 }
 
-static void add_change(struct scan *scan, struct cluster_id id,
-                       const struct catalog_cluster *listed, const struct record *record)
+static struct change *add_change(struct scan *scan, struct cluster_id id,
+                                 const struct catalog_cluster *listed, const struct record *record)
 {
     struct arena *arena = &scan->arena;
     const char *origin = NULL;
@@ -74,6 +76,7 @@ static void add_change(struct scan *scan, struct cluster_id id,
         .origin = arena_text(arena, origin),
         .reach = REACH_RECENT,
     };
+    return &scan->changes[scan->change_count - 1];
 }
 
 static void gather_changes(struct scan *scan)
@@ -111,14 +114,26 @@ static void gather_changes(struct scan *scan)
 
 static void gather_from_base(struct scan *scan)
 {
-    const struct loss_search *search = scan->search;
-    for (size_t i = 0; !search->is_live && search->base != NULL && i < search->base->cluster_count;
-         i++) {
-        const struct catalog_cluster *cluster = &search->base->clusters[i];
-        struct document_id id = {ROLE_OF_CLUSTER, cluster->namespace, cluster->name};
-        if (table_get(&scan->places, document_label(&scan->arena, id)) == NULL) {
-            add_change(scan, (struct cluster_id){cluster->namespace, cluster->name}, NULL, NULL);
-            scan->changes[scan->change_count - 1].is_in_base = true;
+    SCOPED_TABLE(unlisted);
+    const struct catalog *base = scan->search->is_live ? NULL : scan->search->base;
+    struct arena *arena = &scan->arena;
+    for (size_t i = 0; base != NULL && i < base->cluster_count; i++) {
+        struct cluster_id id = {base->clusters[i].namespace, base->clusters[i].name};
+        table_put(&unlisted, cluster_label(arena, id), &base->clusters[i]);
+    }
+    for (size_t i = 0; base != NULL && i < scan->catalog->cluster_count; i++) {
+        const struct catalog_cluster *cluster = &scan->catalog->clusters[i];
+        struct cluster_id id = {cluster->namespace, cluster->name};
+        const struct catalog_cluster *old = table_remove(&unlisted, cluster_label(arena, id));
+        if (old == NULL || (!text_equal(old->at.file, cluster->at.file) &&
+                            !spec_equal(old->spec, cluster->spec))) {
+            add_change(scan, id, cluster, NULL)->is_in_base = true;
+        }
+    }
+    for (size_t i = 0; base != NULL && i < base->cluster_count; i++) {
+        struct cluster_id id = {base->clusters[i].namespace, base->clusters[i].name};
+        if (table_get(&unlisted, cluster_label(arena, id)) != NULL) {
+            add_change(scan, id, NULL, NULL)->is_in_base = true;
         }
     }
 }
@@ -304,8 +319,8 @@ static bool matters(struct scan *scan, struct document_id id, struct step_place 
 }
 
 /* Whether its file is one that the catalog reads. It is also noted for each cluster that went. */
-static bool is_relevant(struct scan *scan, const struct step_departure *item,
-                        struct step_place from)
+static bool is_relevant(struct scan *scan, const struct commit_step *step,
+                        const struct step_departure *item, struct step_place from)
 {
     struct document_id id = item->departure.id;
     bool is_under_path =
@@ -316,25 +331,76 @@ static bool is_relevant(struct scan *scan, const struct step_departure *item,
     }
     for (size_t i = 0; id.namespace != NULL && i < scan->change_count; i++) {
         struct change *change = &scan->changes[i];
-        if (change->listed == NULL && is_in_reach(scan, change, from) &&
+        if (change->listed == NULL && is_in_reach(scan, change, from) && !item->was_patch &&
             text_contains(change->id.name, id.name)) {
-            *ARENA_PUSH(&scan->arena, change->removals, change->removal_count) =
-                (struct removal){id, is_under_path, item->departure.manner == DEPARTURE_PLAIN};
+            *ARENA_PUSH(&scan->arena, change->removals, change->removal_count) = (struct removal){
+                id, is_under_path, item->departure.manner == DEPARTURE_PLAIN, step->before};
         }
     }
     return is_source;
 }
 
+/*
+ * What an overlay no longer lists is read by itself, without the overlay's patches. That is seldom
+ * meant, so it must be confirmed.
+ */
+static void refuse_unwrapped(struct scan *scan, const struct change *change,
+                             const struct dropped_resource *dropped)
+{
+    struct catalog_cluster *cluster =
+        &scan->catalog->clusters[change->listed - scan->catalog->clusters];
+    struct diagnostics *findings = &scan->catalog->diagnostics;
+    if (cluster->spec != NULL) {
+        diagnostics_error(
+            scan->home, findings, cluster->at,
+            "%s no longer includes this, so %s/%s would be deployed without it; include it "
+            "again, or delete it, or if that is meant, add a comment to this file",
+            dropped->kustomization, cluster->namespace, cluster->name);
+        cluster->spec = NULL;
+        cluster->first_error = diagnostic_text(scan->home, &findings->items[findings->count - 1]);
+    }
+}
+
+static void examine_kustomizations(struct scan *scan, const struct commit_step *step,
+                                   struct step_place from)
+{
+    const struct loss_search *search = scan->search;
+    for (size_t i = 0; i < scan->change_count; i++) {
+        struct change *change = &scan->changes[i];
+        if (change->is_reread || !is_in_reach(scan, change, from)) {
+            continue;
+        }
+        const char *file = change->listed != NULL ? change->listed->at.file : NULL;
+        for (size_t j = 0; file != NULL && j < step->listed.count; j++) {
+            change->is_reread |= path_is_within(file, step->listed.items[j]);
+        }
+        change->is_reread |= file != NULL && texts_has(step->changed, file);
+        for (size_t j = 0; !change->is_reread && j < step->dropped_count; j++) {
+            const struct dropped_resource *dropped = &step->dropped[j];
+            change->lost_outer_part |=
+                !path_is_within_any(dropped->path, search->paths, search->path_count);
+            if (file != NULL && path_is_within(file, dropped->path) &&
+                path_is_within_any(dropped->kustomization, search->paths, search->path_count)) {
+                refuse_unwrapped(scan, change, dropped);
+            }
+        }
+    }
+}
+
 static bool examine(struct scan *scan, const struct commit_step *step, struct step_place from,
                     struct error *error)
 {
+    if (step != NULL) {
+        examine_kustomizations(scan, step, from);
+    }
     for (size_t i = 0; step != NULL && i < step->count; i++) {
         const struct step_departure *item = &step->items[i];
         struct document_id id = item->departure.id;
         const char *label = document_label(&scan->arena, id);
         const char *place = table_get(&scan->places, label);
         /* Another environment's folder may have a cluster of the same name. */
-        if (!is_relevant(scan, item, from) || (place != NULL && !text_equal(place, item->to))) {
+        if (!is_relevant(scan, step, item, from) ||
+            (place != NULL && !text_equal(place, item->to))) {
             continue;
         }
         bool is_newest = from.origin != NULL || table_put(&scan->seen, label, scan) == NULL;
@@ -456,7 +522,7 @@ static bool see_to_untraced(struct scan *scan, struct error *error)
 {
     struct remains remains = {.arena = &scan->arena,
                               .files = &scan->files,
-                              .default_namespace = scan->search->reader.default_namespace,
+                              .reader = &scan->search->reader,
                               .paths = scan->search->paths,
                               .path_count = scan->search->path_count};
     for (size_t i = 0; i < scan->change_count; i++) {
@@ -473,10 +539,12 @@ static bool see_to_untraced(struct scan *scan, struct error *error)
         if (change->listed != NULL) {
             suspect_defaults(scan, change);
         } else {
+            struct absence absence = {id, text_or(change->origin, scan->search->commit),
+                                      change->removals, change->removal_count,
+                                      change->lost_outer_part};
             hold_deletion(scan, id,
                           change->is_untraced ? why_untraced(scan, change)
-                                              : remains_why_kept(&remains, id, change->removals,
-                                                                 change->removal_count));
+                                              : remains_why_kept(&remains, &absence));
         }
     }
     return true;

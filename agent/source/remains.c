@@ -3,12 +3,31 @@
 #include <string.h>
 
 #include "render/catalog/departures.h"
+#include "render/catalog/kustomization.h"
 
 struct remaining_document {
     struct document_id id;
     const char *file;
-    bool is_near; /* under the path, or beside a kustomization, which an overlay may include */
+    bool is_under_path;
+    bool is_kustomized; /* beside a kustomization, which an overlay may include */
 };
+
+static struct departures documents_of(const struct remains *remains, const struct source_file *file)
+{
+    struct file_change gone = {.before = file,
+                               .default_namespace = remains->reader->default_namespace};
+    return departures_of(remains->arena, gone);
+}
+
+static bool is_spec_template(const struct source_file *file)
+{
+    SCOPED_ARENA(arena);
+    const char *text =
+        text_contains(file->path, "templates/") ? source_file_text(&arena, file) : "";
+    return text_contains(text, "{{") && !text_contains(text, "FlinkTemplate") &&
+           (text_contains(text, "kind: FlinkCluster") ||
+            text_contains(text, "kind: FlinkDeployment"));
+}
 
 static void read_documents(struct remains *remains)
 {
@@ -22,17 +41,41 @@ static void read_documents(struct remains *remains)
     }
     for (size_t i = 0; i < files->count; i++) {
         const struct source_file *file = &files->items[i];
-        struct departures held = departures_of(
-            arena,
-            (struct file_change){.before = file, .default_namespace = remains->default_namespace});
-        bool is_near = path_is_within_any(file->path, remains->paths, remains->path_count) ||
-                       table_get(&kustomized, path_folder(arena, file->path)) != NULL;
+        struct departures held = documents_of(remains, file);
         for (size_t j = 0; j < held.count; j++) {
             *ARENA_PUSH(arena, remains->documents, remains->document_count) =
-                (struct remaining_document){held.items[j].id, file->path, is_near};
+                (struct remaining_document){
+                    held.items[j].id, file->path,
+                    path_is_within_any(file->path, remains->paths, remains->path_count),
+                    table_get(&kustomized, path_folder(arena, file->path)) != NULL};
+        }
+        if (is_spec_template(file)) {
+            texts_add(arena, &remains->templates, file->path);
         }
     }
     remains->is_read = true;
+}
+
+/* With no document, whether the commit had the file. */
+static bool was_there(const struct remains *remains, const char *commit, const char *path,
+                      const struct document_id *id)
+{
+    SCOPED_ERROR(ignored);
+    SCOPED_GIT(tree, tree);
+    struct source_file file;
+    tree = git_tree_at(remains->reader->repository, commit, &ignored);
+    if (tree == NULL || !git_read_file(remains->arena, remains->reader->repository, tree, path,
+                                       CATALOG_LARGEST_FILE, &file, &ignored)) {
+        return false;
+    }
+    struct departures held = id != NULL ? documents_of(remains, &file) : (struct departures){0};
+    for (size_t i = 0; id != NULL && i < held.count; i++) {
+        if (text_equal(document_label(remains->arena, held.items[i].id),
+                       document_label(remains->arena, *id))) {
+            return true;
+        }
+    }
+    return id == NULL;
 }
 
 static bool is_own(struct document_id id, struct cluster_id cluster)
@@ -42,47 +85,92 @@ static bool is_own(struct document_id id, struct cluster_id cluster)
 }
 
 /*
- * A document that is still there, and fits the cluster at least as well as the removed one. A build
- * may have changed the namespace of a spec, and lengthened any name.
+ * Whether a document that is still there may be the cluster's source, rather than the removed one.
+ * A build may have changed a spec's namespace and lengthened its name, and a chart may give any
+ * name.
  */
-static const char *find_rival(const struct remains *remains, struct cluster_id cluster,
+static bool is_rival(const struct remains *remains, const struct absence *absence,
+                     const struct removal *removal, const struct remaining_document *document)
+{
+    struct cluster_id cluster = absence->cluster;
+    struct document_id id = document->id;
+    bool fits = text_contains(cluster.name, id.name) && strlen(id.name) >= strlen(removal->id.name);
+    bool is_exact = removal->was_under_path && is_own(removal->id, cluster);
+    if (id.role == ROLE_OF_CHART) {
+        if (!document->is_under_path || !text_equal(id.namespace, cluster.namespace)) {
+            return false;
+        }
+        if (removal->id.role == ROLE_OF_CHART) {
+            return fits;
+        }
+        const char *since =
+            text_contains(cluster.name, id.name) ? absence->origin : removal->before;
+        return !is_exact || !was_there(remains, since, document->file, &id);
+    }
+    if (id.role != ROLE_OF_CLUSTER || !fits) {
+        return false;
+    }
+    bool is_anywhere = !removal->was_under_path || absence->lost_outer_part;
+    if (is_exact ? document->is_under_path && is_own(id, cluster)
+                 : document->is_under_path || is_anywhere) {
+        return true;
+    }
+    /* The spec may have moved there. */
+    return (document->is_under_path || document->is_kustomized) &&
+           !was_there(remains, absence->origin, document->file, &id);
+}
+
+static const char *find_rival(const struct remains *remains, const struct absence *absence,
                               const struct removal *removal)
 {
-    bool is_exact = removal != NULL && removal->was_under_path && is_own(removal->id, cluster);
-    size_t length = removal != NULL ? strlen(removal->id.name) : 0;
     for (size_t i = 0; i < remains->document_count; i++) {
-        const struct remaining_document *each = &remains->documents[i];
-        struct document_id id = each->id;
-        bool may_fit = id.role == ROLE_OF_CLUSTER ||
-                       (id.role == ROLE_OF_CHART && text_equal(id.namespace, cluster.namespace));
-        if (is_exact
-                ? each->is_near && is_own(id, cluster)
-                : may_fit && text_contains(cluster.name, id.name) && strlen(id.name) >= length) {
-            return each->file;
+        if (is_rival(remains, absence, removal, &remains->documents[i])) {
+            return remains->documents[i].file;
+        }
+    }
+    for (size_t i = 0; removal->id.role == ROLE_OF_CLUSTER && i < remains->templates.count; i++) {
+        if (!was_there(remains, removal->before, remains->templates.items[i], NULL)) {
+            return remains->templates.items[i];
         }
     }
     return NULL;
 }
 
-const char *remains_why_kept(struct remains *remains, struct cluster_id cluster,
-                             const struct removal *removals, size_t count)
+/* For the message alone: the document whose name fits best, and among equals one under the path. */
+static const char *likely_source(const struct remains *remains, struct cluster_id cluster)
+{
+    const char *best = NULL;
+    size_t best_score = 0;
+    for (size_t i = 0; i < remains->document_count; i++) {
+        const struct remaining_document *each = &remains->documents[i];
+        size_t score =
+            4 * strlen(each->id.name) + (each->is_under_path ? 2 : 0) + is_own(each->id, cluster);
+        if (each->id.namespace != NULL && text_contains(cluster.name, each->id.name) &&
+            score > best_score) {
+            best = each->file;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+const char *remains_why_kept(struct remains *remains, const struct absence *absence)
 {
     if (!remains->is_read) {
         read_documents(remains);
     }
-    for (size_t i = 0; i < count; i++) {
-        const struct removal *removal = &removals[i];
+    const char *source = NULL;
+    for (size_t i = 0; i < absence->removal_count; i++) {
+        const struct removal *removal = &absence->removals[i];
         /* Damage under the path is an error until the file is mended or deleted. */
         bool counts = (removal->is_plain || removal->was_under_path) &&
                       (removal->id.role == ROLE_OF_CLUSTER ||
-                       text_equal(removal->id.namespace, cluster.namespace));
-        if (counts && find_rival(remains, cluster, removal) == NULL) {
+                       text_equal(removal->id.namespace, absence->cluster.namespace));
+        if (counts && (source = find_rival(remains, absence, removal)) == NULL) {
             return NULL;
         }
     }
-    const struct removal own = {{ROLE_OF_CLUSTER, cluster.namespace, cluster.name}, true, true};
-    const char *source =
-        text_or(find_rival(remains, cluster, &own), find_rival(remains, cluster, NULL));
+    source = text_or(source, likely_source(remains, absence->cluster));
     return source != NULL
                ? arena_printf(
                      remains->arena,

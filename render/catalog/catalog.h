@@ -135,10 +135,6 @@ const char *path_base_name(const char *path);
 const char *path_join(struct arena *arena, const char *folder, const char *relative);
 bool path_holds_documents(const char *path);
 
-/* Ends with NULL. */
-extern const char *const kustomization_names[];
-bool path_is_kustomization(const char *path);
-
 /* Whether a file of this name can matter. Callers need not read the others. */
 bool catalog_wants_file(const char *path);
 

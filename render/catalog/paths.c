@@ -1,7 +1,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "render/base/names.h"
 #include "render/base/text.h"
 #include "render/catalog/loader.h"
 
@@ -32,14 +31,6 @@ bool path_is_within_any(const char *path, const char *const *folders, size_t cou
         }
     }
     return count == 0;
-}
-
-const char *const kustomization_names[] = {"kustomization.yaml", "kustomization.yml",
-                                           "Kustomization", NULL};
-
-bool path_is_kustomization(const char *path)
-{
-    return names_contain(kustomization_names, path_base_name(path));
 }
 
 const char *path_join(struct arena *arena, const char *folder, const char *relative)

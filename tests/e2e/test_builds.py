@@ -47,20 +47,17 @@ def test_each_form_of_an_encrypted_secret_arrives_in_clear(stage, key):
             {"name": "file", "files": ["keytab"]},
         ],
     }
-    template = "apiVersion: v1\nkind: Secret\nmetadata: {name: charted}\n"
-    template += "data: {password: {{ .Values.password | b64enc }} }"
+    noted = secret(stage.name, "plain")
+    noted["metadata"]["annotations"] = {"note": "for the FlinkDeployment"}
     files = {
-        "plain.yaml": key.encrypt(secret(stage.name, "plain")),
+        "plain.yaml": key.encrypt(noted),
         "whole.yaml": key.encrypt(secret(stage.name, "whole"), only_data=False),
         "built/kustomization.yaml": kustomization,
         "built/listed.yaml": key.encrypt(secret("other", "listed", **encoded)),
-        "built/.env.prod": key.encrypt("# A note\nA=b c\nN=1\n", "dotenv"),
+        "built/.env.prod": key.encrypt("# A note\nA=b c\nN=1\nP=C:\\new\n", "dotenv"),
         "built/keytab": key.encrypt(PASSWORD, "binary"),
-        "chart/templates/secret.yaml": template,
-        "prod/values.yaml": key.encrypt({"password": PASSWORD}, only_data=False),
-        "prod/chart.yaml": flink_chart(
-            namespace=stage.name, valueFiles=["values.yaml"], values={"enabled": False}
-        ),
+        "chart/templates/secret.yaml": key.encrypt(secret(stage.name, "charted")),
+        "prod/chart.yaml": flink_chart(namespace=stage.name, values={"enabled": False}),
         "orders.yaml": suspended(stage.name),
     }
     stage.repo.push(ALL | CHART | files)
@@ -69,7 +66,7 @@ def test_each_form_of_an_encrypted_secret_arrives_in_clear(stage, key):
 
     for name in ("plain", "whole", "listed", "charted"):
         assert values_of(stage, name) == {"password": PASSWORD}, name
-    assert values_of(stage, "variables-") == {"A": "b c", "N": "1"}
+    assert values_of(stage, "variables-") == {"A": "b c", "N": "1", "P": "C:\\new"}
     assert values_of(stage, "file-") == {"keytab": PASSWORD}
     assert not list((stage.scratch / "cache").glob("**/flinksync-build-*"))
 
@@ -88,6 +85,12 @@ def test_a_secret_that_cannot_be_decrypted_stops_only_the_jobs_that_need_it(stag
     renamed = key.encrypt(secret(stage.name, "elsewhere")).replace("elsewhere", "db")
     stage.repo.push({"db.yaml": renamed})
     assert "MAC mismatch" in stage.sync(*flags, "-ojson", status=1).json()["errors"][0]
+
+    nested = secret(stage.name, stringData={"config.yaml": {"dsn": "not-for-the-log"}})
+    stage.repo.push({"db.yaml": key.encrypt(nested)})
+    refused = stage.sync(*flags, "-ojson", status=1)
+    assert "each value of a Secret must be text" in refused.json()["errors"][0]
+    assert "not-for-the-log" not in refused.stdout + refused.stderr
     assert stage.kube.names("secrets") == []
 
 
@@ -177,6 +180,39 @@ def test_a_fork_cannot_have_a_chart_flood_the_agent(stage, forge):
     }
     files = CHART | flood | {"prod/chart.yaml": flink_chart()}
     assert "more than 4 MiB of YAML" in review(stage, forge, files, is_fork=True)
+
+
+def test_a_missing_tool_or_an_ignore_file_prunes_no_object(stage):
+    service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}}
+    files = {
+        "web/kustomization.yaml": f"namespace: {stage.name}\nresources: [web.yaml]",
+        "web/web.yaml": service | {"spec": {"ports": [{"port": 80}]}},
+        "orders.yaml": suspended(stage.name),
+    }
+    stage.repo.push(ALL | files)
+    stage.sync()
+    stage.env["PATH"] = "/nonexistent"
+    stage.sync(status=1)
+    stage.repo.push({".flinksyncignore": "web/"})
+    stage.sync()
+    assert stage.kube.get("services", "web")
+
+
+def test_an_overlay_that_breaks_leaves_its_job_as_it_is(stage):
+    patch = (
+        "patches: [{target: {name: orders}, patch: '- {op: add, path: /spec/image, value: own}'}]"
+    )
+    files = {
+        "base/kustomization.yaml": "resources: [orders.yaml]",
+        "base/orders.yaml": suspended(stage.name),
+        "kustomization.yaml": f"resources: [base]\n{patch}",
+    }
+    applied = stage.repo.push(files)
+    stage.sync()
+    for text in (f"resource: [base]\n{patch}", None):
+        stage.repo.push({"kustomization.yaml": text})
+        stage.sync(status=1)
+        assert stage.kube.get("flinkclusters", "orders")["status"]["appliedCommit"] == applied
 
 
 def test_only_what_a_commit_touches_is_built_and_no_build_deletes(stage):

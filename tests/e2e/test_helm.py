@@ -3,8 +3,9 @@
 import subprocess
 
 import pytest
+import yaml
 
-from harness.builders import CHART, findings, flink_chart, names
+from harness.builders import CHART, AgeKey, findings, flink_chart, names
 from harness.program import BUILDERS, flinksync
 from harness.specs import Folder, cluster, document
 
@@ -109,6 +110,39 @@ def test_a_chart_that_renders_a_job_differently_each_time_says_so(tmp_path, valu
     report = Folder(tmp_path).write(CHART | files).validate()
     (error,) = report["diagnostics"]
     assert 'renders spec.job.args of the FlinkCluster "orders" differently' in error["message"]
+    assert report["clusters"] == []
+
+
+def test_the_time_in_a_value_is_noticed_too(tmp_path):
+    release = flink_chart(values={"day": '{{ now | date "20060102" }}'})
+    files = with_line("    args: [{{ tpl .Values.day . | quote }}]") | {"prod/o.yaml": release}
+    assert "differently each time" in findings(Folder(tmp_path).write(CHART | files))[0]
+
+
+def test_the_items_of_a_list_get_the_releases_namespace_and_hooks_are_left_out(tmp_path):
+    hook = cluster() | {
+        "metadata": {"name": "hook", "annotations": {"helm.sh/hook": "pre-install"}}
+    }
+    files = {
+        TEMPLATE: {"apiVersion": "v1", "kind": "List", "items": [cluster()]},
+        "chart/templates/hook.yaml": hook,
+        "prod/o.yaml": flink_chart(),
+    }
+    assert names(Folder(tmp_path).write(CHART | files).validate()) == ["shop/orders"]
+
+
+def test_a_value_that_helm_would_read_otherwise_is_refused(tmp_path):
+    release = yaml.safe_dump(flink_chart(values={"enabled": "WORD"}))
+    folder = Folder(tmp_path).write(CHART | {"prod/o.yaml": release.replace("WORD", "off")})
+    assert "off may be meant as text or not" in findings(folder)[0]
+    assert findings(folder.write({"prod/o.yaml": release.replace("WORD", "'off'")})) == []
+
+
+def test_encrypted_values_are_refused(tmp_path):
+    values = AgeKey(tmp_path / "key").encrypt({"enabled": False}, only_data=False)
+    files = {"prod/o.yaml": flink_chart(valueFiles=["v.yaml"]), "prod/v.yaml": values}
+    report = Folder(tmp_path).write(CHART | files).validate()
+    assert "values cannot be encrypted" in report["diagnostics"][0]["message"]
     assert report["clusters"] == []
 
 

@@ -63,6 +63,36 @@ def test_an_overlays_defaults_go_over_those_of_its_base(tmp_path):
     assert config["taskmanager.numberOfTaskSlots"] == "3"
 
 
+def test_an_overlay_that_only_lists_still_gives_its_defaults(tmp_path):
+    files = {
+        "base/kustomization.yaml": "resources: [orders.yaml]",
+        "base/orders.yaml": ORDERS,
+        "prod/kustomization.yaml": "resources: [../base]",
+        "prod/defaults.yaml": defaults(taskManager={"replicas": 7}),
+    }
+    folder = Folder(tmp_path).write(files)
+    assert folder.render("prod").replicas() == 7
+    assert "unclear whether the defaults of prod/ are meant" in findings(folder)[0]
+
+
+def test_a_failed_build_without_flink_is_an_error_only_if_a_job_may_need_it(tmp_path):
+    files = {
+        "web/kustomization.yaml": "configMapGenerator: [{name: rules, literals: [broken]}]",
+        "flux/kustomization.yaml": "apiVersion: kustomize.toolkit.fluxcd.io/v1\nspec: {path: a}",
+        "flux/orders.yaml": cluster(),
+    }
+    folder = Folder(tmp_path).write(files)
+    (warning,) = folder.messages("warning")
+    assert warning.startswith("this names no Flink job, and is not built: kustomize failed")
+    assert names(folder.validate()) == ["default/orders"]
+    assert folder.validate()["valid"]
+    main = {"envFrom": [{"configMapRef": {"name": "rules"}}]}
+    folder.write({"flux/orders.yaml": cluster(podTemplate=pod_template(main))})
+    assert folder.messages("error")[0].startswith("kustomize failed")
+    folder.write({"flux/orders.yaml": cluster(), "defaults.yaml": defaults() | {"objects": "all"}})
+    assert folder.messages("error")[0].startswith("kustomize failed")
+
+
 def test_a_patch_of_defaults_is_not_silently_lost(tmp_path):
     patch = "- {op: add, path: /spec/image, value: other}"
     files = {

@@ -174,13 +174,56 @@ WAITS = {
     "emptied in the base": (BUILT, {"base/orders.yaml": ""}),
     "deleted by a patch": (BUILT, {"prod/kustomization.yaml": f"{OVERLAY}\n{DELETE}"}),
     "switched off": (RELEASED, {"prod/orders.yaml": flink_chart(values={"enabled": False})}),
+    "moved to a base that is not listed": (
+        PLAIN,
+        {"prod/orders.yaml": None, "base/orders.yaml": job("orders")} | UNLIST_IN_BASE,
+    ),
+    "moved to a chart without a FlinkChart": (PLAIN, CHART | {"prod/orders.yaml": None}),
+    "moved to a chart that is switched off": (
+        CHART | {"prod/orders.yaml": job("orders")},
+        {"prod/orders.yaml": flink_chart(namespace="default", values={"enabled": False})},
+    ),
+    "switched off, while a namesake elsewhere is deleted": (
+        CHART | {"prod/o.yaml": flink_chart("eu-orders"), "dev/orders.yaml": job("orders")},
+        {
+            "prod/o.yaml": flink_chart("eu-orders", values={"enabled": False}),
+            "dev/orders.yaml": None,
+        },
+    ),
+    "its patch replaced by one that deletes it": (
+        BUILT
+        | {
+            "prod/kustomization.yaml": OVERLAY + "\npatches: [{path: p.yaml}]",
+            "prod/p.yaml": job("orders"),
+        },
+        {"prod/kustomization.yaml": f"{OVERLAY}\n{DELETE}", "prod/p.yaml": None},
+    ),
     "emptied behind a link": (LINKED, {"base/orders.yaml": ""}),
 }
 GOES = {
     "deleted": (PLAIN | {"test/orders.yaml": job("orders")}, {"prod/orders.yaml": None}),
     "deleted and unlisted": (LISTED, UNLIST | {"prod/orders.yaml": None}),
     "deleted in the base": (BUILT, UNLIST_IN_BASE | {"base/orders.yaml": None}),
-    "its FlinkChart deleted": (RELEASED, {"prod/orders.yaml": None}),
+    "deleted in one of two environments": (
+        PLAIN
+        | {"prod/kustomization.yaml": "namespace: a\nresources: [orders.yaml, other.yaml]"}
+        | {
+            "test/orders.yaml": job("orders"),
+            "test/kustomization.yaml": "resources: [orders.yaml]",
+        },
+        {
+            "prod/kustomization.yaml": "namespace: a\nresources: [other.yaml]",
+            "prod/orders.yaml": None,
+        },
+    ),
+    "deleted beside a chart": (
+        PLAIN | CHART | {"prod/c.yaml": flink_chart("c", "default")},
+        {"prod/orders.yaml": None},
+    ),
+    "its FlinkChart deleted": (
+        RELEASED | {"test/orders.yaml": flink_chart()},
+        {"prod/orders.yaml": None},
+    ),
 }
 
 
@@ -213,3 +256,40 @@ def test_a_base_that_is_cut_short_changes_no_job(tmp_path):
     tree.put({"base/orders.yaml": whole[:-3]})
     assert "cut short" in findings(Folder(tmp_path), "prod")[0]
     assert names(Folder(tmp_path).validate("prod")) == ["shop/eu-keep"]
+
+
+PATCHED = {
+    "base/orders.yaml": job("orders"),
+    "base/kustomization.yaml": "resources: [orders.yaml]",
+    "prod/kustomization.yaml": "resources: [../base]\npatches: [{path: image.yaml}]",
+    "prod/image.yaml": document("FlinkCluster", {"image": "orders:prod"}),
+}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"prod/kustomization.yaml": PATCHED["prod/kustomization.yaml"] + "\n\ta: b"},
+        {"prod/kustomization.yaml": PATCHED["prod/kustomization.yaml"].replace("base", "bsae")},
+        {"prod/kustomization.yaml": "resources: []", "prod/image.yaml": None},
+        {"prod/kustomization.yaml": None, "prod/image.yaml": None},
+        {".flinksyncignore": "prod/"},
+    ],
+    ids=["broken", "misspelt", "unlisted", "deleted", "ignored"],
+)
+def test_a_base_that_loses_its_overlay_does_not_replace_the_job(tmp_path, change):
+    tree = WorkTree(tmp_path).put(PATCHED)
+    tree.commit()
+    (entry,) = tree.put(change).plan("-ojson", status=None).json()["clusters"]
+    assert entry["action"] != "upgrade"
+    assert "orders:1" not in str(entry)
+
+
+def test_a_change_to_the_base_says_that_it_is_meant_by_itself(tmp_path):
+    tree = WorkTree(tmp_path).put(PATCHED)
+    tree.commit()
+    tree.put({"prod/kustomization.yaml": None, "prod/image.yaml": None})
+    assert "prod/kustomization.yaml no longer includes this" in tree.plan(status=1).stdout
+    tree.put({"base/kustomization.yaml": "# By itself.\nresources: [orders.yaml]"})
+    tree.put({"base/orders.yaml": "# By itself.\n" + yaml.safe_dump(job("orders"))})
+    assert tree.clusters()["orders"]["action"] == "upgrade"
