@@ -69,7 +69,7 @@ static bool may_be_needed(const struct build *build, const struct catalog *catal
     return false;
 }
 
-/* A failed build that no job needs is only warned of, and what it once made is not pruned. */
+/* A failed build that no job needs is only warned of. */
 static struct catalog load_beside_failures(struct stage *stage)
 {
     struct catalog catalog = load(stage);
@@ -86,15 +86,7 @@ static struct catalog load_beside_failures(struct stage *stage)
         diagnostics_add(stage->arena, &stage->report.found, failure);
         (void)task_sleep(0);
     }
-    catalog = load(stage);
-    for (size_t i = 0; i < stage->unbuilt_count; i++) {
-        const struct staged_files *inputs = &stage->unbuilt[i].inputs;
-        for (size_t j = 0; j < inputs->count; j++) {
-            ARENA_PUSH(stage->home, catalog.unread_files, catalog.unread_count)->path =
-                stage_position(stage, inputs->items[j], 1, 1).file;
-        }
-    }
-    return catalog;
+    return load(stage);
 }
 
 /* An object that nothing needs may be as it likes. */

@@ -56,7 +56,7 @@ static bool states_policy(const struct document *document)
            (document->tree == NULL || map_get(document->tree, "objects") != NULL);
 }
 
-enum object_policy loader_policy_at(struct loader *loader, const char *path)
+static const struct shared *nearest_policy(const struct loader *loader, const char *path)
 {
     const struct shared *nearest = NULL;
     for (size_t i = 0; i < loader->shared_count; i++) {
@@ -65,6 +65,16 @@ enum object_policy loader_policy_at(struct loader *loader, const char *path)
             (nearest == NULL || path_is_within(shared->folder, nearest->folder))) {
             nearest = shared;
         }
+    }
+    return nearest;
+}
+
+enum object_policy loader_policy_at(struct loader *loader, const char *path, const char *source)
+{
+    /* As with defaults, an overlay's goes over its base's, and that over one which both share. */
+    const struct shared *nearest = nearest_policy(loader, path);
+    if (source != NULL && (nearest == NULL || path_is_within(source, nearest->folder))) {
+        nearest = nearest_policy(loader, source);
     }
     return nearest != NULL ? policy_of(loader, &nearest->document) : OBJECTS_NEEDED;
 }
@@ -101,8 +111,8 @@ void loader_add_object(struct loader *loader, const struct input_file *file,
     const struct node *tree = node_copy(loader->arena, document->tree);
     const struct diagnostic *flaw = diagnostics_first_error(&document->report.found);
     struct catalog_object *object = add_object(loader, tree);
-    object->policy = loader_policy_at(loader, file->path);
-    object->file = file->builder.file == NULL ? file->path : NULL;
+    object->policy = loader_policy_at(loader, file->path, tree->at.file);
+    object->file = file->path;
     object->flaw = flaw != NULL
                        ? arena_printf(loader->arena, "line %u: %s", flaw->at.line, flaw->message)
                        : NULL;
@@ -141,7 +151,7 @@ static void note_files_without_documents(struct loader *loader)
         table_put(&known, text_or(catalog->clusters[i].at.file, ""), loader);
     }
     for (size_t i = 0; i < catalog->object_count; i++) {
-        table_put(&known, text_or(catalog->objects[i].at.file, ""), loader);
+        table_put(&known, text_or(catalog->objects[i].file, ""), loader);
     }
     for (size_t i = 0; i < catalog->shared_count; i++) {
         table_put(&known, catalog->shared[i].file, loader);
@@ -306,7 +316,8 @@ void loader_choose_objects(struct loader *loader)
     const struct catalog_cluster *first = NULL;
     for (size_t i = 0; i < catalog->cluster_count; i++) {
         const struct catalog_cluster *cluster = &catalog->clusters[i];
-        if (lacks_account[i] && loader_policy_at(loader, cluster->at.file) != OBJECTS_NONE) {
+        if (lacks_account[i] &&
+            loader_policy_at(loader, cluster->at.file, cluster->source) != OBJECTS_NONE) {
             first = users.count == 0 ? cluster : first;
             texts_add(loader->arena, &users, cluster->name);
         }

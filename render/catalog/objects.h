@@ -50,8 +50,8 @@ bool catalog_object_is_opaque(const struct catalog_object *object);
 struct catalog;
 struct loader;
 
-/* For the loader: what holds for the file at that path. */
-enum object_policy loader_policy_at(struct loader *loader, const char *path);
+/* For the loader: what holds for the file at that path, and the source that it builds, if any. */
+enum object_policy loader_policy_at(struct loader *loader, const char *path, const char *source);
 
 /*
  * For the loader. Marks what the clusters need among the objects, which `by_key` holds. Tells for

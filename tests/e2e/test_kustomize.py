@@ -93,6 +93,17 @@ def test_a_failed_build_without_flink_is_an_error_only_if_a_job_may_need_it(tmp_
     assert folder.messages("error")[0].startswith("kustomize failed")
 
 
+def test_the_choice_of_objects_comes_from_the_overlay_or_else_from_the_base(tmp_path):
+    files = {
+        "base/kustomization.yaml": "resources: [orders.yaml, web.yaml]",
+        "base/web.yaml": "apiVersion: v1\nkind: Service\nmetadata: {name: web}",
+        "base/defaults.yaml": defaults() | {"objects": "all"},
+        "prod/defaults.yaml": defaults() | {"objects": "none"},
+    }
+    folder = Folder(tmp_path).write(OVERLAYS | files)
+    assert [each["name"] for each in folder.validate()["managed"]] == ["web-test"]
+
+
 def test_a_patch_of_defaults_is_not_silently_lost(tmp_path):
     patch = "- {op: add, path: /spec/image, value: other}"
     files = {
