@@ -21,7 +21,7 @@ struct catalog_object {
     bool is_encrypted; /* it has a `sops` key, and its values are still ciphertext */
     enum object_policy policy;
     const char *flaw; /* in its YAML, such as a key that stands twice; or NULL */
-    const char *file; /* that it stands in as it is; NULL if it came out of a build */
+    const char *file; /* that it stands in, or that built it */
     const char *key;  /* the same for the same object, in any version of its API */
 
     bool is_managed;       /* flinksync applies it */

@@ -6,7 +6,6 @@
 #include "render/spec/resolution.h"
 #include "render/spec/traits.h"
 
-
 static bool is_uri(const char *text)
 {
     size_t scheme = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789+.-");
