@@ -110,6 +110,11 @@ static bool was_patch(const struct commit_step *step, const char *path, const st
     return text_contains(buffer_text(others), path_base_name(path));
 }
 
+static void release_step(void *step)
+{
+    table_release(&((struct commit_step *)step)->changed);
+}
+
 static struct commit_step *compare(const struct step_reader *reader, struct arena *arena,
                                    const char *commit, const struct source_files *before,
                                    const struct source_files *after)
@@ -121,14 +126,17 @@ static struct commit_step *compare(const struct step_reader *reader, struct aren
     struct commit_step *step = ARENA_NEW(arena, struct commit_step);
     step->before = arena_text(arena, commit);
     step->file_count = before->count;
+    arena_defer(arena, release_step, step);
     SCOPED_BUFFER(others);
     for (size_t i = 0; i < before->count + after->count; i++) {
         const char *path =
             i < before->count ? before->items[i].path : after->items[i - before->count].path;
         const struct source_file *old = table_get(&earlier, path);
         const struct source_file *current = table_get(&later, path);
-        if (path_is_kustomization(path) && (i < before->count || old == NULL) &&
-            !is_same(old, current)) {
+        if (is_same(old, current) || table_put(&step->changed, path, step) != NULL) {
+            continue;
+        }
+        if (path_is_kustomization(path)) {
             compare_kustomizations(arena, step, old, current, &others);
         }
     }
@@ -138,7 +146,6 @@ static struct commit_step *compare(const struct step_reader *reader, struct aren
         if (old->unreadable != NULL || is_same(old, current)) {
             continue;
         }
-        texts_add(arena, &step->changed, arena_text(arena, old->path));
         current = current != NULL ? current : find_successor(old, after, &earlier);
         /* A link is read in its target's place, so this file is as good as deleted. */
         current = current != NULL && current->link != NULL ? NULL : current;

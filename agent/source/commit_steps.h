@@ -25,7 +25,7 @@ struct commit_step {
     struct dropped_resource *dropped;
     size_t dropped_count;
     struct texts listed;  /* the resources that kustomizations have gained */
-    struct texts changed; /* the files that were there before too */
+    struct table changed; /* by path */
 };
 
 /* Commits never change, so each is compared with its parent once. Zeroed is empty. */

@@ -374,7 +374,7 @@ static void examine_kustomizations(struct scan *scan, const struct commit_step *
         for (size_t j = 0; file != NULL && j < step->listed.count; j++) {
             change->is_reread |= path_is_within(file, step->listed.items[j]);
         }
-        change->is_reread |= file != NULL && texts_has(step->changed, file);
+        change->is_reread |= file != NULL && table_get(&step->changed, file) != NULL;
         for (size_t j = 0; !change->is_reread && j < step->dropped_count; j++) {
             const struct dropped_resource *dropped = &step->dropped[j];
             change->lost_outer_part |=

@@ -293,3 +293,11 @@ def test_a_change_to_the_base_says_that_it_is_meant_by_itself(tmp_path):
     tree.put({"base/kustomization.yaml": "# By itself.\nresources: [orders.yaml]"})
     tree.put({"base/orders.yaml": "# By itself.\n" + yaml.safe_dump(job("orders"))})
     assert tree.clusters()["orders"]["action"] == "upgrade"
+
+
+def test_a_spec_that_is_new_in_a_folder_which_is_no_longer_listed_is_deployed(tmp_path):
+    files = {"kustomization.yaml": "resources: [apps]", "apps/kustomization.yaml": "resources: []"}
+    tree = WorkTree(tmp_path).put(files)
+    tree.commit()
+    tree.put(dict.fromkeys(files) | {"apps/orders.yaml": job("orders")})
+    assert tree.clusters()["orders"]["action"] == "create"
