@@ -220,15 +220,6 @@ static bool may_be_secret(const struct node *tree)
             (map_get(tree, "data") != NULL || map_get(tree, "stringData") != NULL));
 }
 
-static bool has_nested_value(const struct node *values)
-{
-    bool is_nested = values != NULL && !node_is(values, NODE_MAP) && !node_is(values, NODE_NULL);
-    for (size_t i = 0; values != NULL && i < map_count(values); i++) {
-        is_nested = is_nested || !node_is_scalar(values->entries[i].value);
-    }
-    return is_nested;
-}
-
 static void open_document(struct decryption *decryption, struct built_document *document)
 {
     struct stage *stage = decryption->stage;
@@ -239,11 +230,6 @@ static void open_document(struct decryption *decryption, struct built_document *
     open_values(decryption, opened, false);
     if (!decryption->has_ciphertext) {
         return;
-    }
-    /* Kubernetes would refuse it, and quote the value. */
-    if (has_nested_value(map_get(opened, "data")) ||
-        has_nested_value(map_get(opened, "stringData"))) {
-        decryption->problem = "each value of a Secret must be text; write a file's content under |";
     }
     if (!decryption->is_exchanging) {
         drop_bookkeeping(map_get(opened, "data"));

@@ -217,6 +217,16 @@ static void refuse(struct loader *loader, struct catalog_object *object, struct 
 }
 
 /* A name or a namespace is a part of a URL. Only RBAC's may be more than a DNS name. */
+/* Kubernetes would refuse anything else, and quote it. */
+static bool holds_only_text(const struct node *values)
+{
+    bool is_text = values == NULL || values->kind == NODE_MAP || values->kind == NODE_NULL;
+    for (size_t i = 0; values != NULL && i < map_count(values); i++) {
+        is_text = is_text && node_is_scalar(values->entries[i].value);
+    }
+    return is_text;
+}
+
 static void check_object(struct loader *loader, struct catalog_object *object)
 {
     struct arena *arena = &loader->scratch;
@@ -228,6 +238,11 @@ static void check_object(struct loader *loader, struct catalog_object *object)
     } else if (text_is_empty(object->name)) {
         refuse(loader, object, object->at,
                arena_printf(arena, "this %s needs metadata.name", object->kind));
+    } else if (text_equal(object->kind, "Secret") &&
+               (!holds_only_text(map_get(object->tree, "data")) ||
+                !holds_only_text(map_get(object->tree, "stringData")))) {
+        refuse(loader, object, object->at,
+               "each value of a Secret must be text; write a file's content under |");
     } else if (!is_fit) {
         refuse(loader, object, object->at,
                arena_printf(arena,

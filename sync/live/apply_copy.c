@@ -12,21 +12,22 @@
 #define SHORTEST_VALUE_HIDDEN 4 /* a shorter one would be found in any word */
 
 /* The API server and its webhooks may quote what they refuse, under any name or none. */
-static void hide_values(const struct node *values, struct error *error)
+static void hide_values(const struct node *node, struct error *error)
 {
-    for (size_t i = 0; i < map_count(values); i++) {
-        const char *value = text_or(scalar_text(values->entries[i].value), "");
-        if (strlen(value) < SHORTEST_VALUE_HIDDEN || error->message == NULL) {
-            continue;
-        }
-        SCOPED_BUFFER(message);
-        const char *rest = error->message;
-        for (const char *at = NULL; (at = strstr(rest, value)) != NULL; rest = at + strlen(value)) {
-            buffer_printf(&message, "%.*s" MASK, (int)(at - rest), rest);
-        }
-        buffer_add(&message, rest);
-        error_set(error, "%s", buffer_text(&message));
+    for (size_t i = 0; node != NULL && !node_is_scalar(node) && i < node->count; i++) {
+        hide_values(node->kind == NODE_MAP ? node->entries[i].value : node->items[i], error);
     }
+    const char *value = text_or(scalar_text(node), "");
+    if (strlen(value) < SHORTEST_VALUE_HIDDEN || error->message == NULL) {
+        return;
+    }
+    SCOPED_BUFFER(message);
+    const char *rest = error->message;
+    for (const char *at = NULL; (at = strstr(rest, value)) != NULL; rest = at + strlen(value)) {
+        buffer_printf(&message, "%.*s" MASK, (int)(at - rest), rest);
+    }
+    buffer_add(&message, rest);
+    error_set(error, "%s", buffer_text(&message));
 }
 
 void owned_hide_values(const struct node *manifest, struct error *error)

@@ -7,6 +7,12 @@
 #include "render/base/tree_edit.h"
 #include "sync/io/clock.h"
 
+struct known_key {
+    const char *text;
+    bool is_stored;    /* if not, its namespace did not exist, and another process may store one */
+    bool was_replaced; /* by that other process's */
+};
+
 static struct {
     struct arena arena;
     struct table by_namespace;
@@ -53,40 +59,60 @@ static enum kube_result fetch(struct kube *kube, struct arena *arena, const char
 enum kube_result digest_key_get(struct kube *kube, const char *namespace, bool may_create,
                                 const char **key, struct error *error)
 {
-    *key = table_get(&keys.by_namespace, namespace);
-    if (*key != NULL) {
+    struct known_key *known = table_get(&keys.by_namespace, namespace);
+    if (known != NULL && known->is_stored) {
+        *key = known->text;
         return KUBE_OK;
     }
     SCOPED_ARENA(scratch);
     const char *found = NULL;
     enum kube_result result = fetch(kube, &scratch, namespace, &found, error);
-    if (result == KUBE_NOT_FOUND && may_create) {
+    if (result == KUBE_NOT_FOUND && may_create && known == NULL) {
         found = new_key(&scratch);
         result = create(kube, namespace, found, error);
-        result = result == KUBE_NOT_FOUND ? KUBE_OK : result;
     }
     if (result == KUBE_CONFLICT) {
         result = fetch(kube, &scratch, namespace, &found, error);
     }
-    if (result != KUBE_OK) {
+    /* Another task may have got there while this one waited. */
+    known = table_get(&keys.by_namespace, namespace);
+    if (result != KUBE_OK && (result != KUBE_NOT_FOUND || (known == NULL && found == NULL))) {
         return result;
     }
     error_clear(error);
-    /* Another task may have got there while this one waited. */
-    if (table_get(&keys.by_namespace, namespace) == NULL) {
-        table_put(&keys.by_namespace, namespace, arena_text(&keys.arena, found));
+    if (known == NULL) {
+        known = ARENA_NEW(&keys.arena, struct known_key);
+        known->text = arena_text(&keys.arena, found);
+        table_put(&keys.by_namespace, namespace, known);
+    } else if (result == KUBE_OK && !text_equal(known->text, found)) {
+        known->text = arena_text(&keys.arena, found);
+        known->was_replaced = true;
     }
-    *key = table_get(&keys.by_namespace, namespace);
+    known->is_stored = known->is_stored || result == KUBE_OK;
+    *key = known->text;
     return KUBE_OK;
+}
+
+bool digest_key_is_firm(const char *namespace)
+{
+    const struct known_key *known = table_get(&keys.by_namespace, namespace);
+    return known == NULL || (known->is_stored && !known->was_replaced);
 }
 
 enum kube_result digest_key_store(struct kube *kube, const char *namespace, struct error *error)
 {
-    const char *key = table_get(&keys.by_namespace, namespace);
+    SCOPED_ARENA(scratch);
+    const struct known_key *known = table_get(&keys.by_namespace, namespace);
+    const char *found = NULL;
     enum kube_result result =
-        key != NULL ? kube_get(kube, NULL, key_ref(namespace), NULL, error) : KUBE_OK;
-    if (result == KUBE_NOT_FOUND) {
-        result = create(kube, namespace, key, error);
+        known != NULL ? fetch(kube, &scratch, namespace, &found, error) : KUBE_OK;
+    if (known != NULL && result == KUBE_NOT_FOUND) {
+        return create(kube, namespace, known->text, error);
     }
-    return result == KUBE_CONFLICT ? KUBE_OK : result;
+    if (known != NULL && result == KUBE_OK && !known->is_stored &&
+        !text_equal(known->text, found)) {
+        error_set(error, "another agent has just made it, and its key is yet to be taken up");
+        return KUBE_FAILED;
+    }
+    return result;
 }

@@ -9,11 +9,14 @@
 #define DIGEST_KEY_SECRET "flinksync-digest-key"
 
 /*
- * The key lasts as long as the process. With `may_create`, a missing one is made; if the namespace
- * is missing too, `digest_key_store` has to follow.
+ * A stored key lasts as long as the process. With `may_create`, a missing one is made; if the
+ * namespace is missing too, `digest_key_store` has to follow, and the first to store one wins.
  */
 enum kube_result digest_key_get(struct kube *kube, const char *namespace, bool may_create,
                                 const char **key, struct error *error);
+
+/* False if a digest that was made earlier may have another key than the one that is stored. */
+bool digest_key_is_firm(const char *namespace);
 
 /* Makes sure that the key which this process goes by outlasts it. */
 enum kube_result digest_key_store(struct kube *kube, const char *namespace, struct error *error);

@@ -14,6 +14,7 @@
 
 static struct {
     struct table trusted; /* the originals that were found to be Git's to say; they stay so */
+    struct table contested;
     millis ask_again_at;
 } known;
 
@@ -42,19 +43,22 @@ static enum kube_result find_source(struct kube *kube, struct kube_ref ref, cons
     SCOPED_ARENA(scratch);
     const char *key = kube_path(&scratch, ref);
     struct node *live = NULL;
-    enum kube_result result = table_get(&known.trusted, key) != NULL
-                                  ? KUBE_NOT_FOUND
-                                  : kube_get(kube, &scratch, ref, &live, error);
+    if (table_get(&known.trusted, key) != NULL) {
+        *source = READ_FROM_GIT;
+        return KUBE_OK;
+    }
+    enum kube_result result = kube_get(kube, &scratch, ref, &live, error);
     if (result != KUBE_OK && result != KUBE_NOT_FOUND) {
         return result;
     }
     bool is_ours = kube_label(live, LABEL_OWNER) != NULL ||
                    text_equal(kube_label(live, LABEL_MANAGED_BY), MANAGER_NAME);
-    bool is_trusted = result == KUBE_NOT_FOUND || is_ours ||
-                      text_equal(contents_of(&scratch, ref.type->kind, live), content);
-    if (is_trusted) {
-        table_put(&known.trusted, key, &known);
-    }
+    /* Its tool may be in the middle of making it anew. */
+    bool is_trusted =
+        result == KUBE_NOT_FOUND
+            ? table_get(&known.contested, key) == NULL
+            : is_ours || text_equal(contents_of(&scratch, ref.type->kind, live), content);
+    table_put(is_trusted ? &known.trusted : &known.contested, key, &known);
     *source = is_trusted ? READ_FROM_GIT : READ_CONTESTED;
     return KUBE_OK;
 }
@@ -142,7 +146,10 @@ static bool bind_cluster(const struct binding *binding, struct catalog_cluster *
     bool is_news = false;
     for (size_t i = 0; i < reads.count; i++) {
         const struct object_read *read = &reads.items[i];
-        if (is_settled(read) || (read->is_bound && !binding->asks_again)) {
+        bool has_doubtful_digest = type_of(read) == &KUBE_SECRET && read_is_in_git(read) &&
+                                   !digest_key_is_firm(cluster->namespace);
+        if (!has_doubtful_digest &&
+            (is_settled(read) || (read->is_bound && !binding->asks_again))) {
             continue;
         }
         edited = edited != NULL ? edited : reads_edit(&scratch, reads);

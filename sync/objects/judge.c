@@ -191,7 +191,7 @@ static void judge_change(struct object_pass *pass, struct object_item *item)
         if (users == NULL) {
             return;
         }
-        reader = object_users_mounting(users, item->status.ref);
+        reader = object_users_mounting(users, pass->goal, item->home, item->status.ref);
     }
     if (reader == NULL) {
         item_set(pass, item, OBJECT_TO_UPDATE, NULL);

@@ -1,4 +1,5 @@
 /* Decides what becomes of an object that has left Git. */
+#include "render/base/tree_edit.h"
 #include "sync/io/log.h"
 #include "sync/objects/steps.h"
 
@@ -12,6 +13,23 @@ static bool account_is_leaving(struct object_pass *pass, const char *namespace, 
     return has_left || object_goal_user(pass->goal, namespace, "ServiceAccount", account) == NULL;
 }
 
+/* An account that cannot be read may. */
+static bool account_pulls_with(struct object_pass *pass, const struct inventory_entry *entry,
+                               const char *account)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_ERROR(ignored);
+    struct node *live = NULL;
+    if (!text_equal(entry->ref.kind, "Secret")) {
+        return false;
+    }
+    struct kube_ref ref = {&KUBE_SERVICE_ACCOUNT, entry->home, account, NULL};
+    enum kube_result result = kube_get(pass->options->kube, &scratch, ref, &live, &ignored);
+    return result == KUBE_OK
+               ? list_find(map_get(live, "imagePullSecrets"), "name", entry->ref.name) != NULL
+               : result != KUBE_NOT_FOUND;
+}
+
 static const char *user_of(struct object_pass *pass, const struct object_item *item,
                            const struct object_users *users)
 {
@@ -19,7 +37,8 @@ static const char *user_of(struct object_pass *pass, const struct object_item *i
     const char *user = object_users_using(users, entry->ref.kind, entry->ref.name);
     for (size_t i = 0; user == NULL && i < entry->accounts.count; i++) {
         const char *account = entry->accounts.items[i];
-        if (entry->is_implied || account_is_leaving(pass, entry->home, account)) {
+        if (entry->is_implied || account_is_leaving(pass, entry->home, account) ||
+            account_pulls_with(pass, entry, account)) {
             user = object_users_using(users, "ServiceAccount", account);
         }
     }

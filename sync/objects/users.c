@@ -96,11 +96,30 @@ static bool mounts(const struct record *record, struct object_ref ref)
            release_pins_original(&record->spare, ref.kind, ref.name);
 }
 
-const char *object_users_mounting(const struct object_users *users, struct object_ref ref)
+/* To wait for a release that mounts the original as well would be to wait for ever. */
+static bool will_get_copy(const struct object_user *user, const struct object_goal *goal,
+                          const char *namespace, struct object_ref ref)
+{
+    const struct cluster_spec *spec = record_running_spec(user->record);
+    for (size_t i = 0; i < goal->cluster_count; i++) {
+        const struct catalog_cluster *cluster = &goal->clusters[i];
+        if (cluster->spec != NULL && text_equal(cluster->name, user->name) &&
+            text_equal(cluster->namespace, namespace)) {
+            spec = cluster->spec;
+        }
+    }
+    const struct object_read *read = reads_find(spec_reads(spec), ref.kind, ref.name);
+    /* A plan has no keyed digest, and a read that is not known may turn out to be copied. */
+    return read == NULL || (read_is_in_git(read) && (read->digest != NULL || !read->is_bound));
+}
+
+const char *object_users_mounting(const struct object_users *users, const struct object_goal *goal,
+                                  const char *namespace, struct object_ref ref)
 {
     struct user_list list = users_of(users, ref.kind, ref.name);
     for (size_t i = 0; i < list.count; i++) {
-        if (mounts(list.items[i]->record, ref)) {
+        if (mounts(list.items[i]->record, ref) &&
+            will_get_copy(list.items[i], goal, namespace, ref)) {
             return list.items[i]->name;
         }
     }

@@ -3,6 +3,7 @@
 
 #include "sync/kube/client.h"
 #include "sync/model/record.h"
+#include "sync/objects/goal.h"
 
 struct object_user {
     const char *name;
@@ -24,7 +25,9 @@ const struct object_users *object_users_read(struct arena *arena, struct kube *k
 /* Each gives the name of the first such cluster, or NULL. Every cluster uses its Namespace. */
 const char *object_users_using(const struct object_users *users, const char *kind,
                                const char *name);
-/* Its pods read the object itself and no copy, or would after a rollback. */
-const char *object_users_mounting(const struct object_users *users, struct object_ref ref);
+/* Its pods read the object itself and no copy, or would after a rollback; and its next release will
+ * not. */
+const char *object_users_mounting(const struct object_users *users, const struct object_goal *goal,
+                                  const char *namespace, struct object_ref ref);
 /* It is on hold, or has `drift: report`. With no `names`, any cluster counts. */
 const char *object_users_against_healing(const struct object_users *users, struct texts names);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "render/base/text.h"
+#include "render/spec/uses.h"
 #include "sync/model/situation.h"
 #include "sync/reconcile/fleet_members.h"
 
@@ -58,10 +59,37 @@ struct desired member_desired(const struct member *member)
     };
 }
 
+/* The pods would start on whatever is there, and Git's content would then pass for theirs. */
+static bool has_new_unknown_read(const struct member *member, const struct record *record)
+{
+    SCOPED_ARENA(scratch);
+    if (member->fleet->is_complete || member->spec == NULL || !spec_should_run(member->spec) ||
+        (record != NULL && spec_equal(record->attempt.spec, member->spec))) {
+        return false;
+    }
+    const struct cluster_spec *applied = record != NULL ? record->applied : NULL;
+    struct object_uses before =
+        applied != NULL ? spec_uses(&scratch, applied) : (struct object_uses){0};
+    struct object_uses uses = spec_uses(&scratch, member->spec);
+    for (size_t i = 0; i < uses.count; i++) {
+        struct object_use use = uses.items[i];
+        if (use.is_read && reads_find(spec_reads(member->spec), use.kind, use.name) == NULL &&
+            !uses_reads(before, use.kind, use.name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Nothing holds back a suspension, which starts no pod and may be urgent. */
 struct verdict member_awaited_objects(const struct member *member)
 {
     const struct record *record = driver_record(member->driver);
+    if (has_new_unknown_read(member, record)) {
+        return (struct verdict){
+            VERDICT_RED,
+            "it reads a ConfigMap or Secret that may be in a file with errors; mend that first"};
+    }
     if (member->missing_objects == NULL || member->spec == NULL ||
         (record != NULL &&
          (spec_equal(record->attempt.spec, member->spec) || !spec_should_run(member->spec)))) {

@@ -501,3 +501,28 @@ def test_a_pull_requests_comment_lists_its_objects_and_applies_none(stage):
     assert "kubectl label" in comment
     assert not [word for word in ("swordfish", "c3dvcmRm", "colour") if word in comment]
     assert (live(changed[1]), value_of(changed[2])) == (None, "hunter2-hunter2")
+
+
+def test_a_pull_secret_is_kept_while_the_account_of_a_cluster_lists_it(stage):
+    account = document("ServiceAccount", "a", stage.name, imagePullSecrets=[{"name": "keys"}])
+    push(stage, account, secret(stage), serviceAccount="a")
+    stage.sync()
+    push(stage, account, serviceAccount="a")
+    assert sync(stage)["Secret/keys"]["state"] == "kept"
+    push(stage, document("ServiceAccount", "a", stage.name), serviceAccount="a")
+    stage.sync()
+    assert live(secret(stage)) is None
+
+
+@slow
+def test_an_original_is_changed_under_a_job_that_will_never_get_a_copy(stage):
+    ledger = Ledger(stage)
+    ledger.spec["podTemplate"]["spec"]["containers"][0]["envFrom"] = [
+        {"configMapRef": {"name": "rules"}}
+    ]
+    rules = document("ConfigMap", "rules", stage.name, data={"A": "1"})
+    stage.repo.push({"rules.yaml": rules, f"{stage.name}/defaults.yaml": defaults("none")})
+    ledger.start()
+    commit = stage.repo.push({"rules.yaml": rules | {"data": {"A": "2"}}})
+    assert stage.verdict(commit).state == "success"
+    assert live(rules)["data"] == {"A": "2"}

@@ -5,9 +5,10 @@ import json
 
 import pytest
 
+from harness.kube import kubectl
 from harness.ledger import Ledger
 from harness.objects import installed_rights
-from harness.program import BINARY, flinksync
+from harness.program import BINARY, Agent, flinksync
 from harness.reads import config_map, secret, template
 from harness.suspended import suspended
 from harness.waiting import stays
@@ -254,3 +255,54 @@ def test_an_agent_after_the_first_release_restarts_nothing_and_sees_the_next_edi
     assert (copied(), copies(stage, "secrets")) == (["new", "second"], {})
     assert stage.kube.get("configmaps", "extra")["data"] == {"TEXT": "new"}
     assert stage.kube.get("configmaps", "rules")["data"] == {"TAG": "first"}
+
+
+def test_a_new_job_waits_for_a_file_that_may_hold_what_it_reads(stage):
+    ledger = reader(stage)
+    files = beside(stage, "first", "hunter-1") | {"rules.yaml": "kind: ConfigMap\ndata: ["}
+    commit = stage.repo.push(files | {ledger.file: ledger.document()})
+    stage.agent.start()
+    assert "may be in a file with errors" in ledger.expect_red(commit).description
+    assert stage.kube.names("deployments") == []
+    stage.repo.push(beside(stage, "first", "hunter-1"))
+    stage.wait_for("the job's pods", lambda: stage.kube.names("deployments"))
+
+
+@pytest.mark.slow
+def test_a_secret_that_is_briefly_gone_is_not_replaced_by_gits_placeholders(stage):
+    create(stage, *beside(stage, "first", "hunter-real").values())
+    first = stage.repo.push(dormant_reader(stage) | beside(stage, "first", "CHANGE-ME"))
+    stage.agent.start()
+    assert stage.verdict(first).state == "success"
+    stage.kube.kubectl("delete", "secret", "db")
+    stays("no copy of the placeholders", lambda: copies(stage, "secrets") == {}, 14)
+
+
+@pytest.mark.slow
+def test_two_agents_that_meet_a_new_namespace_end_up_with_one_key(stage):
+    kube = stage.add_namespace()
+    kubectl("delete", "namespace", kube.name)
+    pod = {"spec": {"volumes": [{"name": "db", "secret": {"secretName": "db"}}]}}
+    files = {
+        "db.yaml": secret(kube.name, word="a"),
+        "o.yaml": suspended(kube.name, podTemplate=pod),
+    }
+    stage.repo.push(files)
+    standby = Agent(
+        stage.agent.arguments,
+        stage.env | {"XDG_CACHE_HOME": str(stage.scratch / "b")},
+        stage.scratch / "b.log",
+    )
+    try:
+        stage.agent.start()
+        stage.wait_for("the leader's look", lambda: "main is at" in stage.agent.log())
+        standby.start()
+        stage.wait_for("the standby's look", lambda: "main is at" in standby.log())
+        kubectl("create", "namespace", kube.name)
+        stage.wait_for("a copy", lambda: any("-copy-" in name for name in kube.names("secrets")))
+        before = sorted(kube.names("secrets"))
+        stage.agent.stop()
+        assert stage.verdict(stage.repo.push({"README.md": "Again."})).state == "success"
+        assert sorted(kube.names("secrets")) == before
+    finally:
+        standby.stop()
