@@ -108,7 +108,7 @@ ATTEMPTS = {
 @pytest.mark.parametrize("attempt", ATTEMPTS)
 def test_the_real_tools_give_no_token_away(repository, token, run, attempt):
     repository.put(ATTEMPTS[attempt](token))
-    status, said = run("validate", ".")
+    status, said = run("validate", "--strict", ".")
     assert status == 1, said
     assert TOKEN not in said
 
