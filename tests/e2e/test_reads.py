@@ -282,27 +282,39 @@ def test_a_secret_that_is_briefly_gone_is_not_replaced_by_gits_placeholders(stag
 def test_two_agents_that_meet_a_new_namespace_end_up_with_one_key(stage):
     kube = stage.add_namespace()
     kubectl("delete", "namespace", kube.name)
-    pod = {"spec": {"volumes": [{"name": "db", "secret": {"secretName": "db"}}]}}
-    files = {
-        "db.yaml": secret(kube.name, word="a"),
-        "o.yaml": suspended(kube.name, podTemplate=pod),
-    }
-    stage.repo.push(files)
-    standby = Agent(
-        stage.agent.arguments,
-        stage.env | {"XDG_CACHE_HOME": str(stage.scratch / "b")},
-        stage.scratch / "b.log",
-    )
+    agents = {}
+    for name in ("a", "b"):
+        pod = {"spec": {"volumes": [{"name": "db", "secret": {"secretName": name}}]}}
+        cluster = suspended(kube.name, name, podTemplate=pod)
+        stage.repo.push(
+            {f"{name}/db.yaml": secret(kube.name, name, word=name), f"{name}/o.yaml": cluster}
+        )
+        flags = [*stage.agent.arguments, "--path", name]
+        flags[flags.index("--name") + 1] += f"-{name}"
+        cache = {"XDG_CACHE_HOME": str(stage.scratch / name)}
+        agents[name] = Agent(flags, cache, stage.scratch / f"{name}.log")
+
+    def copies_once_green():
+        commit = stage.repo.push({})
+        for name in agents:
+            context = f"{stage.context}-{name}"
+            stage.wait_for(
+                context,
+                lambda at=context: getattr(stage.repo.status(commit, at), "state", "") == "success",
+            )
+        return sorted(name for name in kube.names("secrets") if "-copy-" in name)
+
     try:
-        stage.agent.start()
-        stage.wait_for("the leader's look", lambda: "main is at" in stage.agent.log())
-        standby.start()
-        stage.wait_for("the standby's look", lambda: "main is at" in standby.log())
+        for agent in agents.values():
+            agent.start()
+            stage.wait_for("its first look", lambda each=agent: "does not exist" in each.log())
         kubectl("create", "namespace", kube.name)
-        stage.wait_for("a copy", lambda: any("-copy-" in name for name in kube.names("secrets")))
-        before = sorted(kube.names("secrets"))
-        stage.agent.stop()
-        assert stage.verdict(stage.repo.push({"README.md": "Again."})).state == "success"
-        assert sorted(kube.names("secrets")) == before
+        before = copies_once_green()
+        for agent in agents.values():
+            agent.stop()
+            agent.start()
+        assert copies_once_green() == before
+        assert len(before) == 2
     finally:
-        standby.stop()
+        for agent in agents.values():
+            agent.stop()
