@@ -91,7 +91,7 @@ def test_a_secret_that_cannot_be_decrypted_stops_only_the_jobs_that_need_it(stag
     refused = stage.sync(*flags, "-ojson", status=1)
     assert "each value of a Secret must be text" in refused.json()["errors"][0]
     assert "not-for-the-log" not in refused.stdout + refused.stderr
-    assert stage.kube.names("secrets") == []
+    assert stage.kube.names("secrets") == ["flinksync-digest-key"]
 
 
 @pytest.fixture
