@@ -35,11 +35,6 @@ struct decryption {
     const char *problem;
 };
 
-static void release_table(void *table)
-{
-    table_release(table);
-}
-
 static void index_file(struct decryption *decryption, struct staged_file *file)
 {
     struct stage *stage = decryption->stage;
@@ -50,7 +45,7 @@ static void index_file(struct decryption *decryption, struct staged_file *file)
     }
     struct sealed_file *sealed = ARENA_NEW(stage->arena, struct sealed_file);
     sealed->file = file;
-    arena_defer(stage->arena, release_table, &sealed->plain);
+    table_defer_release(stage->arena, &sealed->plain);
     const char *text = arena_text_sized(stage->arena, source->bytes, source->size);
     table_put(&decryption->by_ciphertext, text, sealed);
     table_put(&decryption->by_path, source->path, sealed);

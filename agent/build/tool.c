@@ -220,8 +220,7 @@ static bool start_and_wait(const struct stage *stage, const struct tool_run *run
     } else if (status != 0) {
         result->failure = explain_failure(arena, name, status, buffer_text(&words), folder);
     } else {
-        result->output =
-            memcpy(arena_alloc(arena, output.length + 1), buffer_text(&output), output.length);
+        result->output = arena_text_sized(arena, buffer_text(&output), output.length);
         result->size = output.length;
     }
     return end != PROCESS_TIMED_OUT;

@@ -37,7 +37,7 @@ bool tool_memo_recall(struct arena *arena, const char *key, struct tool_result *
         return false;
     }
     run->round = memo.round;
-    const char *bytes = memcpy(arena_alloc(arena, run->size + 1), run->bytes, run->size);
+    const char *bytes = arena_text_sized(arena, run->bytes, run->size);
     *out = run->has_failed ? (struct tool_result){.failure = bytes}
                            : (struct tool_result){.output = bytes, .size = run->size};
     return true;

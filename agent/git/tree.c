@@ -35,25 +35,6 @@ bool git_tree_has(const git_tree *root, const char *path)
     return text_is_empty(path) || git_tree_entry_bypath(&entry, root, path) == 0;
 }
 
-const char *git_clean_path(struct arena *arena, const char *path)
-{
-    SCOPED_BUFFER(clean);
-    for (path += strspn(path, "/"); *path; path += strspn(path, "/")) {
-        size_t length = strcspn(path, "/");
-        if (length == 2 && text_starts_with(path, "..")) {
-            if (clean.length == 0) {
-                return NULL;
-            }
-            const char *slash = strrchr(clean.bytes, '/');
-            buffer_truncate(&clean, slash != NULL ? (size_t)(slash - clean.bytes) : 0);
-        } else if (length != 1 || path[0] != '.') {
-            buffer_printf(&clean, "%s%.*s", clean.length ? "/" : "", (int)length, path);
-        }
-        path += length;
-    }
-    return buffer_copy_to(&clean, arena);
-}
-
 static struct source_file *add_file(struct walk *walk)
 {
     struct source_file *file = ARENA_PUSH(walk->arena, walk->files.items, walk->files.count);
@@ -77,7 +58,7 @@ static const char *read_bytes(struct arena *arena, git_repository *repository, c
         return NULL;
     }
     size_t size = (size_t)git_blob_rawsize(blob);
-    return memcpy(arena_alloc(arena, size + 1), git_blob_rawcontent(blob), size);
+    return arena_text_sized(arena, git_blob_rawcontent(blob), size);
 }
 
 static bool visit_file(struct walk *walk, const git_oid *id, struct error *error)

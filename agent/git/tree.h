@@ -48,12 +48,6 @@ bool git_has_commit(git_repository *repository, const char *commit);
 /* `path` is a file or folder from the root; "" is the root. */
 bool git_tree_has(const git_tree *root, const char *path);
 
-/*
- * A path inside a repository without ".", ".." and spare slashes; "" for the root. NULL if it
- * leads out of the repository.
- */
-const char *git_clean_path(struct arena *arena, const char *path);
-
 /* Up to `limit` commits before `commit` along first parents, newest first. */
 struct texts git_ancestors(struct arena *arena, git_repository *repository, const char *commit,
                            size_t limit);

@@ -40,7 +40,7 @@ static bool read_work_tree(struct arena *arena, struct plan_sources *sources,
     }
     for (size_t i = 0; i < count; i++) {
         const char *path = arena_printf(arena, "%s/%s", files->paths[i], rests[i]);
-        files->paths[i] = git_clean_path(arena, path);
+        files->paths[i] = path_join(arena, "", path);
         if (files->paths[i] == NULL) {
             return error_set(error, "%s lies outside the repository", sources->operands[i]);
         }

@@ -110,11 +110,6 @@ static bool was_patch(const struct commit_step *step, const char *path, const st
     return text_contains(buffer_text(others), path_base_name(path));
 }
 
-static void release_step(void *step)
-{
-    table_release(&((struct commit_step *)step)->changed);
-}
-
 static struct commit_step *compare(const struct step_reader *reader, struct arena *arena,
                                    const char *commit, const struct source_files *before,
                                    const struct source_files *after)
@@ -126,7 +121,7 @@ static struct commit_step *compare(const struct step_reader *reader, struct aren
     struct commit_step *step = ARENA_NEW(arena, struct commit_step);
     step->before = arena_text(arena, commit);
     step->file_count = before->count;
-    arena_defer(arena, release_step, step);
+    table_defer_release(arena, &step->changed);
     SCOPED_BUFFER(others);
     for (size_t i = 0; i < before->count + after->count; i++) {
         const char *path =

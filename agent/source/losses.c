@@ -318,26 +318,35 @@ static bool matters(struct scan *scan, struct document_id id, struct step_place 
     return is_affected || (from.counts_for_all && reaches_any(scan->catalog, id));
 }
 
-/* Whether its file is one that the catalog reads. It is also noted for each cluster that went. */
-static bool is_relevant(struct scan *scan, const struct commit_step *step,
-                        const struct step_departure *item, struct step_place from)
+static bool was_under_path(const struct scan *scan, const struct step_departure *item)
 {
-    struct document_id id = item->departure.id;
-    bool is_under_path =
-        path_is_within_any(item->from, scan->search->paths, scan->search->path_count);
-    bool is_source = id.namespace == NULL || is_under_path;
+    return path_is_within_any(item->from, scan->search->paths, scan->search->path_count);
+}
+
+/* Whether its file is one that the catalog reads. */
+static bool is_relevant(const struct scan *scan, const struct step_departure *item)
+{
+    bool is_source = item->departure.id.namespace == NULL || was_under_path(scan, item);
     for (size_t i = 0; !is_source && i < scan->catalog->cluster_count; i++) {
         is_source = text_equal(scan->catalog->clusters[i].source, item->from);
     }
-    for (size_t i = 0; id.namespace != NULL && i < scan->change_count; i++) {
+    return is_source;
+}
+
+/* Notes it for each cluster that went, and that may have come from it. */
+static void note_removal(struct scan *scan, const struct commit_step *step,
+                         const struct step_departure *item, struct step_place from)
+{
+    struct document_id id = item->departure.id;
+    for (size_t i = 0; id.namespace != NULL && !item->was_patch && i < scan->change_count; i++) {
         struct change *change = &scan->changes[i];
-        if (change->listed == NULL && is_in_reach(scan, change, from) && !item->was_patch &&
+        if (change->listed == NULL && is_in_reach(scan, change, from) &&
             text_contains(change->id.name, id.name)) {
-            *ARENA_PUSH(&scan->arena, change->removals, change->removal_count) = (struct removal){
-                id, is_under_path, item->departure.manner == DEPARTURE_PLAIN, step->before};
+            *ARENA_PUSH(&scan->arena, change->removals, change->removal_count) =
+                (struct removal){id, was_under_path(scan, item),
+                                 item->departure.manner == DEPARTURE_PLAIN, step->before};
         }
     }
-    return is_source;
 }
 
 /*
@@ -398,9 +407,9 @@ static bool examine(struct scan *scan, const struct commit_step *step, struct st
         struct document_id id = item->departure.id;
         const char *label = document_label(&scan->arena, id);
         const char *place = table_get(&scan->places, label);
+        note_removal(scan, step, item, from);
         /* Another environment's folder may have a cluster of the same name. */
-        if (!is_relevant(scan, step, item, from) ||
-            (place != NULL && !text_equal(place, item->to))) {
+        if (!is_relevant(scan, item) || (place != NULL && !text_equal(place, item->to))) {
             continue;
         }
         bool is_newest = from.origin != NULL || table_put(&scan->seen, label, scan) == NULL;

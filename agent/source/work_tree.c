@@ -112,7 +112,7 @@ static void read_stream(struct arena *arena, FILE *stream, size_t limit, struct 
         file->unreadable =
             arena_printf(arena, "it is larger than the limit of %zu MiB", limit >> 20);
     } else {
-        file->bytes = memcpy(arena_alloc(arena, file->size + 1), buffer_text(&bytes), file->size);
+        file->bytes = arena_text_sized(arena, buffer_text(&bytes), file->size);
     }
 }
 

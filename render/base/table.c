@@ -123,3 +123,13 @@ void table_release_with(struct table *table, void (*release_value)(void *))
     }
     table_release(table);
 }
+
+static void release_deferred(void *table)
+{
+    table_release(table);
+}
+
+void table_defer_release(struct arena *arena, struct table *table)
+{
+    arena_defer(arena, release_deferred, table);
+}

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "render/base/memory.h"
+#include "render/base/arena.h"
 
 struct table {
     struct table_item **buckets;
@@ -25,6 +25,9 @@ void table_release(struct table *table);
 
 /* Likewise, for a table whose owner owns the values too. */
 void table_release_with(struct table *table, void (*release_value)(void *));
+/* Has it released together with the arena, before which it must not move. */
+void table_defer_release(struct arena *arena, struct table *table);
+
 /* NULL if the key is missing. */
 void *table_get(const struct table *table, const char *key);
 /* `value` must not be NULL. These two return the value that the key had, or NULL. */

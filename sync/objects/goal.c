@@ -251,11 +251,6 @@ const enum object_policy *object_goal_policy(const struct object_goal *goal, con
     return table_get(&goal->policies, key);
 }
 
-static void release_table(void *table)
-{
-    table_release(table);
-}
-
 struct object_goal *object_goal_of(struct arena *arena, const struct catalog *catalog,
                                    const char *scope)
 {
@@ -263,9 +258,9 @@ struct object_goal *object_goal_of(struct arena *arena, const struct catalog *ca
     goal->may_prune = object_goal_may_prune(catalog);
     goal->scope = arena_text(arena, scope);
     goal->uses = ARENA_NEW(arena, struct table);
-    arena_defer(arena, release_table, goal->uses);
-    arena_defer(arena, release_table, &goal->policies);
-    arena_defer(arena, release_table, &goal->unread_files);
+    table_defer_release(arena, goal->uses);
+    table_defer_release(arena, &goal->policies);
+    table_defer_release(arena, &goal->unread_files);
     for (size_t i = 0; i < catalog->unread_count; i++) {
         struct unread_file *file = ARENA_NEW(arena, struct unread_file);
         file->failure = arena_text(arena, catalog->unread_files[i].failure);

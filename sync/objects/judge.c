@@ -1,6 +1,7 @@
 /* Compares an object that Git wants with what Kubernetes has. */
 #include "render/base/tree_edit.h"
 #include "render/mask/mask.h"
+#include "render/spec/reads.h"
 #include "sync/drift/compare.h"
 #include "sync/drift/managers.h"
 #include "sync/objects/steps.h"
@@ -134,7 +135,7 @@ static bool changes_what_pods_read(const struct object_item *item)
 {
     static const char *const parts[] = {"data", "binaryData"};
     const char *opt_out =
-        map_string(node_find(item->manifest, "metadata.annotations"), "flinksync.dev/restart");
+        map_string(node_find(item->manifest, "metadata.annotations"), ANNOTATION_RESTART);
     bool differs = false;
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
         const struct node *wanted = map_get(item->manifest, parts[i]);

@@ -35,11 +35,6 @@ static void index_uses(struct arena *arena, struct object_users *users,
     }
 }
 
-static void release_index(void *users)
-{
-    table_release(&((struct object_users *)users)->by_use);
-}
-
 const struct object_users *object_users_read(struct arena *arena, struct kube *kube,
                                              const char *namespace, struct error *error)
 {
@@ -50,7 +45,7 @@ const struct object_users *object_users_read(struct arena *arena, struct kube *k
     }
     struct object_users *users = ARENA_NEW(arena, struct object_users);
     users->items = ARENA_ARRAY(arena, struct object_user, resources.count + 1);
-    arena_defer(arena, release_index, users);
+    table_defer_release(arena, &users->by_use);
     for (size_t i = 0; i < resources.count; i++) {
         SCOPED_ERROR(unreadable);
         const struct cluster_resource *resource = &resources.items[i];

@@ -161,7 +161,7 @@ def test_a_spec_follows_a_name_that_is_generated_in_a_folder_beside_it(tmp_path)
 def test_components_replacements_and_plugins_that_are_built_in_find_their_files(tmp_path):
     files = {
         "prod/kustomization.yaml": {
-            "resources": ["../base", "../shared/settings.yaml"],
+            "resources": ["../base", "../common/settings.yaml"],
             "components": ["../big"],
             "transformers": ["slots.yaml"],
             "replacements": [{"path": "image.yaml"}],
@@ -175,7 +175,7 @@ def test_components_replacements_and_plugins_that_are_built_in_find_their_files(
         "prod/slots.yaml": "apiVersion: builtin\nkind: PatchTransformer\nmetadata: {name: a}\n"
         "path: more/slots.yaml",
         "prod/more/slots.yaml": document("FlinkCluster", {"taskManager": {"slots": 4}}),
-        "shared/settings.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: s}\n"
+        "common/settings.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: s}\n"
         "data: {image: 'new:2'}",
         "prod/image.yaml": "source: {kind: ConfigMap, fieldPath: data.image}\n"
         "targets: [{select: {kind: FlinkCluster}, fieldPaths: [spec.image]}]",

@@ -70,13 +70,13 @@ def test_links_are_followed_alike_in_a_work_tree_and_in_a_commit(tmp_path):
     tree = WorkTree(tmp_path)
     tree.commit()
     files = {
-        "shared/a.txt": job("a"),
-        "shared/more/b.yaml": job("b"),
-        "shared/values.txt": defaults(taskManager={"replicas": 4}, template="t"),
+        "common/a.txt": job("a"),
+        "common/more/b.yaml": job("b"),
+        "common/values.txt": defaults(taskManager={"replicas": 4}, template="t"),
         "templates/t.yaml": document("FlinkTemplate", {}, "t"),
-        "prod/a.yaml": Path("../shared/a.txt"),
-        "prod/more": Path("../shared/more/"),
-        "prod/defaults.yaml": Path("../shared/values.txt"),
+        "prod/a.yaml": Path("../common/a.txt"),
+        "prod/more": Path("../common/more/"),
+        "prod/defaults.yaml": Path("../common/values.txt"),
         "prod/templates": Path("../templates"),
         "prod/again": Path("."),
         "current": Path("prod"),
@@ -111,8 +111,8 @@ def test_links_that_have_nothing_to_do_with_flink_stop_nothing(tmp_path):
 
 @pytest.mark.parametrize("target", [None, "", "version https://git-lfs.github.com/spec/v1"])
 def test_linked_defaults_that_are_lost_are_not_taken_for_none(tmp_path, target):
-    files = {"prod/a.yaml": job("a"), "prod/defaults.yaml": Path("../shared/common.yaml")}
-    WorkTree(tmp_path).put(files | {"shared/common.yaml": target})
+    files = {"prod/a.yaml": job("a"), "prod/defaults.yaml": Path("../common/common.yaml")}
+    WorkTree(tmp_path).put(files | {"common/common.yaml": target})
     assert findings(Folder(tmp_path), "prod")[0].startswith("prod/defaults.yaml:1: cannot read")
     assert names(Folder(tmp_path).validate("prod")) == []
 

@@ -217,8 +217,8 @@ static void all_spellings_of_a_repository_have_one_identity(void **state)
         assert_true(git_address_parse(&place->arena, pairs[i][1], &right, &error));
         assert_string_equal(left.identity, right.identity);
     }
-    assert_string_equal(git_clean_path(&place->arena, "./prod//eu/../us/"), "prod/us");
-    assert_null(git_clean_path(&place->arena, "prod/../.."));
+    assert_string_equal(path_join(&place->arena, "", "./prod//eu/../us/"), "prod/us");
+    assert_null(path_join(&place->arena, "", "prod/../.."));
 }
 
 static void a_force_push_is_followed_also_to_an_older_commit(void **state)

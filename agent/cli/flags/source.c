@@ -168,7 +168,7 @@ bool source_from_flags(const struct invocation *invocation, const char *reposito
     *mirror = (struct mirror){
         .address = *address,
         .branch = flag_text(invocation, &branch_flag),
-        .path = git_clean_path(arena, text_or(flag_text(invocation, &path_flag), "")),
+        .path = path_join(arena, "", text_or(flag_text(invocation, &path_flag), "")),
         .default_namespace = flag_text(invocation, &default_namespace_flag),
         .cache = mirror_cache_folder(arena, root, address),
         .token_user = flag_text(invocation, &git_user_flag),
