@@ -56,7 +56,7 @@ final class Claim {
                 && Reflect.<Enum<?>>call(config, getter).name().equals("RETAIN_ON_CANCELLATION");
     }
 
-    private static boolean hasChangelog(Object streamGraph) {
+    static boolean hasChangelog(Object streamGraph) {
         if (Reflect.has(streamGraph, "isChangelogStateBackendEnabled")) {
             return call(call(streamGraph, "isChangelogStateBackendEnabled"), "getOrDefault", false);
         }

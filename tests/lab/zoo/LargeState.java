@@ -6,6 +6,7 @@ import org.apache.flink.api.common.state.MapState;
 import org.apache.flink.api.common.state.MapStateDescriptor;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
 import org.apache.flink.util.Collector;
@@ -14,7 +15,12 @@ import org.apache.flink.util.Collector;
 public final class LargeState {
     public static void main(String[] args) throws Exception {
         Parts parts = new Parts(args);
-        StreamExecutionEnvironment env = StreamExecutionEnvironment.getExecutionEnvironment();
+        Configuration settings = new Configuration();
+        if (parts.option("backend") != null) {
+            settings.setString("state.backend.type", parts.option("backend"));
+        }
+        StreamExecutionEnvironment env =
+                StreamExecutionEnvironment.getExecutionEnvironment(settings);
         long blocks = (parts.number("megabytes", 256) << 20) / Ballast.BLOCK_BYTES / Parts.KEYS;
         if (blocks < 1) {
             throw new IllegalArgumentException("megabytes must be at least 1");
