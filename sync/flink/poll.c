@@ -15,13 +15,16 @@ struct poll {
     const char *stand_in_id; /* of a failed job beside ours that stands for main()'s exception */
     struct flink_reply requirements;
     struct node *vertex_replies;
+    int requests_ahead; /* that will be made one after the other, and can share a connection */
 };
 
 typedef void poll_step(struct poll *poll);
 
 static struct flink_reply get(struct poll *poll, const char *path)
 {
-    return flink_call(poll->arena, poll->job_manager, NULL, path, NULL);
+    struct job_manager job_manager = *poll->job_manager;
+    job_manager.keeps_connection = --poll->requests_ahead > 0;
+    return flink_call(poll->arena, &job_manager, NULL, path, NULL);
 }
 
 static struct flink_reply get_of_job(struct poll *poll, const char *rest)
@@ -159,6 +162,11 @@ static void run_step(void *context, size_t index)
     }
 }
 
+static bool has_requirements(const struct flink_question *question)
+{
+    return question->release->spec->scheduler == SCHEDULER_ADAPTIVE;
+}
+
 static void ask_about_job(struct poll *poll)
 {
     struct job_view *job = &poll->view.job;
@@ -166,7 +174,7 @@ static void ask_about_job(struct poll *poll)
     bool is_live = !job_status_has_ended(job->status);
     bool is_calm = poll->question->at_rest && job->status == JOB_RUNNING && job->tasks > 0 &&
                    job->tasks_up == job->tasks;
-    bool can_rescale = is_live && job->tasks > 0 && release->spec->scheduler == SCHEDULER_ADAPTIVE;
+    bool can_rescale = is_live && job->tasks > 0 && has_requirements(poll->question);
     /* The interval is part of the job's graph, so it cannot have changed. */
     bool knows_interval = is_calm && release->run.checkpoint_interval > 0;
     job->checkpoint_interval = knows_interval ? release->run.checkpoint_interval : 0;
@@ -217,10 +225,18 @@ static void ask_loads(struct poll *poll)
 static bool ask_briefly(struct poll *poll)
 {
     struct job_view *job = &poll->view.job;
-    return job->status == JOB_RUNNING &&
-           (poll->question->release->spec->scheduler != SCHEDULER_ADAPTIVE ||
-            reply_requirements_alone(poll->arena, get_of_job(poll, "/resource-requirements").body,
-                                     job));
+    if (job->status != JOB_RUNNING) {
+        return false;
+    }
+    if (poll->question->with_checkpoints) {
+        ask_checkpoints(poll);
+    }
+    if (poll->view.silence != NULL || !has_requirements(poll->question)) {
+        return true;
+    }
+    ask_requirements(poll);
+    return poll->view.silence != NULL ||
+           reply_requirements_alone(poll->arena, poll->requirements.body, job);
 }
 
 static void ask_the_rest(struct poll *poll)
@@ -249,6 +265,9 @@ struct flink_view flink_poll(struct arena *arena, const struct job_manager *job_
     if (question->release->spec->job.present) {
         poll.job_path =
             arena_printf(arena, "/jobs/%s", http_escape(arena, question->release->run.job_id));
+    }
+    if (question->is_brief) {
+        poll.requests_ahead = 1 + question->with_checkpoints + has_requirements(question);
     }
     /* In this order, a savepoint that is over is never seen with a job from before it. */
     poll_step *const steps[] = {

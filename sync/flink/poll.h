@@ -9,7 +9,8 @@ struct flink_question {
     const char *trigger_id;               /* of a savepoint to ask about; or NULL */
     const struct release_view *loads_for; /* the pods whose loads are wanted; or NULL */
     bool is_brief; /* of a running job, only the status and what each vertex is asked to run at */
-    bool at_rest;  /* the release is proven, and no operation is under way */
+    bool with_checkpoints; /* in a brief answer too */
+    bool at_rest;          /* the release is proven, and no operation is under way */
 };
 
 /* The view is whole, or it only says why there is no answer. */

@@ -89,6 +89,7 @@ bool reply_jobs_overview(const struct node *reply, const char *job_id, struct fl
 {
     const struct node *jobs = map_get(reply, "jobs");
     out->job = (struct job_view){.status = JOB_ABSENT, .restarts = -1};
+    out->jobs_listed = (int)list_count(jobs);
     out->jobs_running = 0;
     for (size_t i = 0; i < list_count(jobs); i++) {
         const struct node *job = list_at(jobs, i);
@@ -103,6 +104,7 @@ bool reply_jobs_overview(const struct node *reply, const char *job_id, struct fl
             out->job.status = status;
             out->job.is_stand_in = is_stand_in(job);
             out->job.started_at = number_at(job, "start-time");
+            out->job.changed_at = number_at(job, "last-modification");
             out->job.tasks = count_at(job, "tasks.total");
             out->job.tasks_up = count_at(job, "tasks.running") + count_at(job, "tasks.finished");
         }

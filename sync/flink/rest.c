@@ -26,7 +26,7 @@ static bool send_directly(struct arena *arena, const struct job_manager *to, con
         .proxy = "",
         .repeatable = true,
         /* A fleet's connections would push the API server's, which cost more, out of the pool. */
-        .close_after = true,
+        .close_after = !to->keeps_connection,
     };
     return (method == NULL || kube_may_write(to->kube, error)) &&
            http_send(arena, &request, out, error);

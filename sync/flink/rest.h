@@ -13,7 +13,8 @@ struct job_manager {
     const char *pod;
     const char *address;
     int port;
-    millis timeout; /* 0: the usual */
+    millis timeout;        /* 0: the usual */
+    bool keeps_connection; /* another request follows at once */
 };
 
 struct flink_reply {

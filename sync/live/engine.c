@@ -11,7 +11,7 @@
 #include "sync/live/world.h"
 
 #define SLOW_STEP (2 * SECOND)
-#define SPREAD_FROM (10 * SECOND)
+#define SPREAD_FROM (9 * SECOND)
 #define RECHECK_AFTER SECOND
 
 #define STEPS_AT_ONCE 24
@@ -122,6 +122,17 @@ static void on_cluster_changed(void *context, struct cluster_id id, bool is_reso
     }
 }
 
+/*
+ * Clusters that were started together would otherwise be polled together for ever. But waking the
+ * process for each one costs more than its poll, so those of one second go together.
+ */
+static millis spread(millis delay)
+{
+    millis shortened = delay - (millis)(clock_random_bits() % (uint64_t)(delay / 5));
+    millis aligned = shortened + SECOND - (clock_steady() + shortened) % SECOND;
+    return aligned <= delay ? aligned : aligned - SECOND;
+}
+
 static millis step_member(void *context, void *member)
 {
     struct engine *engine = context;
@@ -141,12 +152,7 @@ static millis step_member(void *context, void *member)
     }
     millis due_at = observes ? member_observe(member) : member_step(member);
     millis delay = due_at - clock_now();
-    /* Clusters that were started together would otherwise be polled together for ever. */
-    if (delay >= SPREAD_FROM) {
-        delay = MIN(delay, HOUR);
-        delay -= (millis)(clock_random_bits() % (uint64_t)(delay / 5));
-    }
-    return delay;
+    return delay >= SPREAD_FROM ? spread(MIN(delay, HOUR)) : delay;
 }
 
 static void follow_lead(struct engine *engine)
@@ -219,6 +225,7 @@ struct engine *engine_start(struct kube *kube, const struct engine_options *opti
                            (struct cache_listener){engine, on_cluster_changed, log_trouble}),
         .events = event_poster_new(kube),
         .cluster_scoped_kinds = options->cluster_scoped_kinds,
+        .only_drift = options->role == ENGINE_OBSERVER,
     };
     engine->port = world_port(&engine->world);
     engine->schedule = schedule_new(

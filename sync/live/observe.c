@@ -172,12 +172,13 @@ static void look_at_job(struct world *world, struct arena *arena, struct cluster
             .release = release,
             .trigger_id = record->operation.trigger_id,
             .loads_for = (looks & LOOK_LOADS) != 0 ? view : NULL,
-            .is_brief = world->only_drift,
+            .is_brief = world->only_drift || (looks & LOOK_BRIEF) != 0,
+            .with_checkpoints = (looks & LOOK_CHECKPOINTS) != 0,
             .at_rest = release->proven && record->operation.kind == OPERATION_NONE,
         };
         out->flink = job_managers_ask(world, arena, id, view, &question);
         /* A brief answer can show that nothing has drifted, but not what has. */
-        if (question.is_brief && drift_of_job(arena, record, &out->flink).findings.count > 0) {
+        if (world->only_drift && drift_of_job(arena, record, &out->flink).findings.count > 0) {
             question.is_brief = false;
             out->flink = job_managers_ask(world, arena, id, view, &question);
         }

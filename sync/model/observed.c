@@ -92,6 +92,21 @@ int64_t view_newest_checkpoint(const struct job_view *job)
     return MAX(job->completed.id, job->restored.id);
 }
 
+/* A checkpoint may take its whole timeout, unless the last one is known to have failed. */
+millis view_checkpoint_due_at(const struct release *release, const struct job_view *job,
+                              bool has_failed)
+{
+    static const millis shortest_window = 30 * SECOND;
+    millis interval = release->run.checkpoint_interval;
+    millis window = release->spec->health.checkpoint_window;
+    if (window == 0) {
+        window = has_failed ? 3 * interval : 2 * interval + release->spec->checkpoints.timeout;
+        window = MAX(window, shortest_window);
+    }
+    millis since = MAX(job->completed.at, job->restored.at);
+    return MAX(job->started_at, since) + window;
+}
+
 /* Without a label, a vertex counts as fixed if it started out different from the job. */
 static enum sizing sizing_of(const struct release *release, const struct vertex_view *view)
 {

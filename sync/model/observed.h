@@ -134,6 +134,7 @@ struct job_view {
     enum job_status status;
     bool is_stand_in;  /* main() has thrown, and Flink lists a failed job to say so */
     millis started_at; /* when this JobManager took the job up */
+    millis changed_at; /* when one of its tasks last changed its state; 0 if Flink does not say */
     /*
      * 0 while the job has no execution graph: before its first restore has succeeded, and under
      * the adaptive scheduler whenever it waits for slots. Flink then reports no checkpoints,
@@ -189,6 +190,7 @@ struct flink_view {
     int task_managers;
     int slots;
     int slots_in_use;
+    int jobs_listed;
     int jobs_running; /* not ended, whatever their ids */
     struct job_view job;
     const char *main_failure;      /* what main() threw after it had submitted the job; or NULL */
@@ -277,6 +279,10 @@ enum look {
     LOOK_OPERATOR = 1 << 4,
     LOOK_PREFLIGHT = 1 << 5, /* the companion of the next release */
     LOOK_MAIN = 1 << 6,      /* the companion of the current release */
+
+    /* This one covers less: of a running job, only its line in the list and its requirements. */
+    LOOK_BRIEF = 1 << 14,
+    LOOK_CHECKPOINTS = 1 << 15, /* with LOOK_BRIEF: those too */
 };
 
 struct observed {
@@ -308,6 +314,9 @@ int view_task_managers(const struct release_view *view);
 const struct pod_view *view_troubled_pod(const struct release_view *view);
 /* The id of the newest checkpoint that the job has completed or was restored from. */
 int64_t view_newest_checkpoint(const struct job_view *job);
+/* When the next checkpoint must have completed. `has_failed`: the last try is known to have. */
+millis view_checkpoint_due_at(const struct release *release, const struct job_view *job,
+                              bool has_failed);
 /* The graph of the release's job, if it has these vertices. */
 struct graph graph_of_vertices(struct arena *arena, const struct release *release,
                                const struct vertex_view *vertices, size_t count);

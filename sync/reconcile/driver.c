@@ -29,6 +29,7 @@ struct driver *driver_new(const struct port *port, struct cluster_id id, const c
 void driver_free(struct driver *driver)
 {
     receipts_clear(&driver->receipts);
+    job_memo_release(&driver->job_memo);
     for (size_t i = 0; i < OWN_VERSIONS_KEPT; i++) {
         free(driver->own_versions[i]);
     }
@@ -80,32 +81,72 @@ static void recall(struct driver *driver, struct arena *scratch, struct situatio
     situation->memory.receipt_count = driver->receipts.count;
 }
 
+static bool look(struct driver *driver, struct arena *scratch, struct situation *situation,
+                 struct error *error)
+{
+    const struct port *port = driver->port;
+    situation->observed = (struct observed){0};
+    situation->looked_at = now(driver);
+    return port->observe(port->context, scratch, driver->id, situation->record, situation->looks,
+                         &situation->observed, error);
+}
+
 /* Nothing yields between asking the host and deciding, so the fleet's facts still hold. */
+static struct decision decide_on(struct driver *driver, struct arena *scratch,
+                                 struct situation *situation)
+{
+    situation->now = now(driver);
+    situation->desired = driver->host.desired(driver->host.context, scratch);
+    situation->fleet = driver->host.fleet_facts(driver->host.context, scratch, situation->record);
+    recall(driver, scratch, situation);
+    return decide(scratch, situation);
+}
+
+static bool changes_record(const struct driver *driver, const struct decision *decision)
+{
+    return decision->record != NULL && driver_would_change(driver, decision->record);
+}
+
+static bool changes_nothing(const struct driver *driver, const struct decision *decision)
+{
+    return decision->wanted_looks == 0 && decision->effect.kind == EFFECT_NONE &&
+           decision->fact == NULL && !changes_record(driver, decision);
+}
+
+/* What is only remembered of Flink may show that nothing is to be done, but never what is. */
 static bool look_and_decide(struct driver *driver, struct arena *scratch, struct decision *decision,
                             struct error *error)
 {
-    const struct port *port = driver->port;
-    const struct record *record = driver->known.record;
+    struct job_memo *memo = &driver->job_memo;
     struct situation situation = {
         .id = driver->id,
-        .record = record,
+        .record = driver->known.record,
         .overrides = driver->known.resource.overrides,
-        .entropy = port->entropy(port->context),
+        .looks = job_memo_looks(memo, driver->known.record, now(driver)),
+        .entropy = driver->port->entropy(driver->port->context),
     };
-    do {
-        situation.looks |= decision->wanted_looks;
-        situation.observed = (struct observed){0};
-        situation.looked_at = now(driver);
-        if (!port->observe(port->context, scratch, driver->id, record, situation.looks,
-                           &situation.observed, error)) {
+    struct flink_view *flink = &situation.observed.flink;
+    if (situation.looks != 0) {
+        if (!look(driver, scratch, &situation, error)) {
             return false;
         }
-        situation.now = now(driver);
-        situation.desired = driver->host.desired(driver->host.context, scratch);
-        situation.fleet = driver->host.fleet_facts(driver->host.context, scratch, record);
-        recall(driver, scratch, &situation);
-        *decision = decide(scratch, &situation);
+        if (job_memo_complete(memo, situation.looks, situation.looked_at, flink)) {
+            *decision = decide_on(driver, scratch, &situation);
+            if (flink->answered ? changes_nothing(driver, decision) : decision->wanted_looks == 0) {
+                return true;
+            }
+        }
+        situation.looks = 0;
+    }
+    do {
+        situation.looks |= decision->wanted_looks;
+        if (!look(driver, scratch, &situation, error)) {
+            return false;
+        }
+        *decision = decide_on(driver, scratch, &situation);
     } while (decision->wanted_looks != 0);
+    job_memo_note(memo, situation.record, flink, situation.looked_at, situation.entropy);
+    decision->look_again_at = job_memo_next_look(memo, situation.now, decision->look_again_at);
     return true;
 }
 
@@ -188,7 +229,7 @@ millis driver_step(struct driver *driver)
 
     enum result result = RESULT_DONE;
     bool has_effect = decision.effect.kind != EFFECT_NONE;
-    if (decision.record != NULL && driver_would_change(driver, decision.record)) {
+    if (changes_record(driver, &decision)) {
         result = driver_store(driver, &scratch, decision.record, &error);
     } else if (has_effect) {
         result = driver_confirm(driver, &scratch, &error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sync/reconcile/driver.h"
+#include "sync/reconcile/job_memo.h"
 #include "sync/reconcile/receipts.h"
 
 #define OWN_VERSIONS_KEPT 16
@@ -34,6 +35,7 @@ struct driver {
     struct receipts receipts;
     int64_t receipt_epoch;
     struct driver_memory memory;
+    struct job_memo job_memo;
     millis step_began_at;
     millis last_look_at;
     millis checkpoint_at;

@@ -39,6 +39,7 @@ class Job:
     def reply(self, path: str) -> Any:
         tasks = PARALLELISM * len(VERTICES)
         summary = {"jid": self.id, "state": "RUNNING", "start-time": self.started_at}
+        summary["last-modification"] = self.started_at
         vertex = {"parallelism": PARALLELISM, "maxParallelism": 128}
         bounds = {"parallelism": {"lowerBound": 1, "upperBound": PARALLELISM}}
         return {

@@ -131,6 +131,7 @@ static struct job_view job_view_of(struct workload *workload, struct arena *aren
         .status = status_of(job),
         .is_stand_in = job->is_stand_in,
         .started_at = job->started_at,
+        .changed_at = job->stage_at,
         .restarts = job_is_over(job) ? -1 : job->restarts,
         .failed_over = job->failed_over,
         .cause = job->cause,
@@ -159,6 +160,36 @@ static void add_loads(const struct workload *workload, struct arena *arena, stru
         }
     }
     view->loads = loads;
+}
+
+static struct flink_view abridge(struct workload *workload, struct arena *arena,
+                                 const struct flink_view *whole, unsigned looks)
+{
+    const struct job_view *job = &whole->job;
+    struct flink_view view = {
+        .answered = true,
+        .jobs_listed = whole->jobs_listed,
+        .jobs_running = whole->jobs_running,
+        .job = {.status = job->status,
+                .started_at = job->started_at,
+                .changed_at = job->changed_at,
+                .tasks = job->tasks,
+                .tasks_up = job->tasks_up,
+                .restarts = -1},
+    };
+    if (workload->spec->scheduler == SCHEDULER_ADAPTIVE) {
+        struct vertex_view *vertices = ARENA_ARRAY(arena, struct vertex_view, job->vertex_count);
+        for (size_t i = 0; i < job->vertex_count; i++) {
+            vertices[i].id = job->vertices[i].id;
+            vertices[i].wanted = job->vertices[i].wanted;
+        }
+        view.job.vertices = vertices;
+        view.job.vertex_count = job->vertex_count;
+    }
+    if ((looks & LOOK_CHECKPOINTS) != 0) {
+        add_statistics(through_cache(workload, &workload->flink.statistics), &view.job);
+    }
+    return view;
 }
 
 struct flink_view rest_observe(struct cluster *cluster, struct arena *arena,
@@ -192,7 +223,13 @@ struct flink_view rest_observe(struct cluster *cluster, struct arena *arena,
     if ((looks & LOOK_LOADS) != 0) {
         add_loads(workload, arena, &view);
     }
-    return view;
+    view.jobs_listed = workload->flink.session_jobs + (view.job.status != JOB_ABSENT ? 1 : 0) +
+                       (view.main_failure != NULL ? 1 : 0);
+    if ((looks & LOOK_BRIEF) == 0 || view.job.status != JOB_RUNNING) {
+        cluster->tally.whole_polls++;
+        return view;
+    }
+    return abridge(workload, arena, &view, looks);
 }
 
 /* Each of these gives Flink's reason for refusing, or NULL. */

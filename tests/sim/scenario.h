@@ -39,6 +39,7 @@ extern const struct scenario SCALING_SCENARIOS[];
 extern const struct scenario DRIFT_SCENARIOS[];
 extern const struct scenario PLAN_SCENARIOS[];
 extern const struct scenario READ_SCENARIOS[];
+extern const struct scenario REST_SCENARIOS[];
 extern const struct scenario COINCIDENCE_SCENARIOS[];
 
 #define EXPECT(cluster, condition) expect_at((cluster), (condition), #condition, __FILE__, __LINE__)

@@ -52,6 +52,7 @@ struct tally {
     int stops;  /* distinct requests to stop with a savepoint */
     int savepoints;
     int searches;
+    int whole_polls; /* looks that asked Flink everything */
     int rescales;
     int busy_task_managers_lost;
 };

@@ -1,8 +1,6 @@
 /* Whether the current release is well. */
 #include "sync/decide/query/query.h"
 
-#define SHORTEST_CHECKPOINT_WINDOW (30 * SECOND)
-
 const char *health_why_down(const struct context *context)
 {
     const struct release *release = &context->record.current;
@@ -36,8 +34,7 @@ const char *health_checkpoint_problem(const struct context *context)
 {
     const struct release *release = &context->record.current;
     const struct job_view *job = context->job;
-    millis interval = release->run.checkpoint_interval;
-    if (interval == 0) {
+    if (release->run.checkpoint_interval == 0) {
         return NULL;
     }
     /* A rebuilt record calls a release proven without having seen its first checkpoint. */
@@ -46,17 +43,7 @@ const char *health_checkpoint_problem(const struct context *context)
     if (release->run.checkpoint_id == 0 && (!release->proven || is_at_origin)) {
         return context_explain(context, "no checkpoint has completed", job->checkpoint_failure);
     }
-    /* A checkpoint may take its whole timeout, unless the last one is known to have failed. */
-    millis window = release->spec->health.checkpoint_window;
-    if (window == 0) {
-        window = job->checkpoint_failure != NULL
-                     ? 3 * interval
-                     : 2 * interval + release->spec->checkpoints.timeout;
-        window = MAX(window, SHORTEST_CHECKPOINT_WINDOW);
-    }
-    millis since = MAX(job->completed.at, job->restored.at);
-    since = MAX(job->started_at, since);
-    if (context->now <= since + window) {
+    if (context->now <= view_checkpoint_due_at(release, job, job->checkpoint_failure != NULL)) {
         return NULL;
     }
     return context_explain(context, "checkpoints have stopped completing", job->checkpoint_failure);
