@@ -6,7 +6,7 @@ set -euo pipefail
 
 declare -A PACKAGES=(
     [build]="gcc libc6-dev make pkg-config libgit2-dev libyaml-dev libcurl4-openssl-dev
-        libjson-c-dev libevent-dev libssl-dev libzookeeper-mt-dev default-jdk-headless"
+        libevent-dev libssl-dev libzookeeper-mt-dev default-jdk-headless"
     [package]="binutils ca-certificates dpkg-dev"
     [test]="libcmocka-dev python3 python3-pytest python3-yaml python3-kazoo python3-selenium
         python3-jsonschema git curl openssl openssh-client zsh man-db"

@@ -160,10 +160,16 @@ static void join_twins(struct spec_changes *changes)
     changes->count = kept;
 }
 
-static struct side side_of(struct arena *arena, const struct cluster_spec *spec)
+/* Masking is most of the work, so it is spared the fields that the other has too. */
+static struct side side_of(struct arena *arena, const struct node *tree, const struct node *other)
 {
-    const struct node *tree = spec_resolved_tree(arena, spec);
-    return (struct side){tree, mask_tree(arena, tree)};
+    struct node *differing = node_map(arena);
+    for (size_t i = 0; i < tree->count; i++) {
+        if (!node_equal(tree->entries[i].value, map_get(other, tree->entries[i].key))) {
+            map_append(arena, differing, tree->entries[i]);
+        }
+    }
+    return (struct side){differing, mask_tree(arena, differing)};
 }
 
 static const char *show_read(const struct object_read *read)
@@ -189,7 +195,7 @@ static void compare_reads(struct comparison *comparison, const struct cluster_sp
                           const struct cluster_spec *to)
 {
     struct arena *arena = comparison->arena;
-    struct object_reads reads = spec_reads(spec_hold(arena, to));
+    struct object_reads reads = spec_reads(to);
     for (size_t i = 0; i < reads.count; i++) {
         const struct object_read *read = &reads.items[i];
         const struct object_read *old = reads_find(spec_reads(from), read->kind, read->name);
@@ -214,10 +220,22 @@ struct spec_changes spec_compare(struct arena *arena, const struct cluster_spec 
     if (spec_equal(from, to)) {
         return (struct spec_changes){0};
     }
-    struct comparison comparison = {.arena = arena};
+    SCOPED_ARENA(scratch);
+    struct comparison comparison = {.arena = &scratch};
+    const struct node *before = spec_resolved_tree(&scratch, from);
+    const struct node *after = spec_resolved_tree(&scratch, to);
     /* Of what the field table does not list, only a template's manifests can differ. */
-    compare_maps(&comparison, NULL, side_of(arena, from), side_of(arena, to), IMPACT_UPDATE);
+    compare_maps(&comparison, NULL, side_of(&scratch, before, after),
+                 side_of(&scratch, after, before), IMPACT_UPDATE);
     join_twins(&comparison.changes);
-    compare_reads(&comparison, from, to);
-    return comparison.changes;
+    compare_reads(&comparison, from, spec_hold(arena, to));
+    struct spec_changes changes = {0};
+    for (size_t i = 0; i < comparison.changes.count; i++) {
+        struct spec_change change = comparison.changes.items[i];
+        change.field = arena_text(arena, change.field);
+        change.from = arena_text(arena, change.from);
+        change.to = arena_text(arena, change.to);
+        *ARENA_PUSH(arena, changes.items, changes.count) = change;
+    }
+    return changes;
 }

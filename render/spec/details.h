@@ -18,6 +18,9 @@ const struct cluster_spec *spec_create(struct node *resolved, const char *stored
 /* A fresh copy of the spec's resolved tree; see resolution.h. The arena holds the spec. */
 struct node *spec_resolved_tree(struct arena *arena, const struct cluster_spec *spec);
 
+/* That tree's `flinkConfiguration`, at a small part of its cost. */
+const struct node *spec_flink_config(struct arena *arena, const struct cluster_spec *spec);
+
 /*
  * A FlinkDeployment that was exported from a cluster tells, in its status, of the job's state.
  * Refuses a document whose job would start empty, or from older state than its status shows.

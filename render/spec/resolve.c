@@ -169,7 +169,7 @@ const struct cluster_spec *spec_made_stateful(struct arena *arena, const struct 
     static const char *const modes[] = {"savepoint", "last-state"};
     SCOPED_ARENA(scratch);
     SCOPED_ERROR(error);
-    struct node *document = json_try_parse(&scratch, spec_stored_text(spec));
+    struct node *document = json_try_parse(&scratch, spec_stored_text(&scratch, spec));
     struct node *job = node_find(document, "spec.job");
     for (size_t i = 0; job != NULL && i < ARRAY_LENGTH(modes); i++) {
         map_set_string(&scratch, job, "upgradeMode", modes[i]);

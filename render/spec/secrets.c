@@ -158,7 +158,7 @@ bool secrets_equal(const char *left, const char *right)
     return text_equal(stored, fresh) || (seal_is_keyed(stored) && !seal_is_keyed(fresh));
 }
 
-char *secrets_withhold(const char *stored_text, const char *secrets)
+const char *secrets_withhold(struct arena *arena, const char *stored_text, const char *secrets)
 {
     SCOPED_ARENA(scratch);
     const struct node *document = json_try_parse(&scratch, stored_text);
@@ -168,7 +168,7 @@ char *secrets_withhold(const char *stored_text, const char *secrets)
             manifests->items[i] = stub_for(&scratch, manifests->items[i], secrets_seal(secrets));
         }
     }
-    return memory_copy_text(json_text(&scratch, document));
+    return json_text(arena, document);
 }
 
 bool secrets_in_stored_text(const char *text)

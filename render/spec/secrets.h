@@ -41,5 +41,5 @@ void secrets_key_seal(const char *secrets, const char *key);
 /* Also true if that cannot be told without the key. */
 bool secrets_equal(const char *left, const char *right);
 
-/* The stored text with stubs for its Secrets. The caller frees it. */
-char *secrets_withhold(const char *stored_text, const char *secrets);
+/* The stored text with stubs for its Secrets. */
+const char *secrets_withhold(struct arena *arena, const char *stored_text, const char *secrets);

@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "render/base/json.h"
+#include "render/base/shared_text.h"
 #include "render/base/text.h"
 #include "render/base/tree_edit.h"
 #include "render/base/units.h"
@@ -16,24 +17,31 @@
 #include "render/spec/reads.h"
 #include "render/spec/resolution.h"
 #include "render/spec/secrets.h"
+#include "render/spec/uses.h"
 
-/* One allocation: this, and then the packed tree, which strings point into. */
+/* One allocation: this, and then the packed tree without its bulk, which strings point into. */
 struct spec_details {
     struct cluster_spec spec;
     size_t references;
-    /* A spec with reads is one without, from which it borrows all but these and its stored text. */
+    /* A spec with reads is one without, from which it borrows all but these. */
     struct spec_details *plain;
     struct object_reads reads;
     struct arena arena;
 
-    unsigned char digest[SHA256_DIGEST_LENGTH]; /* of the packed tree */
-    char *secrets; /* which that tree has only stubs for; NULL if there are none */
+    struct shared_text *whole;                  /* the packed tree */
+    unsigned char digest[SHA256_DIGEST_LENGTH]; /* of that */
+    char *secrets;            /* which that tree has only stubs for; NULL if there are none */
+    struct shared_text *uses; /* packed; each commit asks every spec for them */
     const char **args;
     char *sql_origin;
-    char *stored_text;
+    struct shared_text *stored_text;
     const char *seal; /* that the stored text has; sealing is slow, and waits until it is needed */
     char packed[];
 };
+
+/* These may be long, and the typed view needs none of them. */
+static const char *const BULK[] = {"jobManager.podTemplate", "taskManager.podTemplate",
+                                   "logConfiguration", "manifests"};
 
 static int integer_at(const struct node *tree, const char *path)
 {
@@ -188,22 +196,44 @@ static void read_count(struct cluster_spec *spec, const struct node *resolved)
     spec->replicas_given = count != NULL && count->at.line != 0;
 }
 
-const struct cluster_spec *spec_create(struct node *resolved, const char *stored_text)
+static struct shared_text *share_tree(const struct node *tree, unsigned char *digest)
+{
+    SCOPED_BUFFER(packed);
+    tree_pack(&packed, tree);
+    if (digest != NULL) {
+        SHA256((const unsigned char *)packed.bytes, packed.length, digest);
+    }
+    return shared_text_new(packed.bytes, packed.length);
+}
+
+static struct spec_details *new_details(struct node *resolved)
 {
     SCOPED_ARENA(scratch);
     SCOPED_BUFFER(packed);
+    struct spec_details bulk = {.references = 1};
+    bulk.whole = share_tree(resolved, bulk.digest);
+    bulk.uses = share_tree(uses_find(&scratch, resolved), NULL);
+    for (size_t i = 0; i < ARRAY_LENGTH(BULK); i++) {
+        tree_take(resolved, BULK[i]);
+    }
+    tree_pack(&packed, resolved);
+    struct spec_details *details = memory_alloc(sizeof(*details) + packed.length);
+    *details = bulk;
+    details->plain = details;
+    memcpy(details->packed, packed.bytes, packed.length);
+    return details;
+}
+
+const struct cluster_spec *spec_create(struct node *resolved, const char *stored_text)
+{
+    SCOPED_ARENA(scratch);
     /* Where SQL stands is only for messages, so moving it changes nothing. */
     const char *sql_origin = node_as_string(tree_take(resolved, "job.sqlFile"));
     tree_sort(resolved);
     const char *secrets = secrets_take(&scratch, resolved);
-    tree_pack(&packed, resolved);
-    struct spec_details *details = memory_alloc(sizeof(*details) + packed.length);
-    memcpy(details->packed, packed.bytes, packed.length);
-    details->stored_text = memory_copy_text(stored_text);
+    struct spec_details *details = new_details(resolved);
+    details->stored_text = shared_text_new(stored_text, strlen(stored_text));
     memory_replace_text(&details->secrets, secrets);
-    details->references = 1;
-    details->plain = details;
-    SHA256((const unsigned char *)packed.bytes, packed.length, details->digest);
 
     const struct node *tree = tree_unpack(&scratch, details->packed);
     struct cluster_spec *spec = &details->spec;
@@ -261,11 +291,23 @@ struct node *spec_resolved_tree(struct arena *arena, const struct cluster_spec *
 {
     spec_hold(arena, spec);
     const struct spec_details *plain = spec->details->plain;
-    struct node *tree = tree_unpack(arena, plain->packed);
+    struct node *tree = tree_unpack(arena, shared_text_copy(arena, plain->whole));
     if (plain->secrets != NULL) {
         secrets_put_back(arena, tree, plain->secrets);
     }
     return tree;
+}
+
+const struct node *spec_flink_config(struct arena *arena, const struct cluster_spec *spec)
+{
+    return map_get(tree_unpack(arena, spec_hold(arena, spec)->details->plain->packed),
+                   "flinkConfiguration");
+}
+
+struct object_uses spec_uses(struct arena *arena, const struct cluster_spec *spec)
+{
+    const char *packed = shared_text_copy(arena, spec_hold(arena, spec)->details->plain->uses);
+    return uses_decode(arena, tree_unpack(arena, packed));
 }
 
 const struct cluster_spec *spec_retain(const struct cluster_spec *spec)
@@ -284,7 +326,9 @@ static void release_details(void *subject)
         free(details->args);
         free(details->sql_origin);
         free(details->secrets);
-        free(details->stored_text);
+        shared_text_free(details->whole);
+        shared_text_free(details->uses);
+        shared_text_free(details->stored_text);
         free(details);
     }
 }
@@ -304,34 +348,34 @@ const struct cluster_spec *spec_hold(struct arena *arena, const struct cluster_s
     return spec;
 }
 
-/* Someone may still have the old one, so only one that holds Secrets is freed at once. */
-static void replace_stored_text(struct spec_details *details, char *text, const char *seal)
+static void withhold_secrets(struct spec_details *plain, const char *seal)
 {
-    if (details->seal != NULL) {
-        arena_defer(&details->arena, free, details->stored_text);
-    } else {
-        free(details->stored_text);
-    }
-    details->stored_text = text;
-    details->seal = seal;
+    SCOPED_ARENA(scratch);
+    const char *text =
+        secrets_withhold(&scratch, shared_text_copy(&scratch, plain->stored_text), seal);
+    shared_text_free(plain->stored_text);
+    plain->stored_text = shared_text_new(text, strlen(text));
+    plain->seal = seal;
 }
 
-const char *spec_stored_text(const struct cluster_spec *spec)
+const char *spec_stored_text(struct arena *arena, const struct cluster_spec *spec)
 {
-    struct spec_details *details = spec->details;
-    const char *seal = spec_seal(spec);
-    if (details->stored_text != NULL && text_equal(details->seal, seal)) {
-        return details->stored_text;
+    struct spec_details *plain = spec->details->plain;
+    if (!text_equal(plain->seal, spec_seal(spec))) {
+        withhold_secrets(plain, spec_seal(spec));
     }
-    if (details == details->plain) {
-        replace_stored_text(details, secrets_withhold(details->stored_text, seal), seal);
-        return details->stored_text;
+    if (spec->details == plain) {
+        return shared_text_copy(arena, plain->stored_text);
     }
     SCOPED_ARENA(scratch);
-    struct node *document = json_try_parse(&scratch, spec_stored_text(&details->plain->spec));
-    tree_set(&scratch, document, "status.reads", reads_encode(&scratch, details->reads));
-    replace_stored_text(details, memory_copy_text(json_text(&scratch, document)), seal);
-    return details->stored_text;
+    SCOPED_BUFFER(text);
+    buffer_add(&text, shared_text_copy(&scratch, plain->stored_text));
+    /* The document gets one more key, before its closing brace. */
+    buffer_truncate(&text, text.length - 1);
+    buffer_add(&text, ",\"status\":{\"reads\":");
+    json_write(&text, reads_encode(&scratch, spec->details->reads));
+    buffer_add(&text, "}}");
+    return buffer_copy_to(&text, arena);
 }
 
 void spec_key_seal(const struct cluster_spec *spec, const char *key)

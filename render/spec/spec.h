@@ -154,7 +154,7 @@ const struct cluster_spec *spec_hold(struct arena *arena, const struct cluster_s
  * The form that is stored in Kubernetes: one self-contained FlinkCluster or FlinkDeployment
  * document as compact JSON, with defaults files, template and parameters already applied.
  */
-const char *spec_stored_text(const struct cluster_spec *spec);
+const char *spec_stored_text(struct arena *arena, const struct cluster_spec *spec);
 
 /*
  * Reads a stored form, without the checks that only a new spec must pass, so that a stricter

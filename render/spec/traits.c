@@ -13,15 +13,10 @@ static const char *const CLAIM_MODES[] = {
     [MODE_LEGACY] = "LEGACY",
 };
 
-static const struct node *config_of(struct arena *arena, const struct cluster_spec *spec)
-{
-    return map_get(spec_resolved_tree(arena, spec), "flinkConfiguration");
-}
-
 struct state_traits spec_state_traits(const struct cluster_spec *spec)
 {
     SCOPED_ARENA(scratch);
-    const struct node *config = config_of(&scratch, spec);
+    const struct node *config = spec_flink_config(&scratch, spec);
     return (struct state_traits){
         .backend = state_backend_named(map_string(config, STATE_BACKEND_KEY)),
         .claim_mode = claim_mode_named(map_string(config, "execution.state-recovery.claim-mode")),
@@ -37,7 +32,7 @@ millis spec_checkpoint_gap(const struct cluster_spec *spec)
                                        "execution.checkpointing.interval-during-backlog"};
     SCOPED_ARENA(scratch);
     millis longest = spec->checkpoints.interval;
-    const struct node *config = longest > 0 ? config_of(&scratch, spec) : NULL;
+    const struct node *config = longest > 0 ? spec_flink_config(&scratch, spec) : NULL;
     for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
         millis gap = 0;
         if (duration_parse(text_or(map_string(config, keys[i]), ""), &gap) && gap > longest) {
@@ -132,8 +127,8 @@ bool spec_finds_ha_data_of(const struct cluster_spec *to, const struct cluster_s
     SCOPED_ARENA(scratch);
     bool finds = from->ha.type != HA_NONE && from->ha.type == to->ha.type &&
                  text_equal(from->ha.root_path, to->ha.root_path);
-    const struct node *before = finds ? config_of(&scratch, from) : NULL;
-    const struct node *after = finds ? config_of(&scratch, to) : NULL;
+    const struct node *before = finds ? spec_flink_config(&scratch, from) : NULL;
+    const struct node *after = finds ? spec_flink_config(&scratch, to) : NULL;
     for (size_t i = 0; finds && i < ARRAY_LENGTH(keys); i++) {
         finds = text_equal(map_string(before, keys[i]), map_string(after, keys[i]));
     }

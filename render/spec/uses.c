@@ -1,7 +1,6 @@
 #include "render/spec/uses.h"
 
 #include "render/base/text.h"
-#include "render/spec/details.h"
 
 /* Where Kubernetes names another object: in the field `name` of what stands under `key`. */
 static const struct reference {
@@ -85,13 +84,25 @@ static struct object_use *find_use(struct object_uses uses, const char *kind, co
     return NULL;
 }
 
-struct object_uses spec_uses(struct arena *arena, const struct cluster_spec *spec)
+/* For each mention in turn, the index of its reference and then the name. */
+struct node *uses_find(struct arena *arena, struct node *resolved)
+{
+    struct node *found = node_list(arena);
+    struct mentions mentions = mentions_in(arena, resolved);
+    for (size_t i = 0; i < mentions.count; i++) {
+        const struct mention *mention = &mentions.items[i];
+        list_add(arena, found, node_integer(arena, mention->reference - references));
+        list_add(arena, found, map_get(mention->holder, mention->reference->name));
+    }
+    return found;
+}
+
+struct object_uses uses_decode(struct arena *arena, const struct node *found)
 {
     struct object_uses uses = {0};
-    struct mentions mentions = mentions_in(arena, spec_resolved_tree(arena, spec));
-    for (size_t i = 0; i < mentions.count; i++) {
-        const struct reference *reference = mentions.items[i].reference;
-        const char *name = map_string(mentions.items[i].holder, reference->name);
+    for (size_t i = 0; i < found->count; i += 2) {
+        const struct reference *reference = &references[node_as_integer(found->items[i], 0)];
+        const char *name = found->items[i + 1]->text;
         struct object_use *use = find_use(uses, reference->kind, name);
         if (use == NULL) {
             use = ARENA_PUSH(arena, uses.items, uses.count);

@@ -17,6 +17,10 @@ struct object_uses {
 
 struct object_uses spec_uses(struct arena *arena, const struct cluster_spec *spec);
 
+/* Those of a resolved tree, in the form in which a spec keeps them; and from that form. */
+struct node *uses_find(struct arena *arena, struct node *resolved);
+struct object_uses uses_decode(struct arena *arena, const struct node *found);
+
 bool uses_reads(struct object_uses uses, const char *kind, const char *name);
 
 /* The kind of object that `field` names in a map under `key`, or NULL. "" is the spec itself. */

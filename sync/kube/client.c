@@ -276,6 +276,9 @@ enum kube_result kube_call(struct kube *kube, struct arena *arena,
         }
     }
     traffic_count(PEER_KUBERNETES, result == KUBE_FAILED || result == KUBE_FORBIDDEN);
+    if (request->reply_size != NULL) {
+        *request->reply_size = response.length;
+    }
     if (out != NULL) {
         *out = reply;
     }

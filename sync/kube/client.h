@@ -64,6 +64,7 @@ struct kube_request {
     size_t largest_reply;     /* 0: room for a page of any list */
     bool unqueued;            /* it neither waits for a place nor takes one */
     bool unguarded;           /* it is sent whatever the guard of writes says */
+    size_t *reply_size;       /* is set to the bytes that came, unless it is NULL */
     /* For a watch: as in `http_stream`. */
     bool (*on_line)(void *context, const char *line, size_t length);
     void *context;

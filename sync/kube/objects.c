@@ -6,8 +6,12 @@
 #define METADATA_LIST                                                                              \
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
-/* A page is held three times over while it is parsed, so this sets the peak of memory. */
-#define PAGE_SIZE 50
+/* A page takes ten times its size as a tree, so the size of its objects sets their number. */
+enum {
+    PAGE_BYTES = 512 * 1024,
+    FIRST_PAGE_OBJECTS = 10,
+    MOST_PAGE_OBJECTS = 50,
+};
 
 const char *kube_label(const struct node *object, const char *key)
 {
@@ -48,16 +52,18 @@ enum kube_result kube_get(struct kube *kube, struct arena *arena, struct kube_re
     return kube_call_on(kube, arena, ref, NULL, (struct kube_request){0}, out, error);
 }
 
-/* Replaces `token` with the one for the next page, which is empty after the last. */
+/* Replaces `token` and `limit` with those for the next page. The token is empty after the last. */
 static enum kube_result list_page(struct kube *kube, struct arena *arena, struct kube_ref ref,
-                                  struct kube_listing *listing, struct buffer *token,
+                                  struct kube_listing *listing, struct buffer *token, size_t *limit,
                                   struct error *error)
 {
     SCOPED_ARENA(scratch);
-    const char *query = arena_printf(&scratch, "limit=%d&labelSelector=%s&continue=%s", PAGE_SIZE,
+    const char *query = arena_printf(&scratch, "limit=%zu&labelSelector=%s&continue=%s", *limit,
                                      http_escape(&scratch, text_or(listing->selector, "")),
                                      http_escape(&scratch, buffer_text(token)));
-    struct kube_request request = {.accept = listing->metadata_only ? METADATA_LIST : NULL};
+    size_t size = 0;
+    struct kube_request request = {.accept = listing->metadata_only ? METADATA_LIST : NULL,
+                                   .reply_size = &size};
     struct node *page = NULL;
     enum kube_result result = kube_call_on(kube, &scratch, ref, query, request, &page, error);
     if (result != KUBE_OK) {
@@ -76,6 +82,7 @@ static enum kube_result list_page(struct kube *kube, struct arena *arena, struct
     for (size_t i = 0; i < list_count(items); i++) {
         listing->visit(listing->context, list_at(items, i));
     }
+    *limit = MIN(1 + PAGE_BYTES * MAX(list_count(items), 1) / size, MOST_PAGE_OBJECTS);
     buffer_truncate(token, 0);
     buffer_add(token, next);
     if (token->length == 0) {
@@ -88,9 +95,10 @@ enum kube_result kube_list(struct kube *kube, struct arena *arena, struct kube_r
                            struct kube_listing *listing, struct error *error)
 {
     SCOPED_BUFFER(token);
+    size_t limit = FIRST_PAGE_OBJECTS;
     enum kube_result result = KUBE_OK;
     do {
-        result = list_page(kube, arena, ref, listing, &token, error);
+        result = list_page(kube, arena, ref, listing, &token, &limit, error);
     } while (result == KUBE_OK && token.length > 0);
     return result;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "render/base/shared_text.h"
 #include "render/base/table.h"
 #include "render/base/text.h"
 #include "sync/io/clock.h"
@@ -43,6 +44,7 @@ struct cluster {
 
 struct slot {
     struct summary *summary;
+    struct shared_text *status; /* of a resource, which the summary then lacks; it holds specs */
     struct cluster *cluster;
     LIST_ENTRY(slot) in_cluster;
     bool unlisted; /* the list that is under way has not shown it yet */
@@ -116,6 +118,7 @@ static void remove_slot(struct feed *feed, const char *key)
     struct cluster *cluster = slot->cluster;
     LIST_REMOVE(slot, in_cluster);
     free(slot->summary);
+    shared_text_free(slot->status);
     free(slot);
     tell(feed, cluster->id);
     if (LIST_EMPTY(&cluster->slots)) {
@@ -125,6 +128,17 @@ static void remove_slot(struct feed *feed, const char *key)
         free((void *)cluster->id.name);
         free(cluster);
     }
+}
+
+static void keep_summary(struct slot *slot, struct summary summary)
+{
+    const char *status = summary.resource.status;
+    struct shared_text *old_status = slot->status;
+    slot->status = status != NULL ? shared_text_new(status, strlen(status)) : NULL;
+    shared_text_free(old_status);
+    summary.resource.status = NULL;
+    free(slot->summary);
+    slot->summary = summary_pack(&summary);
 }
 
 /* Returns the cluster for which this is news, or NULL. */
@@ -158,8 +172,7 @@ static const struct cluster *store(struct feed *feed, const struct node *object,
     if (slot == NULL) {
         slot = add_slot(feed, key, id);
     }
-    free(slot->summary);
-    slot->summary = summary_pack(&summary);
+    keep_summary(slot, summary);
     slot->unlisted = false;
     slot->ahead = from_reply;
     slot->deleted = stays_deleted;
@@ -448,6 +461,16 @@ const struct summary *cache_find(const struct cache *cache, struct cluster_id id
 {
     const struct slot *slot = find_slot(cache, id, type, name);
     return slot != NULL && !slot->deleted ? slot->summary : NULL;
+}
+
+void cache_copy_resource(const struct cache *cache, struct arena *arena, struct cluster_id id,
+                         struct resource *out)
+{
+    const struct slot *slot = find_slot(cache, id, &KUBE_FLINK_CLUSTER, id.name);
+    if (slot != NULL && !slot->deleted) {
+        *out = summary_copy(arena, slot->summary)->resource;
+        out->status = shared_text_copy(arena, slot->status);
+    }
 }
 
 struct summaries cache_copy_objects(const struct cache *cache, struct arena *arena,

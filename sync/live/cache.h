@@ -52,6 +52,10 @@ void cache_each_resource(const struct cache *cache, void (*visit)(void *, struct
 const char *cache_trouble(const struct cache *cache, const char *namespace);
 bool cache_covers(const struct cache *cache, const char *namespace);
 
+/* With its status, which a resource's summary lacks. Leaves `out` as it is if there is none. */
+void cache_copy_resource(const struct cache *cache, struct arena *arena, struct cluster_id id,
+                         struct resource *out);
+
 /* NULL if it has none. Borrowed until the caller next waits. */
 const struct summary *cache_find(const struct cache *cache, struct cluster_id id,
                                  const struct kube_type *type, const char *name);

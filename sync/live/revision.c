@@ -47,7 +47,7 @@ struct node *revision_new(struct arena *arena, struct cluster_id id, const struc
     map_set_integer(arena, data, "parallelism", identity.parallelism);
     map_set_bool(arena, data, "isHot", identity.is_hot);
     map_set_bool(arena, data, "hasCompanion", release->has_companion);
-    map_set_string(arena, data, "spec", spec_stored_text(release->spec));
+    map_set_string(arena, data, "spec", spec_stored_text(arena, release->spec));
     struct node *parts = map_ensure(arena, data, "parts");
     for (enum release_part part = 0; part < PART_COUNT; part++) {
         map_set(arena, parts, PART_KEYS[part],

@@ -68,7 +68,7 @@ static bool replace(const struct cleanup *cleanup, struct node *revision, struct
     if (stored == NULL) {
         return error_set(error, "%s cannot be read", node_string_at(revision, "metadata.name"));
     }
-    map_set_string(arena, map_get(revision, "data"), "spec", spec_stored_text(stored->spec));
+    map_set_string(arena, map_get(revision, "data"), "spec", spec_stored_text(arena, stored->spec));
     struct kube_ref original = revision_ref(arena, cleanup->id, stored->identity.number);
     struct kube_ref copy = original;
     copy.name = arena_printf(arena, "%s" COPY_SUFFIX, original.name);

@@ -129,7 +129,6 @@ struct summary *summary_pack(const struct summary *summary)
         &copy.version,
         &copy.resource.uid,
         &copy.resource.version,
-        &copy.resource.status,
         &copy.resource.overrides.request.id,
         &copy.resource.overrides.request.from,
         &copy.pod.name,

@@ -47,10 +47,7 @@ static bool read_resource(void *context, struct arena *arena, struct cluster_id 
         *out = found.resource;
         return ok;
     }
-    const struct summary *cached = cache_find(world->cache, id, &KUBE_FLINK_CLUSTER, id.name);
-    if (cached != NULL) {
-        *out = summary_copy(arena, cached)->resource;
-    }
+    cache_copy_resource(world->cache, arena, id, out);
     return true;
 }
 

@@ -106,7 +106,8 @@ static const struct cluster_spec *decode_spec(struct decoder *decoder, const cha
                                               size_t known_count)
 {
     for (size_t i = 0; i < known_count; i++) {
-        if (known[i] != NULL && text_equal(spec_stored_text(known[i]), text)) {
+        SCOPED_ARENA(scratch);
+        if (known[i] != NULL && text_equal(spec_stored_text(&scratch, known[i]), text)) {
             return spec_hold(decoder->arena, known[i]);
         }
     }

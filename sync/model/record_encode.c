@@ -12,14 +12,16 @@ static struct node *encode_struct(struct encoder *encoder, const struct stored_f
 
 static struct node *encode_spec(struct encoder *encoder, const struct cluster_spec *spec)
 {
-    const char *text = spec_stored_text(spec);
+    SCOPED_ARENA(scratch);
+    const char *text = spec_stored_text(&scratch, spec);
     size_t index = 0;
     while (index < list_count(encoder->specs) &&
            !text_equal(list_at(encoder->specs, index)->text, text)) {
         index++;
     }
     if (index == list_count(encoder->specs)) {
-        list_add(encoder->arena, encoder->specs, node_string(encoder->arena, text));
+        list_add(encoder->arena, encoder->specs,
+                 node_string(encoder->arena, arena_text(encoder->arena, text)));
     }
     return node_integer(encoder->arena, (int64_t)index);
 }

@@ -20,8 +20,10 @@ static bool lists_equal(const struct stored_field *field, const char *left, cons
 static bool specs_are_stored_alike(const struct cluster_spec *left,
                                    const struct cluster_spec *right)
 {
-    return left == right || (left != NULL && right != NULL &&
-                             text_equal(spec_stored_text(left), spec_stored_text(right)));
+    SCOPED_ARENA(scratch);
+    return left == right ||
+           (left != NULL && right != NULL &&
+            text_equal(spec_stored_text(&scratch, left), spec_stored_text(&scratch, right)));
 }
 
 static bool fields_equal(const struct stored_field *field, const char *left, const char *right)

@@ -16,7 +16,6 @@ from pathlib import Path
 from api_server import lab_token
 from harness import lab
 from harness.program import environment
-from harness.waiting import wait_for
 from processes import FLINKSYNC
 from repository import Repository
 
@@ -47,8 +46,23 @@ def as_in_a_pod(scratch: Path) -> list[str]:
     ]
 
 
+def wait_for_lines(log: Path, words: str, count: int) -> None:
+    """Until that many lines of the whole log have the words."""
+    deadline, seen, line = time.monotonic() + 300 + count, 0, ""
+    with log.open() as lines:
+        while seen < count:
+            line += lines.readline()
+            if line.endswith("\n"):
+                seen, line = seen + (words in line), ""
+            else:
+                assert time.monotonic() < deadline, f"only {seen} of {count} lines say {words!r}"
+                time.sleep(0.01)
+
+
 @contextmanager
-def running_agent(scratch: Path, repository: Repository, outside: bool = False) -> Iterator[int]:
+def agent_process(
+    scratch: Path, repository: Repository, outside: bool = False, binary: Path = FLINKSYNC
+) -> Iterator[int]:
     """Gives its process id. The agents of one trial share a log."""
     (scratch / "secret").write_bytes(SECRET)
     flags = ["--webhook-listen", WEBHOOK_ADDRESS, "--webhook-secret-file", str(scratch / "secret")]
@@ -56,19 +70,21 @@ def running_agent(scratch: Path, repository: Repository, outside: bool = False) 
     log = scratch / "agent.log"
     with log.open("a") as errors:
         agent = subprocess.Popen(
-            [*prefix, FLINKSYNC, "run", "--repo", repository.folder, *flags],
+            [*prefix, binary, "run", "--repo", repository.folder, *flags],
             env=environment({"XDG_CACHE_HOME": str(scratch)}),
             stderr=errors,
         )
     try:
-        wait_for(
-            "every cluster to succeed",
-            lambda: log.read_text().count(": succeeded\n") >= repository.size,
-            timeout=60 + repository.size,
-        )
-        time.sleep(SETTLE_S)
         yield agent.pid
         assert agent.poll() is None, log.read_text()[-2000:]
     finally:
         agent.terminate()
         agent.wait()
+
+
+@contextmanager
+def running_agent(scratch: Path, repository: Repository, outside: bool = False) -> Iterator[int]:
+    with agent_process(scratch, repository, outside) as pid:
+        wait_for_lines(scratch / "agent.log", ": succeeded\n", repository.size)
+        time.sleep(SETTLE_S)
+        yield pid

@@ -216,7 +216,8 @@ static void commit_cluster(struct commit *commit, struct cluster *cluster)
               diagnostic_text(&world->arena, &catalog->diagnostics.items[0]));
     }
     if (world->tracing && spec != NULL && !spec_equal(before, spec)) {
-        trace_line(world, "git", "%s", spec_stored_text(spec));
+        SCOPED_ARENA(scratch);
+        trace_line(world, "git", "%s", spec_stored_text(&scratch, spec));
     }
 }
 

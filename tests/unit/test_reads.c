@@ -54,11 +54,11 @@ static void content_is_kept_for_as_long_as_a_spec_names_it(void **state)
     SCOPED_ERROR(error);
     const struct cluster_spec *spec = beside(&in_git, NULL, RULES("the-content"));
     const char *digest = arena_text(&texts, read_of(spec, "ConfigMap")->digest);
-    assert_false(text_contains(spec_stored_text(spec), "the-content"));
+    assert_false(text_contains(spec_stored_text(&on_record, spec), "the-content"));
     const struct cluster_spec *stored =
-        spec_from_stored_text(&on_record, spec_stored_text(spec), &error);
+        spec_from_stored_text(&on_record, spec_stored_text(&on_record, spec), &error);
     assert_true(spec_equal(spec, stored) && spec_knows_the_same(spec, stored));
-    assert_string_equal(spec_stored_text(spec), spec_stored_text(stored));
+    assert_string_equal(spec_stored_text(&on_record, spec), spec_stored_text(&on_record, stored));
 
     arena_release(&in_git);
     assert_string_equal(contents_find(digest), "{\"data\":{\"a\":\"the-content\"}}");
@@ -73,7 +73,7 @@ static void nothing_of_a_secret_is_stored_without_a_key(void **state)
     const struct cluster_spec *one = beside(&arena, NULL, DB("stringData: {a: one}"));
     const struct cluster_spec *two = beside(&arena, NULL, DB("stringData: {a: two}"));
     assert_false(spec_equal(one, two));
-    assert_string_equal(spec_stored_text(one), spec_stored_text(two));
+    assert_string_equal(spec_stored_text(&arena, one), spec_stored_text(&arena, two));
 }
 
 static void ciphertext_is_no_content(void **state)

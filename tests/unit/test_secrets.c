@@ -81,7 +81,7 @@ static void a_new_value_is_an_update_that_shows_no_value(void **state)
     const struct cluster_spec *before = open_spec(&arena, text_in_clear(&arena, "hunter-1"));
     const struct cluster_spec *after = open_spec(&arena, text_in_clear(&arena, "hunter-2"));
     struct spec_changes changes =
-        spec_compare(&arena, open_spec(&arena, spec_stored_text(before)), after);
+        spec_compare(&arena, open_spec(&arena, spec_stored_text(&arena, before)), after);
     assert_int_equal(changes.count, 1);
     assert_string_equal(changes.items[0].field, "manifests.Secret/db.stringData.a");
     assert_string_equal(changes.items[0].from, MASK);

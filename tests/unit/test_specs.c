@@ -196,7 +196,7 @@ static void a_stored_spec_opens_as_the_same_spec(void **state)
     for (size_t i = 0; i < ARRAY_LENGTH(changes_and_costs); i++) {
         const struct cluster_spec *spec = job_with(&arena, changes_and_costs[i].fields);
         const struct cluster_spec *opened =
-            spec_from_stored_text(&arena, spec_stored_text(spec), &error);
+            spec_from_stored_text(&arena, spec_stored_text(&arena, spec), &error);
         assert_true(spec_equal(spec, opened));
         assert_int_equal(spec->replicas_given, opened->replicas_given);
     }
@@ -370,21 +370,23 @@ static void any_value_anywhere_is_either_refused_or_rendered(void **state)
     (void)state;
     SCOPED_ARENA(home);
     SCOPED_ERROR(error);
-    const char *whole = spec_stored_text(job_with(
+    const char *whole = spec_stored_text(
         &home,
-        "job: {args: [a]}, ingress: {template: /a, tls: [{hosts: [a]}], labels: {a: b}}, "
-        "podDisruptionBudget: {minAvailable: 1}, "
-        "autoscaling: {maxReplicas: 2, behavior: {scaleUp: {}}, metrics: [{type: Resource, "
-        "resource: {name: cpu, target: {type: Utilization, averageUtilization: 1}}}]}, "
-        "flinkConfiguration: {kubernetes.secrets: 'a:/a', kubernetes.jobmanager.tolerations: "
-        "'key:a', rest.port: 80, taskmanager.memory.managed.fraction: 0.1}, "
-        "flinkConfigurationFrom: {a.b: {secretKeyRef: {name: c, key: d}}}, taskManager: "
-        "{resources: {limits: {cpu: 1}}, podTemplate: {spec: {containers: [{env: [{value: "
-        "c}]}]}}}, "
-        "podTemplate: {metadata: {labels: {a: b}}, spec: {volumes: [{name: v}], containers: "
-        "[{name: flink-main-container, env: [{name: A}], "
-        "ports: [{containerPort: 1}], startupProbe: {}, resources: {limits: {a/b: 1}}, "
-        "volumeMounts: [{name: v, mountPath: /v}]}]}}"));
+        job_with(
+            &home,
+            "job: {args: [a]}, ingress: {template: /a, tls: [{hosts: [a]}], labels: {a: b}}, "
+            "podDisruptionBudget: {minAvailable: 1}, "
+            "autoscaling: {maxReplicas: 2, behavior: {scaleUp: {}}, metrics: [{type: Resource, "
+            "resource: {name: cpu, target: {type: Utilization, averageUtilization: 1}}}]}, "
+            "flinkConfiguration: {kubernetes.secrets: 'a:/a', kubernetes.jobmanager.tolerations: "
+            "'key:a', rest.port: 80, taskmanager.memory.managed.fraction: 0.1}, "
+            "flinkConfigurationFrom: {a.b: {secretKeyRef: {name: c, key: d}}}, taskManager: "
+            "{resources: {limits: {cpu: 1}}, podTemplate: {spec: {containers: [{env: [{value: "
+            "c}]}]}}}, "
+            "podTemplate: {metadata: {labels: {a: b}}, spec: {volumes: [{name: v}], containers: "
+            "[{name: flink-main-container, env: [{name: A}], "
+            "ports: [{containerPort: 1}], startupProbe: {}, resources: {limits: {a/b: 1}}, "
+            "volumeMounts: [{name: v, mountPath: /v}]}]}}"));
     size_t accepted = 0;
     for (uint64_t start = 1; start <= 1500; start++) {
         SCOPED_ARENA(arena);
@@ -397,8 +399,8 @@ static void any_value_anywhere_is_either_refused_or_rendered(void **state)
             catalog.cluster_count == 1 ? catalog.clusters[0].spec : NULL;
         assert_true((spec == NULL) == (catalog.diagnostics.error_count > 0));
         if (spec != NULL) {
-            assert_true(
-                spec_equal(spec, spec_from_stored_text(&arena, spec_stored_text(spec), &error)));
+            assert_true(spec_equal(
+                spec, spec_from_stored_text(&arena, spec_stored_text(&arena, spec), &error)));
             assert_true(text_contains(release_text(&arena, spec), MAIN_CONTAINER));
             assert_int_equal(manifests_render_stable(&arena, spec, 1)->count,
                              manifests_list_stable(&arena, spec).count);

@@ -42,7 +42,7 @@ static void expect_to_come_back_from_storage(struct arena *arena, const struct c
 {
     SCOPED_ERROR(error);
     const struct cluster_spec *stored =
-        spec_from_stored_text(arena, spec_stored_text(spec), &error);
+        spec_from_stored_text(arena, spec_stored_text(arena, spec), &error);
     EXPECT(spec_equal(stored, spec));
     EXPECT(spec_compare(arena, stored, spec).count == 0);
 }

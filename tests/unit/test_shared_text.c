@@ -1,0 +1,70 @@
+/* Long texts that share what they have in common. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "render/base/buffer.h"
+#include "render/base/shared_text.h"
+
+static void any_bytes_come_back_as_they_were(void **state)
+{
+    (void)state;
+    char bytes[3000] = {0};
+    for (size_t i = 1500; i < sizeof(bytes); i++) {
+        bytes[i] = (char)(i * i / 7);
+    }
+    for (size_t length = 0; length <= sizeof(bytes); length++) {
+        SCOPED_ARENA(arena);
+        struct shared_text *text = shared_text_new(bytes, length);
+        const char *copy = shared_text_copy(&arena, text);
+        shared_text_free(text);
+        assert_int_equal(memcmp(copy, bytes, length), 0);
+        assert_int_equal(copy[length], '\0');
+    }
+    assert_int_equal(shared_text_total(), 0);
+}
+
+static void write_spec(struct buffer *out, size_t number)
+{
+    for (size_t i = 0; i < 400; i++) {
+        buffer_printf(out, "{\"name\":\"SETTING_%zu\",\"value\":\"a value of some length\"},", i);
+        if (i % 200 == 0) {
+            buffer_printf(out, "\"job-%zu\",", number * number);
+        }
+    }
+}
+
+static void texts_that_differ_here_and_there_share_the_rest(void **state)
+{
+    (void)state;
+    struct shared_text *texts[100];
+    size_t apart = 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {
+        SCOPED_BUFFER(spec);
+        write_spec(&spec, i);
+        texts[i] = shared_text_new(spec.bytes, spec.length);
+        apart += spec.length;
+    }
+    assert_true(shared_text_total() < apart / 10);
+
+    for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {
+        SCOPED_ARENA(arena);
+        SCOPED_BUFFER(spec);
+        write_spec(&spec, i);
+        assert_string_equal(shared_text_copy(&arena, texts[i]), buffer_text(&spec));
+        shared_text_free(texts[i]);
+    }
+    assert_int_equal(shared_text_total(), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_bytes_come_back_as_they_were),
+        cmocka_unit_test(texts_that_differ_here_and_there_share_the_rest),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
