@@ -235,5 +235,8 @@ void describe_cluster(struct arena *arena, struct planned_cluster *cluster,
         describe_capacity(cluster);
         warn_of_downtime(arena, cluster);
         remark_on_sql(arena, cluster);
+        if (is_live) {
+            describe_pause(arena, cluster, record);
+        }
     }
 }

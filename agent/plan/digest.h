@@ -49,6 +49,9 @@ void describe_cluster(struct arena *arena, struct planned_cluster *cluster,
 /* Its steps, and what becomes of the state. */
 void describe_course(struct arena *arena, struct planned_cluster *cluster,
                      const struct record *record);
+/* Only a real record has a history to go by. */
+void describe_pause(struct arena *arena, struct planned_cluster *cluster,
+                    const struct record *record);
 
 /* The objects beside the specs: their part of a plan, their table, and their part of its summary.
  */

@@ -1,6 +1,7 @@
 #include "agent/view/json.h"
 #include "agent/plan/digest.h"
 #include "agent/plan/plan.h"
+#include "agent/view/cluster.h"
 
 static const char *const state_effect_names[] = {
     [STATE_EFFECT_NONE] = "none",   [STATE_EFFECT_KEPT] = "kept",
@@ -49,6 +50,8 @@ static struct node *cluster_json(struct arena *arena, const struct planned_clust
     map_set_string(arena, map, "state", state_effect_names[cluster->state_effect]);
     map_set_bool(arena, map, "takesSavepoint",
                  change->stop == STOP_WITH_SAVEPOINT && cluster->wait_reason == NULL);
+    map_set_string(arena, map, "pauseSummary", cluster->pause_words);
+    map_set(arena, map, "pause", pause_json(arena, &cluster->pause));
     map_set(arena, map, "capacity", capacity_json(arena, cluster->capacity));
     map_set(arena, map, "surge", capacity_json(arena, cluster->surge));
     map_set(arena, map, "changes", changes_json(arena, &change->fields));

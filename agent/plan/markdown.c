@@ -181,6 +181,9 @@ static const char *details_of(struct arena *arena, const struct planned_cluster 
     for (size_t i = 0; i < cluster->steps.count; i++) {
         buffer_printf(&body, "%zu. %s.\n", i + 1, markdown_text(arena, cluster->steps.items[i]));
     }
+    if (cluster->pause_words != NULL) {
+        buffer_printf(&body, "\n**Pause:** %s.\n", markdown_text(arena, cluster->pause_words));
+    }
     buffer_printf(&body, "\n%s\n", fields_table(arena, &cluster->change.fields));
     if (!text_is_empty(diff)) {
         buffer_add(&body, markdown_fold(arena, "Manifests", markdown_block(arena, "diff", diff)));

@@ -56,6 +56,8 @@ struct planned_cluster {
     int release;              /* the number of the one that runs; 1 if that is not known */
     struct capacity capacity; /* afterwards, less before */
     struct capacity surge;    /* what is needed on top while the old pods still run */
+    const char *pause_words;  /* in a live plan that pauses a running job; else NULL */
+    struct pause pause;       /* the one to expect; zero if that is not known */
     struct texts steps;
     struct texts warnings;
     struct texts assumptions;

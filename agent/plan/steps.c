@@ -46,7 +46,10 @@ static const char *carrier_words(struct arena *arena, const struct change *chang
         return change->stop == STOP_AFTER_CHECKPOINT ? "last checkpoint" : "kept";
     }
     const char *kind = change->snapshot.need != NULL ? "canonical savepoint" : "savepoint";
-    kind = change->snapshot.format == SAVEPOINT_NATIVE ? "native savepoint" : kind;
+    /* The savepoints on record that have a time are mostly canonical, and so far slower. */
+    if (snapshot_is_likely_native(&change->snapshot)) {
+        return "native savepoint";
+    }
     for (size_t i = record->savepoint_count; i-- > 0;) {
         if (record->savepoints[i].took > 0) {
             return arena_printf(arena, "%s; the last took %s", kind,
@@ -95,10 +98,13 @@ static const char *stop_words(struct arena *arena, const struct change *change)
         [STOP_AFTER_CHECKPOINT] = "take a last checkpoint and cancel it",
         [STOP_CANCEL] = "cancel it",
     };
-    return change->stop != STOP_WITH_SAVEPOINT
-               ? methods[change->stop]
-               : arena_printf(arena, "Stop the job with a savepoint; if that fails, %s",
-                              fallbacks[change->stop_fallback]);
+    if (change->stop != STOP_WITH_SAVEPOINT) {
+        return methods[change->stop];
+    }
+    const char *format = ", native if preflight finds the same state backend and Flink version";
+    return arena_printf(arena, "Stop the job with a savepoint%s; if that fails, %s",
+                        change->snapshot.may_be_native ? format : "",
+                        fallbacks[change->stop_fallback]);
 }
 
 static const char *start_words(const struct change *change)

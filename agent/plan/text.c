@@ -67,6 +67,9 @@ static void print_details(const struct planned_cluster *cluster, bool with_diff)
     for (size_t i = 0; i < cluster->steps.count; i++) {
         print_line(STYLE_FAINT, arena_printf(&scratch, "  %zu. ", i + 1), cluster->steps.items[i]);
     }
+    if (cluster->pause_words != NULL) {
+        print_line(STYLE_STRONG, "  Pause: ", cluster->pause_words);
+    }
     if (with_diff) {
         print_diff(manifest_diff(&scratch, cluster));
     }

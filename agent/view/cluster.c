@@ -61,6 +61,30 @@ const struct history_entry *record_last_rescale(const struct record *record)
     return NULL;
 }
 
+const struct history_entry *record_last_pause(const struct record *record)
+{
+    for (size_t i = record->history_count; i-- > 0;) {
+        if (pause_length(&record->history[i].pause) > 0) {
+            return &record->history[i];
+        }
+    }
+    return NULL;
+}
+
+struct node *pause_json(struct arena *arena, const struct pause *pause)
+{
+    if (pause_length(pause) <= 0) {
+        return NULL;
+    }
+    struct node *map = node_map(arena);
+    map_set_integer(arena, map, "millis", pause_length(pause));
+    map_set_integer(arena, map, "stopMillis", pause->stop);
+    map_set_integer(arena, map, "startMillis", pause->start);
+    map_set_integer(arena, map, "restoreMillis", pause->restore);
+    map_set_string(arena, map, "snapshot", carrier_names.items[pause->carrier]);
+    return map;
+}
+
 enum request_kind cluster_view_waiting_request(const struct cluster_view *view)
 {
     const char *id = view->resource.overrides.request.id;
@@ -76,6 +100,7 @@ static struct node *entry_json(struct arena *arena, const struct history_entry *
     map_set_string(arena, map, "cause", cause_name(entry->cause));
     map_set_string(arena, map, "outcome", outcome_name(entry->outcome));
     map_set_integer(arena, map, "tookMillis", entry->took);
+    map_set(arena, map, "pause", pause_json(arena, &entry->pause));
     map_set_string(arena, map, "commit", entry->commit);
     json_set_count(arena, map, "release", entry->release);
     json_set_count(arena, map, "fromReplicas", entry->from_replicas);
@@ -151,6 +176,10 @@ static void add_job(struct arena *arena, struct node *map, const struct record *
     const struct history_entry *rescale = record_last_rescale(record);
     if (rescale != NULL) {
         map_set(arena, map, "lastRescale", entry_json(arena, rescale));
+    }
+    const struct history_entry *paused = record_last_pause(record);
+    if (paused != NULL) {
+        map_set(arena, map, "lastPause", entry_json(arena, paused));
     }
 }
 

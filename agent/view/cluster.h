@@ -24,6 +24,10 @@ const struct cluster_spec *record_shown_spec(const struct record *record);
 
 /* The newest change in the number of TaskManagers, or NULL. */
 const struct history_entry *record_last_rescale(const struct record *record);
+const struct history_entry *record_last_pause(const struct record *record);
+/* Its length and its parts. Both give NULL for one that was not measured. */
+const char *pause_text(struct arena *arena, const struct pause *pause);
+struct node *pause_json(struct arena *arena, const struct pause *pause);
 bool history_entry_is_rescale(const struct history_entry *entry);
 
 /* A request that has been stored and that the agent has not taken up; else REQUEST_NONE. */

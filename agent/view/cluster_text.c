@@ -191,6 +191,17 @@ static void add_job(struct columns *columns, const struct record *record)
     add_fact(columns, "Restored from:", STYLE_PLAIN, release->run.origin.path);
 }
 
+const char *pause_text(struct arena *arena, const struct pause *pause)
+{
+    if (pause_length(pause) <= 0) {
+        return NULL;
+    }
+    return arena_printf(arena, "%s (stop %s, start %s, restore %s)",
+                        duration_text(arena, pause_length(pause)),
+                        duration_text(arena, pause->stop), duration_text(arena, pause->start),
+                        duration_text(arena, pause->restore));
+}
+
 static void add_past(struct columns *columns, const struct record *record, millis now)
 {
     struct arena *arena = columns->arena;
@@ -210,6 +221,12 @@ static void add_past(struct columns *columns, const struct record *record, milli
                               rescale->replicas, who_asked(arena, rescale->cause, rescale->commit),
                               outcome_name(rescale->outcome), duration_text(arena, rescale->took),
                               ago(arena, rescale->at, now)));
+    }
+    const struct history_entry *paused = record_last_pause(record);
+    if (paused != NULL) {
+        add_fact(columns, "Last pause:", STYLE_PLAIN,
+                 arena_printf(arena, "%s, %s, %s", pause_text(arena, &paused->pause),
+                              operation_name(paused->kind), ago(arena, paused->at, now)));
     }
 }
 
@@ -280,8 +297,8 @@ void cluster_print_history(const struct record *record)
 {
     SCOPED_ARENA(arena);
     struct columns columns = {.arena = &arena};
-    columns_add_titles(
-        &columns, TITLES("ENDED", "ACTION", "ASKED BY", "REPLICAS", "TOOK", "OUTCOME", "MESSAGE"));
+    columns_add_titles(&columns, TITLES("ENDED", "ACTION", "ASKED BY", "REPLICAS", "TOOK", "PAUSE",
+                                        "OUTCOME", "MESSAGE"));
     for (size_t i = 0; i < record->history_count; i++) {
         const struct history_entry *entry = &record->history[i];
         columns_add_row(&columns);
@@ -290,6 +307,7 @@ void cluster_print_history(const struct record *record)
         columns_add(&columns, STYLE_PLAIN, who_asked(&arena, entry->cause, entry->commit));
         columns_add(&columns, STYLE_PLAIN, replica_change(&arena, entry));
         columns_add(&columns, STYLE_PLAIN, duration_text(&arena, entry->took));
+        columns_add(&columns, STYLE_PLAIN, pause_text(&arena, &entry->pause));
         columns_add(&columns, outcome_style(entry->outcome), outcome_name(entry->outcome));
         columns_add(&columns, STYLE_PLAIN, text_or(entry->message, ""));
     }

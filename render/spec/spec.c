@@ -151,6 +151,7 @@ static void read_state(struct cluster_spec *spec, const struct node *tree)
     spec->savepoints = (struct savepoint_spec){
         .directory = setting(tree, SAVEPOINT_DIRECTORY_KEY),
         .format = (enum savepoint_format)choice_at(tree, "savepoints.format"),
+        .names_format = node_find(tree, "savepoints.format") != NULL,
         .every = duration_of(node_string_at(tree, "savepoints.every"), 0),
         .keep = integer_at(tree, "savepoints.keep"),
     };
@@ -176,9 +177,9 @@ static void read_cluster(struct cluster_spec *spec, const struct node *tree)
     spec->slots = integer_at(tree, "taskManager.slots");
     spec->scheduler = read_scheduler(tree);
     millis job_lag = duration_of(setting(tree, "web.refresh-interval"), 3 * SECOND);
-    millis checkpoint_lag =
+    spec->checkpoint_lag =
         duration_of(setting(tree, "rest.cache.checkpoint-statistics.timeout"), job_lag);
-    spec->report_lag = MAX(job_lag, checkpoint_lag);
+    spec->report_lag = MAX(job_lag, spec->checkpoint_lag);
 }
 
 /* `resolved` has positions, which tell a stated value from a derived one. */

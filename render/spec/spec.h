@@ -96,8 +96,9 @@ struct upgrade_spec {
 };
 
 struct savepoint_spec {
-    const char *directory; /* NULL if there is none */
-    enum savepoint_format format;
+    const char *directory;        /* NULL if there is none */
+    enum savepoint_format format; /* canonical, unless it names one */
+    bool names_format;
     millis every; /* 0: no periodic savepoints */
     int keep;     /* 0: all */
 };
@@ -131,7 +132,8 @@ struct cluster_spec {
     bool counts_parallelism; /* no count is stated, so the job's graph may need a higher one */
     int slots;
     enum scheduler scheduler;
-    millis report_lag; /* the longest that Flink's REST API caches an answer */
+    millis report_lag;     /* the longest that Flink's REST API caches an answer */
+    millis checkpoint_lag; /* the same for the statistics of checkpoints */
     int64_t restart_nonce;
     struct job_spec job;
     struct ha_spec ha;

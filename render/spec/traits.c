@@ -17,12 +17,16 @@ struct state_traits spec_state_traits(const struct cluster_spec *spec)
 {
     SCOPED_ARENA(scratch);
     const struct node *config = spec_flink_config(&scratch, spec);
+    const char *timers = map_string(config, "state.backend.rocksdb.timer-service.factory");
     return (struct state_traits){
         .backend = state_backend_named(map_string(config, STATE_BACKEND_KEY)),
         .claim_mode = claim_mode_named(map_string(config, "execution.state-recovery.claim-mode")),
         .has_changelog = text_equal(map_string(config, "state.changelog.enabled"), "true"),
         .is_unaligned =
             text_equal(map_string(config, "execution.checkpointing.unaligned.enabled"), "true"),
+        .is_incremental =
+            text_equal(map_string(config, "execution.checkpointing.incremental"), "true"),
+        .has_heap_timers = strcasecmp(text_or(timers, ""), "heap") == 0,
     };
 }
 

@@ -26,6 +26,8 @@ struct state_traits {
     enum claim_mode claim_mode;
     bool has_changelog;
     bool is_unaligned;
+    bool is_incremental;
+    bool has_heap_timers; /* though its backend is RocksDB */
 };
 
 /* A job's code can override any of these. */

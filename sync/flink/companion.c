@@ -39,6 +39,17 @@ static struct state_view read_state(const struct node *state)
     };
 }
 
+static struct job_runtime read_runtime(const struct node *runtime)
+{
+    const char *backend = map_string(runtime, "backend");
+    return (struct job_runtime){
+        .flink_version = map_string(runtime, "flinkVersion"),
+        .backend = backend != NULL ? state_backend_named(backend) : BACKEND_ANY,
+        .has_changelog = map_bool(runtime, "changelog", false),
+        .has_heap_timers = map_bool(runtime, "heapTimers", false),
+    };
+}
+
 static struct preflight_view read_preflight(struct arena *arena, const struct node *report)
 {
     struct preflight_view view = {
@@ -49,6 +60,7 @@ static struct preflight_view read_preflight(struct arena *arena, const struct no
         .main_error = cause_at(arena, report, "mainError"),
         .snapshot = read_check(arena, map_get(report, "snapshot")),
         .snapshot_id = map_integer(report, "snapshotId", 0),
+        .runtime = read_runtime(map_get(report, "runtime")),
     };
     struct vertex_view *vertices = NULL;
     const struct node *listed = map_get(report, "vertices");

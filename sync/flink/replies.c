@@ -39,6 +39,7 @@ const char *reply_error(struct arena *arena, const struct node *reply)
 
 bool reply_cluster_overview(const struct node *reply, struct flink_view *out)
 {
+    out->version = map_string(reply, "flink-version");
     out->task_managers = count_at(reply, "taskmanagers");
     out->slots = count_at(reply, "slots-total");
     out->slots_in_use = out->slots - count_at(reply, "slots-available");
@@ -168,6 +169,7 @@ static struct checkpoint_view read_checkpoint(const struct node *checkpoint, con
         .is_savepoint = map_bool(checkpoint, "is_savepoint", false),
         .stops_job = text_equal(map_string(checkpoint, "checkpoint_type"), "SYNC_SAVEPOINT"),
         .at = number_at(checkpoint, time_key),
+        .took = number_at(checkpoint, "end_to_end_duration"),
     };
 }
 

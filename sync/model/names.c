@@ -69,6 +69,10 @@ const struct names backend_names =
     NAMES([BACKEND_ANY] = "any", [BACKEND_HASHMAP] = "hashmap", [BACKEND_ROCKSDB] = "rocksdb",
           [BACKEND_FORST] = "forst", [BACKEND_OTHER] = "other");
 
+const struct names carrier_names =
+    NAMES([CARRIER_NOTHING] = "none", [CARRIER_CHECKPOINT] = "checkpoint",
+          [CARRIER_NATIVE] = "native", [CARRIER_CANONICAL] = "canonical");
+
 const struct names claim_mode_names =
     NAMES([MODE_NO_CLAIM] = "noClaim", [MODE_CLAIM] = "claim", [MODE_LEGACY] = "legacy");
 

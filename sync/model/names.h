@@ -20,5 +20,6 @@ extern const struct names start_from_names;
 extern const struct names sizing_names;
 extern const struct names ha_type_names;
 extern const struct names backend_names;
+extern const struct names carrier_names;
 extern const struct names claim_mode_names;
 extern const struct names source_names;

@@ -118,6 +118,7 @@ struct checkpoint_view {
     bool is_savepoint;
     bool stops_job; /* taken by a stop */
     millis at;      /* when it completed, or was restored */
+    millis took;
 };
 
 struct vertex_view {
@@ -187,6 +188,7 @@ struct flink_view {
     bool answered;
     const char *silence; /* why not, in words that do not change from one try to the next */
     bool reachable; /* though silent, it serves what needs no leader; asked only during a change */
+    const char *version;
     int task_managers;
     int slots;
     int slots_in_use;
@@ -237,6 +239,7 @@ struct preflight_view {
     size_t vertex_count;
     struct check_view snapshot;
     int64_t snapshot_id;
+    struct job_runtime runtime;
     const struct state_view *states;
     size_t state_count;
     struct texts new_parts; /* of a SQL job's plan: they keep state, and the snapshot has none */

@@ -94,6 +94,14 @@ enum run_progress {
     RUN_VERIFIED, /* Flink's report shows that it started from `origin` */
 };
 
+/* What reads and writes a job's state. The job's code or its image may depart from the spec. */
+struct job_runtime {
+    const char *flink_version;  /* as Flink spells it; NULL: not known */
+    enum state_backend backend; /* BACKEND_ANY: not known */
+    bool has_changelog;
+    bool has_heap_timers; /* only preflight can tell */
+};
+
 /* One run of a job, under one job id, from its start to its end. It says nothing of pods. */
 struct job_run {
     const char *job_id;
@@ -112,6 +120,7 @@ struct job_run {
     millis checkpoint_at;
     const char *checkpoint_folder;
     millis checkpoint_interval; /* 0: it takes none */
+    struct job_runtime runtime;
     int max_parallelism;
     bool awaits_main;         /* main() has been seen neither to end nor to wait for its job */
     const char *main_failure; /* what main() threw after it had submitted the job */
@@ -278,7 +287,8 @@ struct operation {
     bool without_savepoint;
     bool without_rollback;
     bool needs_preflight;
-    int resizes; /* releases that preflight showed to have the wrong size */
+    struct job_runtime runtime; /* the goal's: from preflight, or for a rollback from the record */
+    int resizes;                /* releases that preflight showed to have the wrong size */
     millis started_at;
 
     enum step step;
@@ -293,6 +303,39 @@ struct operation {
     bool superseded;     /* a rescale is being undone for something newer */
 };
 
+/* What takes a job's state across a pause. */
+enum carrier {
+    CARRIER_NOTHING,
+    CARRIER_CHECKPOINT,
+    CARRIER_NATIVE,
+    CARRIER_CANONICAL,
+};
+
+/* How long a job got nowhere because of a change. All zero if that was not measured. */
+struct pause {
+    millis stop;    /* from the start of its last snapshot until it had ended */
+    millis start;   /* until Flink was deploying the new tasks */
+    millis restore; /* until all of them ran */
+    enum carrier carrier;
+    millis checkpoint;  /* what the last checkpoint before it took; 0: there was none */
+    bool is_cold;       /* the new pods were made only after the stop */
+    bool spans_failure; /* it began in an earlier operation, which failed */
+};
+
+static inline millis pause_length(const struct pause *pause)
+{
+    return pause->stop + pause->start + pause->restore;
+}
+
+/* A pause under way. Once it is over, only `pause` is left, until the operation ends. */
+struct pause_timer {
+    millis began_at;
+    millis stopped_at;
+    millis deployed_at;
+    int64_t checkpoint_id; /* the newest that has been accounted for */
+    struct pause pause;
+};
+
 struct history_entry {
     millis at; /* when it ended */
     millis took;
@@ -304,6 +347,7 @@ struct history_entry {
     int release;
     int from_replicas;
     int replicas;
+    struct pause pause;
 };
 
 enum retention {
@@ -381,9 +425,11 @@ struct record {
     const char *applied_commit;
     const struct cluster_spec *applied; /* the last good spec; NULL if none, or once deleted */
     int applied_replicas;
-    int applied_parallelism;        /* 0: whatever the count gives */
-    const char *rolled_back_commit; /* the last commit whose upgrade failed after its stop */
+    int applied_parallelism;            /* 0: whatever the count gives */
+    struct job_runtime applied_runtime; /* its version is known only if it had a preflight */
+    const char *rolled_back_commit;     /* the last commit whose upgrade failed after its stop */
     struct operation operation;
+    struct pause_timer pause;
     bool needs_rollback;      /* the agent has left the last good spec, and reached no other */
     const char *renamed_from; /* the cluster that this one was taken to be a rename of */
     bool had_operator;        /* the Apache operator was seen to run it */

@@ -87,6 +87,16 @@ static const struct stored_field read_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct job_runtime
+static const struct stored_field runtime_fields[] = {
+    FIELD("flinkVersion", flink_version),
+    LATER_ENUM("backend", backend, backend_names),
+    FIELD("hasChangelog", has_changelog),
+    FIELD("hasHeapTimers", has_heap_timers),
+    {0},
+};
+#undef OWNER
+
 /* A release and its run are stored as one map. */
 #define OWNER struct release
 static const struct stored_field release_fields[] = {
@@ -121,6 +131,7 @@ static const struct stored_field release_fields[] = {
     TYPED("checkpointAt", STORED_MOMENT, run.checkpoint_at),
     FIELD("checkpointFolder", run.checkpoint_folder),
     FIELD("checkpointIntervalMillis", run.checkpoint_interval),
+    STRUCT("runtime", run.runtime, runtime_fields),
     FIELD("maxParallelism", run.max_parallelism),
     FIELD("awaitsMain", run.awaits_main),
     FIELD("mainFailure", run.main_failure),
@@ -198,6 +209,7 @@ static const struct stored_field operation_fields[] = {
     FIELD("withoutSavepoint", without_savepoint),
     FIELD("withoutRollback", without_rollback),
     FIELD("owesPreflight", needs_preflight),
+    STRUCT("runtime", runtime, runtime_fields),
     FIELD("resizes", resizes),
     TYPED("startedAt", STORED_MOMENT, started_at),
     ENUM("step", step, step_names),
@@ -214,6 +226,27 @@ static const struct stored_field operation_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct pause
+static const struct stored_field pause_fields[] = {
+    FIELD("stopMillis", stop),
+    FIELD("startMillis", start),
+    FIELD("restoreMillis", restore),
+    LATER_ENUM("snapshot", carrier, carrier_names),
+    FIELD("checkpointMillis", checkpoint),
+    FIELD("isCold", is_cold),
+    FIELD("spansFailure", spans_failure),
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct pause_timer
+static const struct stored_field timer_fields[] = {
+    TYPED("beganAt", STORED_MOMENT, began_at),       TYPED("stoppedAt", STORED_MOMENT, stopped_at),
+    TYPED("deployedAt", STORED_MOMENT, deployed_at), FIELD("checkpointId", checkpoint_id),
+    STRUCT("measured", pause, pause_fields),         {0},
+};
+#undef OWNER
+
 #define OWNER struct history_entry
 static const struct stored_field history_fields[] = {
     TYPED("at", STORED_MOMENT, at),
@@ -226,6 +259,7 @@ static const struct stored_field history_fields[] = {
     FIELD("release", release),
     FIELD("fromReplicas", from_replicas),
     FIELD("replicas", replicas),
+    STRUCT("pause", pause, pause_fields),
     {0},
 };
 #undef OWNER
@@ -321,8 +355,10 @@ const struct stored_field record_fields[] = {
     FIELD("appliedSpec", applied),
     FIELD("appliedReplicas", applied_replicas),
     FIELD("appliedParallelism", applied_parallelism),
+    STRUCT("appliedRuntime", applied_runtime, runtime_fields),
     FIELD("rolledBackCommit", rolled_back_commit),
     STRUCT("operation", operation, operation_fields),
+    STRUCT("pause", pause, timer_fields),
     FIELD("owesStart", needs_rollback),
     FIELD("renamedFrom", renamed_from),
     FIELD("hadOperator", had_operator),

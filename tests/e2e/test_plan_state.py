@@ -96,7 +96,7 @@ def test_names_that_differ_by_more_than_a_version_are_two_jobs(tmp_path):
         ({}, {}, "last checkpoint"),
         ({"state.backend": "filesystem"}, {"state.backend": "hashmap"}, "last checkpoint"),
         ({}, {"state.backend": "rocksdb"}, "canonical savepoint"),
-        ({"execution.checkpointing.unaligned": True}, {}, "savepoint"),
+        ({"execution.checkpointing.unaligned": True}, {}, "native savepoint"),
         ({}, {"state.changelog.enabled": True}, "savepoint"),
     ],
 )

@@ -166,7 +166,7 @@ static struct workload *workload_for(struct cluster *cluster, const struct relea
         .identity.replicas = release->replicas,
         .identity.parallelism = release->first_parallelism,
         .identity.preflight = copy_request(arena, release->preflight),
-        .traits = spec_state_traits(release->spec),
+        .traits = program_traits(release->spec),
         .program = program_of(release->spec),
         .ha = ha_store_entry(cluster, release->spec->ha.type, release->ha_id),
     };

@@ -82,6 +82,12 @@ static const struct preflight_view *make_report(struct workload *workload)
     report->unable = program->unknown_flink ? "this Flink has no StreamNode.getId()" : NULL;
     report->jar_error = program->jar_is_gone ? JAR_IS_GONE : NULL;
     report->main_error = program->passes_preflight ? NULL : program->main_error;
+    report->runtime = (struct job_runtime){
+        .flink_version = program_flink_version(arena, workload->spec),
+        .backend = workload->traits.backend,
+        .has_changelog = workload->traits.has_changelog,
+        .has_heap_timers = workload->traits.has_heap_timers,
+    };
     report->folders = &REFUSED;
     report->folder_count = program->wrong_key ? 1 : 0;
 

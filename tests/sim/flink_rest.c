@@ -31,10 +31,12 @@ bool rest_is_reachable(const struct workload *workload)
 
 static const struct job *through_cache(struct workload *workload, struct cached_answer *cache)
 {
+    const struct cluster_spec *spec = workload->spec;
+    bool is_statistics = cache == &workload->flink.statistics;
     millis now = workload->cluster->world->now;
     if (now >= cache->expires_at) {
         cache->job = workload->flink.job;
-        cache->expires_at = now + workload->spec->report_lag;
+        cache->expires_at = now + (is_statistics ? spec->checkpoint_lag : spec->report_lag);
     }
     return &cache->job;
 }
@@ -204,6 +206,7 @@ struct flink_view rest_observe(struct cluster *cluster, struct arena *arena,
     int task_managers = flink_task_managers(workload);
     struct flink_view view = {
         .answered = true,
+        .version = program_flink_version(arena, workload->spec),
         .task_managers = task_managers,
         .slots = task_managers * workload->spec->slots,
         .jobs_running = workload->flink.session_jobs + (job_is_live(&workload->flink.job) ? 1 : 0),

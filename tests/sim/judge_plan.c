@@ -79,15 +79,44 @@ static bool job_is_as_planned(struct cluster *cluster, const struct record *reco
            cluster->world->now > record->health.restarted_at + CALM_AFTER;
 }
 
+/* Only preflight can show what the new job's code or image changes, and no plan has seen that. */
+static bool runtime_is_as_planned(struct cluster *cluster, const struct record *record)
+{
+    struct arena *arena = &cluster->world->arena;
+    const struct workload *old = workload_find(cluster, record->current.number);
+    const struct cluster_spec *goal = record->operation.spec;
+    if (goal == NULL || cluster->truth.course.plan->snapshot.need != NULL) {
+        return true;
+    }
+    struct state_traits new = program_traits(goal);
+    return old->traits.backend == new.backend &&
+           old->traits.has_heap_timers ==
+               new.has_heap_timers &&text_equal(program_flink_version(arena, old->spec),
+                                                program_flink_version(arena, goal));
+}
+
+static void judge_format(struct cluster *cluster, const struct record *record)
+{
+    const struct snapshot_choice *planned = &cluster->truth.course.plan->snapshot;
+    bool was_tried = record->operation.runtime.backend != BACKEND_ANY;
+    bool is_native = planned->may_be_native ? was_tried : planned->format == SAVEPOINT_NATIVE;
+    expect(cluster, is_native == (record->current.run.stop_format == SAVEPOINT_NATIVE),
+           "it takes a savepoint of another format");
+}
+
 static void judge_stop(struct cluster *cluster, const struct record *record,
                        enum stop_method method)
 {
     const struct change *plan = cluster->truth.course.plan;
     bool savepoint_failed = record->operation.failed_stops >= MAX_FAILED_STOPS;
     take(cluster, DO_STOP);
-    if (job_is_as_planned(cluster, record)) {
-        expect(cluster, method == (savepoint_failed ? plan->stop_fallback : plan->stop),
-               "it stops a healthy job in another way");
+    if (!job_is_as_planned(cluster, record) || !runtime_is_as_planned(cluster, record)) {
+        return;
+    }
+    expect(cluster, method == (savepoint_failed ? plan->stop_fallback : plan->stop),
+           "it stops a healthy job in another way");
+    if (method == STOP_WITH_SAVEPOINT) {
+        judge_format(cluster, record);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "tests/sim/program.h"
 
 #include "render/base/text.h"
+#include "render/base/units.h"
 #include "render/spec/contents.h"
 #include "render/spec/reads.h"
 
@@ -51,6 +52,25 @@ struct program program_of(const struct cluster_spec *spec)
         .wrong_key = has_argument(spec, "--wrong-key"),
         .unknown_flink = has_argument(spec, "--unknown-flink"),
     };
+}
+
+struct state_traits program_traits(const struct cluster_spec *spec)
+{
+    struct state_traits traits = spec_state_traits(spec);
+    for (size_t i = 0; i < spec->job.arg_count; i++) {
+        enum state_backend backend = state_backend_named(spec->job.args[i]);
+        traits.backend = backend != BACKEND_OTHER ? backend : traits.backend;
+    }
+    traits.has_heap_timers = traits.backend == BACKEND_ROCKSDB &&
+                             (traits.has_heap_timers || has_argument(spec, "--heap-timers"));
+    return traits;
+}
+
+const char *program_flink_version(struct arena *arena, const struct cluster_spec *spec)
+{
+    int version = spec->flink_version + (has_argument(spec, "--next-flink") ? 1 : 0);
+    return arena_printf(arena, "%s.%d", version_text(arena, version),
+                        has_argument(spec, "--patched-flink") ? 1 : 0);
 }
 
 static bool has_same_arguments(const struct job_spec *left, const struct job_spec *right)

@@ -1,7 +1,7 @@
 /* How the user's image and jar behave. The model reads that off the spec's names and arguments. */
 #pragma once
 
-#include "render/spec/spec.h"
+#include "render/spec/traits.h"
 
 #define JAR_IS_GONE "java.io.FileNotFoundException: https://example.com/gone.jar"
 
@@ -27,6 +27,10 @@ struct program {
 };
 
 struct program program_of(const struct cluster_spec *spec);
+/* With what its code sets: --rocksdb, --hashmap, --forst, or --heap-timers for RocksDB. */
+struct state_traits program_traits(const struct cluster_spec *spec);
+/* Its image may hold another than the spec says: --next-flink, or --patched-flink. */
+const char *program_flink_version(struct arena *arena, const struct cluster_spec *spec);
 
 /* True if pods of one spec run the same job in the same way as pods of the other. */
 bool program_is_same(const struct cluster_spec *left, const struct cluster_spec *right);

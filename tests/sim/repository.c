@@ -84,6 +84,7 @@ static void add_storage(struct buffer *text, const struct blueprint *blueprint)
     }
     if (blueprint->slow_reports) {
         buffer_add(text, "    web.refresh-interval: 3000\n");
+        buffer_add(text, "    rest.cache.checkpoint-statistics.timeout: 3s\n");
     }
     if (text_equal(blueprint->scheduler, "reactive")) {
         buffer_add(text, "    scheduler-mode: reactive\n");

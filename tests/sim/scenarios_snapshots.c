@@ -54,6 +54,106 @@ static void a_savepoint_that_the_job_ran_on_from_is_its_state(struct cluster *cl
     EXPECT(cluster, text_equal(started_from(cluster), savepoint) && !origin_of(cluster)->deleted);
 }
 
+static void expect_upgrade_by(struct cluster *cluster, enum savepoint_format format)
+{
+    upgrade(cluster);
+    EXPECT(cluster, origin_of(cluster)->is_savepoint);
+    EXPECT(cluster, (origin_of(cluster)->backend != BACKEND_ANY) == (format == SAVEPOINT_NATIVE));
+}
+
+static void only_an_upgrades_savepoint_is_native_by_default(struct cluster *cluster)
+{
+    cluster->blueprint.settings = ROCKSDB;
+    cluster->blueprint.recreate = cluster->blueprint.old_flink;
+    deploy(cluster);
+    expect_upgrade_by(cluster, SAVEPOINT_NATIVE);
+    EXPECT(cluster, storage_find(cluster->world, take_savepoint(cluster))->backend == BACKEND_ANY);
+    cluster->blueprint.suspended = true;
+    push_to_green(cluster);
+    cluster->blueprint.suspended = false;
+    expect_upgrade_by(cluster, SAVEPOINT_CANONICAL);
+    add_bystander(cluster->world);
+    cluster->in_git = false;
+    push_to_green(cluster);
+    cluster->in_git = true;
+    expect_upgrade_by(cluster, SAVEPOINT_CANONICAL);
+}
+
+static void naming_a_format_restarts_nothing_and_counts_from_then_on(struct cluster *cluster)
+{
+    const struct workload *first = deploy(cluster);
+    cluster->blueprint.more = "  savepoints: {format: canonical}\n";
+    push_to_green(cluster);
+    EXPECT(cluster, running(cluster) == first);
+    expect_upgrade_by(cluster, SAVEPOINT_CANONICAL);
+}
+
+static void an_unknown_backend_gets_a_canonical_savepoint(struct cluster *cluster)
+{
+    deploy(cluster);
+    cluster->blueprint.no_preflight = true;
+    expect_upgrade_by(cluster, SAVEPOINT_CANONICAL);
+    cluster->blueprint.no_preflight = false;
+    expect_upgrade_by(cluster, SAVEPOINT_NATIVE);
+    cluster->blueprint.argument = "--unknown-flink";
+    expect_upgrade_by(cluster, SAVEPOINT_CANONICAL);
+}
+
+static void what_the_code_or_the_image_changes_gets_a_canonical_savepoint(struct cluster *cluster)
+{
+    static const char *const arguments[] = {"--hashmap", "--rocksdb", "--heap-timers",
+                                            "--patched-flink", "--next-flink"};
+    cluster->blueprint.settings = ROCKSDB;
+    deploy(cluster);
+    for (size_t i = 0; i < ARRAY_LENGTH(arguments); i++) {
+        cluster->blueprint.argument = arguments[i];
+        expect_upgrade_by(cluster, SAVEPOINT_CANONICAL);
+        expect_upgrade_by(cluster, SAVEPOINT_NATIVE);
+    }
+}
+
+static void what_the_code_or_the_image_changes_is_not_left_to_a_checkpoint(struct cluster *cluster)
+{
+    static const char *const arguments[] = {"--hashmap", "--heap-timers", "--next-flink"};
+    cluster->blueprint.settings = ROCKSDB;
+    cluster->blueprint.mode = UPGRADE_MODE_LAST_STATE;
+    deploy(cluster);
+    for (size_t i = 0; i < ARRAY_LENGTH(arguments); i++) {
+        cluster->blueprint.argument = arguments[i];
+        expect_upgrade_by(cluster, SAVEPOINT_CANONICAL);
+        upgrade(cluster);
+        EXPECT(cluster, !origin_of(cluster)->is_savepoint);
+    }
+}
+
+static void a_rollback_starts_from_the_native_savepoint(struct cluster *cluster)
+{
+    cluster->blueprint.settings = cluster->blueprint.old_flink ? ROCKSDB : ROCKSDB CLAIM;
+    deploy(cluster);
+    cluster->blueprint.argument = "--crash";
+    push_to_rollback(cluster, "keeps failing");
+    EXPECT(cluster, cluster->tally.savepoints == 1);
+}
+
+static void a_job_that_builds_on_what_is_not_its_own_gets_no_native_one(struct cluster *cluster)
+{
+    cluster->blueprint.settings = ROCKSDB "    execution.state-recovery.claim-mode: LEGACY\n";
+    deploy(cluster);
+    expect_upgrade_by(cluster, SAVEPOINT_CANONICAL);
+    cluster->blueprint.settings = ROCKSDB "    state.changelog.enabled: true\n";
+    expect_upgrade_by(cluster, SAVEPOINT_CANONICAL);
+    expect_upgrade_by(cluster, SAVEPOINT_CANONICAL);
+}
+
+static void code_that_leaves_forst_is_refused_before_the_stop(struct cluster *cluster)
+{
+    cluster->blueprint.argument = "--forst";
+    const struct workload *first = deploy(cluster);
+    cluster->blueprint.argument = "--rocksdb";
+    push_to_red(cluster, "ForSt takes none");
+    EXPECT(cluster, running(cluster) == first);
+}
+
 static void a_change_of_backend_goes_by_canonical_savepoint(struct cluster *cluster)
 {
     cluster->blueprint.mode = UPGRADE_MODE_LAST_STATE;
@@ -105,7 +205,8 @@ static void forst_gets_native_savepoints_and_cannot_be_left(struct cluster *clus
 
 static void forst_that_the_code_chooses_gets_native_savepoints_too(struct cluster *cluster)
 {
-    deploy(cluster)->traits.backend = BACKEND_FORST;
+    cluster->blueprint.argument = "--forst";
+    deploy(cluster);
     take_savepoint(cluster);
     add_bystander(cluster->world);
     cluster->in_git = false;
@@ -252,6 +353,14 @@ static void a_session_does_not_leave_its_jobs_in_the_old_store(struct cluster *c
 const struct scenario SNAPSHOT_SCENARIOS[] = {
     SCENARIO(a_savepoint_that_the_job_fell_back_behind_is_not_its_state, WITHOUT_HA),
     SCENARIO(a_savepoint_that_the_job_ran_on_from_is_its_state, WITHOUT_HA),
+    SCENARIO(only_an_upgrades_savepoint_is_native_by_default, WITHOUT_HA),
+    SCENARIO(naming_a_format_restarts_nothing_and_counts_from_then_on, WITHOUT_HA),
+    SCENARIO(an_unknown_backend_gets_a_canonical_savepoint, WITHOUT_HA),
+    SCENARIO(what_the_code_or_the_image_changes_gets_a_canonical_savepoint, WITHOUT_HA),
+    SCENARIO(what_the_code_or_the_image_changes_is_not_left_to_a_checkpoint, WITHOUT_HA),
+    SCENARIO(a_rollback_starts_from_the_native_savepoint, WITHOUT_HA),
+    SCENARIO(a_job_that_builds_on_what_is_not_its_own_gets_no_native_one, WITHOUT_HA),
+    SCENARIO(code_that_leaves_forst_is_refused_before_the_stop, WITHOUT_HA),
     SCENARIO(a_change_of_backend_goes_by_canonical_savepoint, WITHOUT_HA),
     SCENARIO(a_change_of_backend_is_never_made_on_a_checkpoint, WITHOUT_HA),
     SCENARIO(a_native_savepoint_at_rest_keeps_its_backend, WITHOUT_HA),

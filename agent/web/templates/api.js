@@ -71,6 +71,7 @@
  * @property {string} cause
  * @property {string} outcome
  * @property {number} tookMillis
+ * @property {{millis: number}} [pause]
  * @property {string} [commit]
  * @property {number} [fromReplicas]
  * @property {number} [replicas]

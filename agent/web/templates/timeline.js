@@ -82,7 +82,8 @@ function entryItem(agent, history, entry) {
   const title = isRescale ? `${inWords(action)} ${fromReplicas} → ${replicas}` : inWords(action);
   const tone = outcome === "superseded" ? "stopped" : "trouble";
   const tag = outcome !== "succeeded" && html("span", { class: `tag ${tone}` }, inWords(outcome));
-  const remarks = [!commit && causeInWords(entry.cause), took(entry.tookMillis)];
+  const paused = entry.pause && `paused the job for ${preciseDuration(entry.pause.millis)}`;
+  const remarks = [!commit && causeInWords(entry.cause), took(entry.tookMillis), paused];
   return html(
     "li",
     { class: kindOf(entry) },

@@ -89,7 +89,7 @@ static void plan_stop(const struct record *record, struct change *change)
     } else if (record_job_is_down(record)) {
         change->stop = STOP_WHAT_IS_LEFT;
     } else {
-        change->snapshot = stop_snapshot(record, &operation, &unseen);
+        change->snapshot = snapshot_for(record, &operation, unseen.traits);
         change->stop = stop_method_for(record, &operation, &unseen);
         operation.failed_stops = MAX_FAILED_STOPS;
         change->stop_fallback = stop_method_for(record, &operation, &unseen);

@@ -86,8 +86,16 @@ enum fate {
 struct snapshot_choice {
     bool is_savepoint; /* else the last checkpoint will do */
     enum savepoint_format format;
-    const char *need; /* why no checkpoint can stand in for the savepoint; or NULL */
+    const char *need;   /* why no checkpoint can stand in for the savepoint; or NULL */
+    bool may_be_native; /* it is, if Flink and preflight report the same backend and version */
+    bool is_up_to_mode; /* under `last-state`, a checkpoint would do */
 };
+
+/* For a plan, which is made before preflight has reported. */
+static inline bool snapshot_is_likely_native(const struct snapshot_choice *choice)
+{
+    return choice->format == SAVEPOINT_NATIVE || choice->may_be_native;
+}
 
 struct change {
     enum action action;
@@ -181,20 +189,22 @@ struct restore_point operation_origin(const struct record *record,
 /* ---- snapshot.c: which kind of snapshot carries a job's state ---- */
 
 #define BACKEND_NEEDS_SAVEPOINT "a change of state backend needs a canonical savepoint"
+#define FORST_CANNOT_BE_LEFT                                                                       \
+    BACKEND_NEEDS_SAVEPOINT ", and ForSt takes none. Keep ForSt, or give the state up with "       \
+                            "upgradeMode: stateless"
 
-/* A NULL `to` is a deletion. `running` is as Flink reports it, and zero if it has not. */
-struct snapshot_choice snapshot_for(const struct release *release, const struct cluster_spec *to,
-                                    bool carries_state, struct state_traits running);
+/* For the stop of the current release. `running` is as Flink reports it, and zero if it has not. */
+struct snapshot_choice snapshot_for(const struct record *record, const struct operation *operation,
+                                    struct state_traits running);
+/* Preflight has shown that the goal would take the state out of ForSt. */
+bool snapshot_is_stuck_in_forst(const struct record *record, const struct operation *operation);
 /* For a savepoint that the job runs on after. */
-enum savepoint_format snapshot_format_for(const struct cluster_spec *spec,
-                                          struct state_traits running);
+enum savepoint_format snapshot_format_for(const struct release *release);
 /* What a change to `to` needs, and the state at rest is not; or NULL. */
 const char *snapshot_unmet_need(const struct record *record, const struct cluster_spec *to);
 
 /* ---- stop.c: how an operation stops a healthy job. `job` may be zeroed. ---- */
 
-struct snapshot_choice stop_snapshot(const struct record *record, const struct operation *operation,
-                                     const struct job_view *job);
 enum stop_method stop_method_for(const struct record *record, const struct operation *operation,
                                  const struct job_view *job);
 /* Why no checkpoint will do, or NULL. */

@@ -145,7 +145,8 @@ static bool refuse_snapshot(const struct question *question)
         return false;
     }
     struct snapshot_choice choice =
-        snapshot_for(&(struct release){.spec = from}, to, true, (struct state_traits){0});
+        snapshot_for(&(struct record){.current.spec = from}, &(struct operation){.spec = to},
+                     (struct state_traits){0});
     if (choice.need != NULL && from->job.present && !choice.is_savepoint) {
         add_reason(question,
                    "%s, and there is no folder for one. Set storage, or "
@@ -155,8 +156,7 @@ static bool refuse_snapshot(const struct question *question)
     }
     if (spec_state_traits(from).backend == BACKEND_FORST &&
         spec_state_traits(to).backend != BACKEND_FORST && !question->never_ran) {
-        add_reason(question, BACKEND_NEEDS_SAVEPOINT ", and ForSt takes none. Keep ForSt, or give "
-                                                     "the state up with upgradeMode: stateless");
+        add_reason(question, FORST_CANNOT_BE_LEFT);
         return true;
     }
     return false;

@@ -42,6 +42,9 @@ struct operation operation_complete(const struct record *record, struct operatio
     if (draft.parallelism == 0) {
         draft.parallelism = operation_parallelism(record, &draft, &record->current.run.graph);
     }
+    if (draft.kind == OPERATION_ROLLBACK) {
+        draft.runtime = record->applied_runtime;
+    }
     draft.needs_preflight = wants_preflight(record, &draft);
     draft.resets_scale = !goal->autoscaling.enabled || record->applied == NULL ||
                          !record->applied->autoscaling.enabled;

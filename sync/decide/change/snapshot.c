@@ -1,16 +1,18 @@
 #include "sync/decide/change/change.h"
 
+#include "render/base/units.h"
+
 #define VERSION_NEEDS_SAVEPOINT "a change of Flink version needs a savepoint"
 
-static bool takes_only_native(const struct cluster_spec *spec, struct state_traits running)
+static bool takes_only_native(const struct release *release)
 {
-    return running.backend == BACKEND_FORST || spec_state_traits(spec).backend == BACKEND_FORST;
+    return release->run.runtime.backend == BACKEND_FORST ||
+           spec_state_traits(release->spec).backend == BACKEND_FORST;
 }
 
-enum savepoint_format snapshot_format_for(const struct cluster_spec *spec,
-                                          struct state_traits running)
+enum savepoint_format snapshot_format_for(const struct release *release)
 {
-    return takes_only_native(spec, running) ? SAVEPOINT_NATIVE : spec->savepoints.format;
+    return takes_only_native(release) ? SAVEPOINT_NATIVE : release->spec->savepoints.format;
 }
 
 static bool mode_wants_savepoint(const struct cluster_spec *from, const struct cluster_spec *to)
@@ -19,41 +21,118 @@ static bool mode_wants_savepoint(const struct cluster_spec *from, const struct c
            from->job.upgrade_mode != UPGRADE_MODE_LAST_STATE;
 }
 
-struct snapshot_choice snapshot_for(const struct release *release, const struct cluster_spec *to,
-                                    bool carries_state, struct state_traits running)
+static bool backends_differ(const struct job_runtime *old, const struct job_runtime *new)
 {
+    return old->backend != BACKEND_ANY && new->backend != BACKEND_ANY &&
+           old->backend != new->backend;
+}
+
+/* An image's tag may hide a new Flink from the spec. A patch release does not count. */
+static bool versions_differ(const struct job_runtime *old, const struct job_runtime *new)
+{
+    int one = 0;
+    int other = 0;
+    /* These have read the minor version by the time that they trip over a vendor's suffix. */
+    (void)version_parse(text_or(old->flink_version, ""), &one);
+    (void)version_parse(text_or(new->flink_version, ""), &other);
+    return one != 0 && other != 0 && one != other;
+}
+
+static const char *need_of_savepoint(const struct release *release,
+                                     const struct operation *operation, bool specs_differ)
+{
+    if (operation->state_optional || operation->spec == NULL) {
+        return NULL;
+    }
+    if (release->spec->flink_version != operation->spec->flink_version ||
+        versions_differ(&release->run.runtime, &operation->runtime)) {
+        return VERSION_NEEDS_SAVEPOINT;
+    }
+    return specs_differ || backends_differ(&release->run.runtime, &operation->runtime)
+               ? BACKEND_NEEDS_SAVEPOINT
+               : NULL;
+}
+
+/* With its timers on the heap, RocksDB does not read those in a native snapshot's files. */
+static bool timers_may_move_to_heap(const struct record *record, const struct operation *operation,
+                                    struct state_traits old, struct state_traits new)
+{
+    const struct job_runtime *applied = &record->applied_runtime;
+    bool was_tried = record->current.proven && applied->flink_version != NULL;
+    bool had_them = was_tried ? applied->has_heap_timers : old.has_heap_timers;
+    return (operation->runtime.has_heap_timers || (new.has_heap_timers && !old.has_heap_timers)) &&
+           !had_them;
+}
+
+static bool reports_agree(const struct job_runtime *old, const struct job_runtime *new)
+{
+    return old->flink_version != NULL && text_equal(old->flink_version, new->flink_version) &&
+           old->backend != BACKEND_ANY && old->backend == new->backend &&
+           old->has_changelog == new->has_changelog;
+}
+
+/*
+ * A savepoint that no job starts from at once may be read by anything later, and a rollback has no
+ * preflight. Under LEGACY the new job would build on a savepoint that is listed as free to expire.
+ */
+static bool may_default_to_native(const struct release *release, const struct operation *operation,
+                                  struct state_traits old, struct state_traits new)
+{
+    return spec_should_run(operation->spec) && !operation->spec->savepoints.names_format &&
+           operation->spec->upgrade.preflight && !operation->state_optional &&
+           operation->kind != OPERATION_ROLLBACK &&
+           new.claim_mode != MODE_LEGACY &&old.has_changelog == new.has_changelog &&old.backend !=
+               BACKEND_OTHER &&
+           release->run.runtime.backend != BACKEND_OTHER;
+}
+
+struct snapshot_choice snapshot_for(const struct record *record, const struct operation *operation,
+                                    struct state_traits running)
+{
+    const struct release *release = &record->current;
+    const struct job_runtime *runtime = &release->run.runtime;
     const struct cluster_spec *from = release->spec;
-    const struct cluster_spec *goal = to != NULL ? to : from;
+    const struct cluster_spec *goal = operation->spec != NULL ? operation->spec : from;
     struct state_traits old = spec_state_traits(from);
     struct state_traits new = spec_state_traits(goal);
-    struct snapshot_choice choice = {.format = goal->savepoints.format};
-    if (carries_state && from->flink_version != goal->flink_version) {
-        choice.need = VERSION_NEEDS_SAVEPOINT;
-    } else if (carries_state && old.backend != new.backend) {
-        choice.need = BACKEND_NEEDS_SAVEPOINT;
-    }
+    struct snapshot_choice choice = {
+        .format = goal->savepoints.format,
+        .need = need_of_savepoint(release, operation, old.backend != new.backend),
+    };
     /* A changelog builds on what it restores: on a canonical savepoint only until it materializes.
      */
-    bool must_stand_alone =
-        (new.has_changelog || running.has_changelog) && new.claim_mode != MODE_CLAIM;
-    if (takes_only_native(from, running)) {
+    bool has_changelog =
+        new.has_changelog || runtime->has_changelog || operation->runtime.has_changelog;
+    bool wants_canonical = choice.need != NULL || (has_changelog && new.claim_mode != MODE_CLAIM) ||
+                           timers_may_move_to_heap(record, operation, old, new);
+    if (takes_only_native(release)) {
         choice.format = SAVEPOINT_NATIVE;
-    } else if (choice.need != NULL || must_stand_alone) {
+    } else if (wants_canonical) {
         choice.format = SAVEPOINT_CANONICAL;
+    } else if (may_default_to_native(release, operation, old, new)) {
+        choice.may_be_native = true;
+        choice.format =
+            reports_agree(runtime, &operation->runtime) ? SAVEPOINT_NATIVE : SAVEPOINT_CANONICAL;
     }
-    /* Records in flight fit only the partitioning and the types that they were written for. */
-    bool has_records_in_flight = old.is_unaligned || running.is_unaligned;
-    if (carries_state) {
-        choice.is_savepoint = mode_wants_savepoint(from, to) ||
-                              release->run.checkpoint_interval == 0 || choice.need != NULL ||
-                              must_stand_alone || has_records_in_flight;
-    } else {
+    if (operation->state_optional) {
         /* The goal has no use for it, but a rollback has. */
         choice.is_savepoint = spec_is_stateful(from);
+    } else {
+        /* Records in flight fit only the partitioning and the types that they were written for. */
+        choice.is_up_to_mode = release->run.checkpoint_interval > 0 && !wants_canonical &&
+                               !old.is_unaligned && !running.is_unaligned;
+        choice.is_savepoint = !choice.is_up_to_mode || mode_wants_savepoint(from, operation->spec);
     }
     bool has_folder = from->savepoints.directory != NULL || goal->savepoints.directory != NULL;
     choice.is_savepoint = choice.is_savepoint && from->job.present && has_folder;
     return choice;
+}
+
+bool snapshot_is_stuck_in_forst(const struct record *record, const struct operation *operation)
+{
+    const struct job_runtime *old = &record->current.run.runtime;
+    return !operation->state_optional && record->current.proven && old->backend == BACKEND_FORST &&
+           !record_job_has_finished(record) && backends_differ(old, &operation->runtime);
 }
 
 /* What a failed upgrade has left must not bar the way back to the last good spec. */
@@ -70,6 +149,10 @@ const char *snapshot_unmet_need(const struct record *record, const struct cluste
     }
     bool is_bound = point->backend != BACKEND_ANY &&
                     (applied == NULL || spec_state_traits(applied).backend == point->backend);
-    return is_bound && spec_state_traits(to).backend != point->backend ? BACKEND_NEEDS_SAVEPOINT
-                                                                       : NULL;
+    bool code_differs = point->backend != BACKEND_ANY && record->current.proven &&
+                        spec_equal(to, record->operation.spec) &&
+                        backends_differ(&record->current.run.runtime, &record->operation.runtime);
+    return code_differs || (is_bound && spec_state_traits(to).backend != point->backend)
+               ? BACKEND_NEEDS_SAVEPOINT
+               : NULL;
 }

@@ -1,16 +1,10 @@
 #include "sync/decide/change/change.h"
 
-struct snapshot_choice stop_snapshot(const struct record *record, const struct operation *operation,
-                                     const struct job_view *job)
-{
-    return snapshot_for(&record->current, operation->spec, !operation->state_optional, job->traits);
-}
-
 /* A release that was never good must not bar the way on. */
 const char *stop_need_of_savepoint(const struct record *record, const struct operation *operation,
                                    const struct job_view *job)
 {
-    return record->current.proven ? stop_snapshot(record, operation, job).need : NULL;
+    return record->current.proven ? snapshot_for(record, operation, job->traits).need : NULL;
 }
 
 enum upgrade_mode stop_upgrade_mode(const struct record *record, const struct operation *operation)
@@ -39,7 +33,7 @@ bool stop_by_cancel_loses_state(const struct record *record, const struct operat
 enum stop_method stop_method_for(const struct record *record, const struct operation *operation,
                                  const struct job_view *job)
 {
-    struct snapshot_choice choice = stop_snapshot(record, operation, job);
+    struct snapshot_choice choice = snapshot_for(record, operation, job->traits);
     bool has_checkpoints = record->current.run.checkpoint_interval > 0;
     bool is_rollback = operation->kind == OPERATION_ROLLBACK;
     bool cancel_loses_state = stop_by_cancel_loses_state(record, operation, job);

@@ -89,6 +89,15 @@ struct wanted_count {
 struct wanted_count replicas_note_wanted(struct context *context);
 const char *replicas_describe(const struct context *context, int replicas);
 
+/* ---- pause.c ---- */
+
+/* The operation has just entered its step. */
+void pause_enter_step(struct context *context);
+/* Flink has reported on the current release's job. */
+void pause_follow_job(struct context *context);
+/* The pause that goes into the history with the operation; zero if none has ended in it. */
+struct pause pause_end_operation(struct context *context);
+
 /* ---- operation.c ---- */
 
 /* A NULL `fact` goes unlogged. */

@@ -65,6 +65,7 @@ enum flow operation_enter(struct context *context, enum step step, const char *f
     operation->checkpoint_floor = view_newest_checkpoint(context->job);
     bool has_trigger = step == STEP_STOP_WITH_SAVEPOINT || step == STEP_TAKE_SAVEPOINT;
     operation->trigger_id = has_trigger ? decision_random_hex(context, 32) : NULL;
+    pause_enter_step(context);
     context->progress = steps[step].action;
     decision_event(context, fact != NULL ? steps[step].event : NULL);
     return decision_log(context, fact, fact != NULL ? steps[step].action : NULL);
@@ -177,6 +178,7 @@ static void tell_outcome(struct context *context, const struct operation *ended,
                              .release = record->current.number,
                              .from_replicas = ended->from_replicas,
                              .replicas = ended->replicas,
+                             .pause = pause_end_operation(context),
                          });
     if (ended->for_request) {
         record->answer.outcome = outcome == OUTCOME_PENDING ? OUTCOME_FAILED : outcome;

@@ -105,6 +105,10 @@ static enum flow judge(struct context *context, const struct preflight_view *rep
                            operation->parallelism,
                            context_count(context, operation->replicas, "TaskManager")));
     }
+    operation->runtime = report->runtime;
+    if (snapshot_is_stuck_in_forst(record, operation)) {
+        return next_release_refuse(context, FORST_CANNOT_BE_LEFT);
+    }
     struct texts notes = {0};
     const char *origin = certain_origin(context);
     if (origin != NULL && report->snapshot_id > 0 &&

@@ -63,7 +63,7 @@ enum flow step_take_savepoint(struct context *context)
         .kind = EFFECT_TAKE_SAVEPOINT,
         .number = record->current.number,
         .release = &record->current,
-        .format = snapshot_format_for(record->current.spec, context->job->traits),
+        .format = snapshot_format_for(&record->current),
         .trigger_id = record->operation.trigger_id,
         .path = state_savepoint_folder(context, record->current.spec->savepoints.directory),
     };

@@ -155,10 +155,10 @@ static enum flow stop_healthy_job(struct context *context)
     struct job_run *run = &record->current.run;
     switch (stop_method_for(record, operation, context->job)) {
     case STOP_WITH_SAVEPOINT:
+        run->stop_format = snapshot_for(record, operation, context->job->traits).format;
         enter_stopping_step(context, STEP_STOP_WITH_SAVEPOINT, "the job is healthy");
         run->stop_folder =
             state_savepoint_folder(context, stop_savepoint_directory(record, operation));
-        run->stop_format = stop_snapshot(record, operation, context->job).format;
         return DECIDED;
     case STOP_AFTER_CHECKPOINT:
         return operation_enter(

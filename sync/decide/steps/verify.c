@@ -28,6 +28,8 @@ static enum flow prove_release(struct context *context, const char *fact)
         settle_on(context, release->run.origin);
     }
     release->proven = true;
+    record->applied_runtime = record->operation.runtime;
+    record->applied_runtime.backend = release->run.runtime.backend;
     if (record->savepoint_tried_at == 0) {
         record->savepoint_tried_at = context->now;
     }

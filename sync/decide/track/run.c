@@ -90,6 +90,25 @@ static void note_checkpoint(struct context *context)
     }
 }
 
+/* Flink is not asked for these at rest, and a job without tasks does not tell them. */
+static void note_runtime(struct context *context)
+{
+    struct record *record = &context->record;
+    struct job_runtime *runtime = &record->current.run.runtime;
+    struct state_traits reported = context->job->traits;
+    if (reported.backend == BACKEND_ANY) {
+        return;
+    }
+    if (context->seen->flink.version != NULL) {
+        text_update(&runtime->flink_version, context->seen->flink.version);
+    }
+    runtime->backend = reported.backend;
+    runtime->has_changelog = reported.has_changelog;
+    if (record->current.proven) {
+        record->applied_runtime.backend = reported.backend;
+    }
+}
+
 static enum flow follow_main(struct context *context)
 {
     struct release *release = &context->record.current;
@@ -147,7 +166,9 @@ enum flow track_run(struct context *context)
     if (job->checkpoint_interval > 0) {
         run->checkpoint_interval = job->checkpoint_interval;
     }
+    note_runtime(context);
     note_stop(context);
+    pause_follow_job(context);
     count_restarts(context);
     RETURN_IF_DECIDED(follow_main(context));
     RETURN_IF_DECIDED(restore_check(context));

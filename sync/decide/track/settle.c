@@ -248,8 +248,11 @@ enum flow settle_from_report(struct context *context)
         /* The statistics are cached, so they are final only a while after the end was first seen.
          */
         run->end_seen_at = run->end_seen_at != 0 ? run->end_seen_at : context->now;
-        millis final_at = run->end_seen_at + release->spec->report_lag;
-        if (context->in->looked_at <= final_at) {
+        /* Of a cancelled job with a checkpoint, nothing but the statistics is of any account. */
+        bool has_checkpoint = job->status == JOB_CANCELED && job->completed.id > 0;
+        millis lag = has_checkpoint ? release->spec->checkpoint_lag : release->spec->report_lag;
+        millis final_at = run->end_seen_at + lag;
+        if (lag > 0 && context->in->looked_at <= final_at) {
             return decision_postpone(context, final_at + 1);
         }
     }

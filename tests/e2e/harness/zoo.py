@@ -1,7 +1,7 @@
 """The jobs of the lab's zoo, each as a FlinkCluster that is driven and audited like the Ledger."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from harness import lab
@@ -118,3 +118,15 @@ class Animal(Ledger):
             if vertex["status"] != status:
                 faults.append(f"{vertex['name']} is {vertex['status']}")
         return faults + [f"no vertex holds {name}" for name in sorted(unseen)]
+
+
+class LargeState(Animal):
+    """The RocksDB job, with as much state as it is told."""
+
+    def __init__(self, stage: Stage, megabytes: int, setup: Setup | None = None) -> None:
+        self.megabytes = megabytes
+        super().__init__(stage, "rocksdb", setup)
+
+    def first_spec(self) -> dict[str, Any]:
+        self.species = replace(self.species, arguments=(f"megabytes={self.megabytes}",))
+        return super().first_spec()

@@ -1,0 +1,142 @@
+/*
+ * Timing how long a change keeps the job from getting on. The moments are the agent's own, so each
+ * is late by up to one poll, and no other machine's clock has to be right.
+ */
+#include "sync/decide/edit/edit.h"
+
+static void begin(struct context *context, enum carrier carrier)
+{
+    const struct operation *operation = &context->record.operation;
+    struct pause_timer *timer = &context->record.pause;
+    /* A job that is down already has been so for a time that nobody knows. */
+    if (timer->stopped_at == 0 && job_is_up(context) && spec_should_run(operation->spec)) {
+        *timer = (struct pause_timer){
+            .began_at = context->now,
+            .checkpoint_id = context->job->completed.id,
+            .pause.carrier = carrier,
+            .pause.checkpoint = context->job->completed.took,
+        };
+    }
+}
+
+static bool has_rescaled(const struct context *context)
+{
+    const struct record *record = &context->record;
+    struct graph goal =
+        graph_at(context->arena, &record->current.run.graph, record->operation.parallelism);
+    int tasks = 0;
+    for (size_t i = 0; i < goal.count; i++) {
+        tasks += goal.vertices[i].parallelism;
+    }
+    /* Unlike the vertices, the count of tasks is not a cached answer. */
+    return context->job->tasks == tasks;
+}
+
+static void begin_rescale(struct context *context)
+{
+    const struct record *record = &context->record;
+    if (record->operation.failure != NULL) {
+        context->record.pause = (struct pause_timer){0};
+    } else if (record->pause.began_at == 0 && !release_is_reactive(&record->current) &&
+               !has_rescaled(context)) {
+        begin(context, CARRIER_CHECKPOINT);
+    }
+}
+
+void pause_enter_step(struct context *context)
+{
+    struct record *record = &context->record;
+    struct pause_timer *timer = &record->pause;
+    switch (record->operation.step) {
+    case STEP_STOP_WITH_SAVEPOINT:
+        begin(context, record->current.run.stop_format == SAVEPOINT_NATIVE ? CARRIER_NATIVE
+                                                                           : CARRIER_CANONICAL);
+        break;
+    case STEP_LAST_CHECKPOINT:
+        begin(context, CARRIER_CHECKPOINT);
+        break;
+    case STEP_CANCEL:
+        if (timer->began_at == 0) {
+            begin(context, record->operation.state_optional ? CARRIER_NOTHING : CARRIER_CHECKPOINT);
+        }
+        break;
+    case STEP_CHECKPOINT_BEFORE_RESCALE:
+    case STEP_RESCALE:
+        begin_rescale(context);
+        break;
+    case STEP_CLEAR:
+    case STEP_START:
+        timer->pause.is_cold |= timer->began_at != 0 && record->next.number == 0;
+        timer->stopped_at =
+            timer->began_at != 0 && timer->stopped_at == 0 ? context->now : timer->stopped_at;
+        timer->deployed_at = 0;
+        break;
+    default:
+        break;
+    }
+}
+
+/* The job runs on during a checkpoint, but will do again all that it did since that was begun. */
+static void follow_checkpoints(struct context *context)
+{
+    struct pause_timer *timer = &context->record.pause;
+    const struct checkpoint_view *newest = &context->job->completed;
+    if (timer->pause.carrier != CARRIER_CHECKPOINT || newest->id <= timer->checkpoint_id) {
+        return;
+    }
+    millis triggered_at = (MIN(newest->at, context->now)) - newest->took;
+    timer->began_at = MAX(timer->began_at, triggered_at);
+    timer->checkpoint_id = newest->id;
+    timer->pause.checkpoint = newest->took;
+}
+
+static void finish(struct context *context)
+{
+    struct pause_timer *timer = &context->record.pause;
+    if (context->in->memory.awake_since > timer->began_at) {
+        *timer = (struct pause_timer){0};
+        return;
+    }
+    timer->pause.stop = timer->stopped_at - timer->began_at;
+    timer->pause.start = timer->deployed_at - timer->stopped_at;
+    timer->pause.restore = context->now - timer->deployed_at;
+    *timer = (struct pause_timer){.pause = timer->pause};
+}
+
+void pause_follow_job(struct context *context)
+{
+    struct pause_timer *timer = &context->record.pause;
+    enum step step = context->record.operation.step;
+    if (timer->began_at == 0) {
+        return;
+    }
+    bool is_new_run = step == STEP_VERIFY || (step == STEP_RESCALE && has_rescaled(context));
+    if (timer->stopped_at == 0) {
+        if (!is_new_run) {
+            follow_checkpoints(context);
+        }
+        if (is_new_run || (step == STEP_RESCALE && !job_is_up(context))) {
+            timer->stopped_at = context->now;
+        }
+    }
+    if (is_new_run && timer->deployed_at == 0 && context->job->status == JOB_RUNNING &&
+        context->job->tasks > 0) {
+        timer->deployed_at = context->now;
+    }
+    if (is_new_run && job_is_up(context)) {
+        finish(context);
+    }
+}
+
+struct pause pause_end_operation(struct context *context)
+{
+    struct record *record = &context->record;
+    struct pause_timer timer = record->pause;
+    /* The pause of a failed upgrade lasts until its rollback has the job up again. */
+    if (timer.stopped_at != 0 && record->needs_rollback) {
+        record->pause.pause.spans_failure = true;
+        return (struct pause){0};
+    }
+    record->pause = (struct pause_timer){0};
+    return timer.began_at == 0 ? timer.pause : (struct pause){0};
+}
