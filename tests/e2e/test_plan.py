@@ -61,7 +61,7 @@ def test_the_table_leads_with_what_most_needs_a_look(tree):
         "| Cluster | Action | Change | State | Capacity |",
         "|---|---|---|---|---|",
         "| streaming/clicks | **refused** | maxParallelism 120 → 240 | cannot be restored |  |",
-        "| streaming/fraud | upgrade | image 1.4 → 1.5 | savepoint "
+        "| streaming/fraud | upgrade | image 1.4 → 1.5 | native savepoint "
         "| +7 CPU, +14 GiB while both run |",
         "| streaming/orders | scale, in place | 3 → 6 TaskManagers, parallelism 6 → 12 | kept "
         "| +6 CPU, +12 GiB |",

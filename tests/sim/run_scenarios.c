@@ -36,11 +36,11 @@ static void run_scenario(struct runner *runner, const struct scenario *scenario)
 void run_scenarios(struct runner *runner)
 {
     static const struct scenario *const LISTS[] = {
-        STATE_SCENARIOS,     VERIFICATION_SCENARIOS, UPGRADE_SCENARIOS, FAILURE_SCENARIOS,
-        REQUEST_SCENARIOS,   FLEET_SCENARIOS,        HA_SCENARIOS,      SCALING_SCENARIOS,
-        DRIFT_SCENARIOS,     PLAN_SCENARIOS,         READ_SCENARIOS,    COINCIDENCE_SCENARIOS,
-        PREFLIGHT_SCENARIOS, GRAPH_SCENARIOS,        SEARCH_SCENARIOS,  SNAPSHOT_SCENARIOS,
-        REST_SCENARIOS,
+        STATE_SCENARIOS,       VERIFICATION_SCENARIOS, UPGRADE_SCENARIOS, FAILURE_SCENARIOS,
+        REQUEST_SCENARIOS,     FLEET_SCENARIOS,        HA_SCENARIOS,      SCALING_SCENARIOS,
+        DRIFT_SCENARIOS,       PLAN_SCENARIOS,         PAUSE_SCENARIOS,   READ_SCENARIOS,
+        COINCIDENCE_SCENARIOS, PREFLIGHT_SCENARIOS,    GRAPH_SCENARIOS,   SEARCH_SCENARIOS,
+        SNAPSHOT_SCENARIOS,    REST_SCENARIOS,
     };
     for (size_t i = 0; i < ARRAY_LENGTH(LISTS); i++) {
         for (const struct scenario *each = LISTS[i]; each->name != NULL; each++) {
