@@ -94,10 +94,15 @@ static struct sources list_sources(struct arena *arena, const struct cluster_spe
 
 struct stable_objects manifests_list_stable(struct arena *arena, const struct cluster_spec *spec)
 {
-    struct sources sources = list_sources(arena, spec, spec_resolved_tree(arena, spec));
+    SCOPED_ARENA(scratch);
+    struct sources sources = list_sources(&scratch, spec, spec_resolved_tree(&scratch, spec));
     struct stable_objects objects = {0};
     for (size_t i = 0; i < sources.count; i++) {
-        *ARENA_PUSH(arena, objects.items, objects.count) = sources.items[i].object;
+        struct stable_object object = sources.items[i].object;
+        object.ref = (struct object_ref){arena_text(arena, object.ref.api_version),
+                                         arena_text(arena, object.ref.kind),
+                                         arena_text(arena, object.ref.name)};
+        *ARENA_PUSH(arena, objects.items, objects.count) = object;
     }
     return objects;
 }

@@ -18,5 +18,8 @@ const char *mask_text(struct arena *arena, const char *text);
 
 /* A copy of a manifest or another document that is safe to show. It borrows from the original. */
 struct node *mask_tree(struct arena *arena, const struct node *node);
+/* Likewise for a part of a tree. It `is_secret` if `mask_hides_entry` on the way down to it. */
+struct node *mask_value(struct arena *arena, const struct node *node, bool is_secret);
+bool mask_hides_entry(const struct node *map, const char *key);
 
 bool manifest_is_secret(const struct node *manifest);

@@ -22,8 +22,6 @@ static bool is_reference(const char *text)
     return length > 0 && text[length] == '\0';
 }
 
-static struct node *masked(struct arena *arena, const struct node *node, bool is_secret);
-
 /* Flink's ParameterTool reads "--password" and its value as two arguments. */
 static bool is_secret_argument(const struct node *before, const struct node *argument)
 {
@@ -44,7 +42,7 @@ static struct node *masked_list(struct arena *arena, const struct node *list, bo
     for (size_t i = 0; i < list->count; i++) {
         const struct node *item = list->items[i];
         bool follows_option = i > 0 && is_secret_argument(list->items[i - 1], item);
-        list_add(arena, copy, masked(arena, item, is_secret || follows_option));
+        list_add(arena, copy, mask_value(arena, item, is_secret || follows_option));
     }
     return copy;
 }
@@ -69,18 +67,24 @@ static bool holds_secret(const struct node *map, const struct entry *entry)
             text_contains(node_as_string(entry->value), "\"Secret\""));
 }
 
+bool mask_hides_entry(const struct node *map, const char *key)
+{
+    const struct entry *entry = map_entry(map, key);
+    return entry != NULL && holds_secret(map, entry);
+}
+
 static struct node *masked_map(struct arena *arena, const struct node *map, bool is_secret)
 {
     struct node *copy = node_map(arena);
     for (size_t i = 0; i < map->count; i++) {
         struct entry entry = map->entries[i];
-        entry.value = masked(arena, entry.value, is_secret || holds_secret(map, &entry));
+        entry.value = mask_value(arena, entry.value, is_secret || holds_secret(map, &entry));
         map_append(arena, copy, entry);
     }
     return copy;
 }
 
-static struct node *masked(struct arena *arena, const struct node *node, bool is_secret)
+struct node *mask_value(struct arena *arena, const struct node *node, bool is_secret)
 {
     if (node->kind == NODE_MAP) {
         return masked_map(arena, node, is_secret);
@@ -97,5 +101,5 @@ static struct node *masked(struct arena *arena, const struct node *node, bool is
 
 struct node *mask_tree(struct arena *arena, const struct node *node)
 {
-    return node == NULL ? NULL : masked(arena, node, false);
+    return node == NULL ? NULL : mask_value(arena, node, false);
 }

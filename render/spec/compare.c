@@ -4,7 +4,6 @@
 
 #include "render/base/json.h"
 #include "render/base/text.h"
-#include "render/base/tree_edit.h"
 #include "render/mask/mask.h"
 #include "render/spec/details.h"
 #include "render/spec/fields.h"
@@ -15,23 +14,33 @@ struct comparison {
     struct spec_changes changes;
 };
 
-/* One spec at one place: as it is, to be compared, and masked, to be shown. */
+/* One spec at one place. Masking is slow, so it waits until a value is shown. */
 struct side {
     const struct node *value;
-    const struct node *shown;
+    bool is_secret;  /* by what stands around it */
+    bool is_by_name; /* a list that has been made a map */
+    bool is_named;   /* an item of such a list, whose name is in the path */
 };
 
 static struct side side_under(struct side map, const char *key)
 {
-    return (struct side){map_get(map.value, key), map_get(map.shown, key)};
+    return (struct side){
+        .value = map_get(map.value, key),
+        .is_secret = map.is_secret || (!map.is_by_name && mask_hides_entry(map.value, key)),
+        .is_named = map.is_by_name,
+    };
 }
 
 static const char *show(struct arena *arena, struct side side)
 {
-    if (side.shown == NULL) {
+    if (side.value == NULL) {
         return NULL;
     }
-    return node_is_scalar(side.shown) ? side.shown->text : json_text(arena, side.shown);
+    struct node *shown = mask_value(arena, side.value, side.is_secret);
+    if (side.is_named) {
+        map_remove(shown, "name");
+    }
+    return node_is_scalar(shown) ? shown->text : json_text(arena, shown);
 }
 
 static void compare(struct comparison *comparison, const char *path, struct side from,
@@ -54,25 +63,19 @@ static void compare_maps(struct comparison *comparison, const char *path, struct
     }
 }
 
-/* A list of things with distinct names, as a map from each name to the rest; otherwise NULL. */
-static struct node *by_name(struct arena *arena, const struct node *list)
-{
-    struct node *map = node_map(arena);
-    for (size_t i = 0; i < list_count(list); i++) {
-        struct node *item = tree_clone(arena, list->items[i]);
-        const char *name = node_as_string(tree_take(item, "name"));
-        if (name == NULL || map_get(map, name) != NULL) {
-            return NULL;
-        }
-        map_set(arena, map, name, item);
-    }
-    return list == NULL || list->kind == NODE_LIST ? map : NULL;
-}
-
+/* A list of things with distinct names, as a map from each name; otherwise without a value. */
 static struct side side_by_name(struct arena *arena, struct side list)
 {
-    const struct node *shown = by_name(arena, list.shown);
-    return (struct side){shown != NULL ? by_name(arena, list.value) : NULL, shown};
+    struct node *map = node_map(arena);
+    for (size_t i = 0; i < list_count(list.value); i++) {
+        const char *name = map_string(list.value->items[i], "name");
+        if (name == NULL || map_get(map, name) != NULL) {
+            return (struct side){0};
+        }
+        map_append(arena, map, (struct entry){.key = name, .value = list.value->items[i]});
+    }
+    bool is_list = list.value == NULL || list.value->kind == NODE_LIST;
+    return (struct side){.value = is_list && !list.is_secret ? map : NULL, .is_by_name = true};
 }
 
 static bool starts_line(const char *text, size_t offset)
@@ -82,10 +85,10 @@ static bool starts_line(const char *text, size_t offset)
 
 /* Of two texts whose lines all end in a line break, shows only from the first change to the last.
  */
-static void show_changed_lines(struct arena *arena, struct side *from, struct side *to)
+static void show_changed_lines(struct arena *arena, struct spec_change *change)
 {
-    const char *old = from->shown->text;
-    const char *new = to->shown->text;
+    const char *old = change->from;
+    const char *new = change->to;
     size_t lead = 0;
     for (size_t i = 0; old[i] != '\0' && old[i] == new[i]; i++) {
         lead = old[i] == '\n' ? i + 1 : lead;
@@ -97,11 +100,10 @@ static void show_changed_lines(struct arena *arena, struct side *from, struct si
             ends[1] = j;
         }
     }
-    struct side *sides[] = {from, to};
+    const char **sides[] = {&change->from, &change->to};
     for (size_t i = 0; i < ARRAY_LENGTH(sides) && !text_equal(old, new); i++) {
-        const char *lines = sides[i]->shown->text + lead;
-        sides[i]->shown = node_string(
-            arena, ends[i] > lead ? arena_text_sized(arena, lines, ends[i] - lead - 1) : "");
+        *sides[i] =
+            ends[i] > lead ? arena_text_sized(arena, *sides[i] + lead, ends[i] - lead - 1) : "";
     }
 }
 
@@ -119,19 +121,22 @@ static void compare(struct comparison *comparison, const char *path, struct side
         field != NULL ? field->type != FIELD_OPTIONAL_BLOCK : text_equal(path, "manifests");
     if (secret_stub_seal(from.value) != NULL || secret_stub_seal(to.value) != NULL) {
         /* Of a stored Secret, no more is known than that it differs. */
-        from.shown = from.value != NULL ? node_string(arena, MASK) : NULL;
-        to.shown = to.value != NULL ? node_string(arena, MASK) : NULL;
-    } else if (text_equal(path, "job.sql") && from.shown != NULL && to.shown != NULL) {
-        show_changed_lines(arena, &from, &to);
+        struct node *mask = node_string(arena, MASK);
+        from = (struct side){.value = from.value != NULL ? mask : NULL};
+        to = (struct side){.value = to.value != NULL ? mask : NULL};
     } else if (from_items.value != NULL && to_items.value != NULL) {
         compare_maps(comparison, path, from_items, to_items, impact);
     } else if (opens || (node_is(from.value, NODE_MAP) && node_is(to.value, NODE_MAP))) {
         compare_maps(comparison, path, from, to, impact);
     }
-    if (comparison->changes.count == before) {
-        *ARENA_PUSH(arena, comparison->changes.items, comparison->changes.count) =
-            (struct spec_change){path, show(arena, from), show(arena, to), impact, NULL};
+    if (comparison->changes.count > before) {
+        return;
     }
+    struct spec_change change = {path, show(arena, from), show(arena, to), impact, NULL};
+    if (text_equal(path, "job.sql") && change.from != NULL && change.to != NULL) {
+        show_changed_lines(arena, &change);
+    }
+    *ARENA_PUSH(arena, comparison->changes.items, comparison->changes.count) = change;
 }
 
 static bool is_twin(const struct spec_change *left, const struct spec_change *right)
@@ -158,18 +163,6 @@ static void join_twins(struct spec_changes *changes)
         }
     }
     changes->count = kept;
-}
-
-/* Masking is most of the work, so it is spared the fields that the other has too. */
-static struct side side_of(struct arena *arena, const struct node *tree, const struct node *other)
-{
-    struct node *differing = node_map(arena);
-    for (size_t i = 0; i < tree->count; i++) {
-        if (!node_equal(tree->entries[i].value, map_get(other, tree->entries[i].key))) {
-            map_append(arena, differing, tree->entries[i]);
-        }
-    }
-    return (struct side){differing, mask_tree(arena, differing)};
 }
 
 static const char *show_read(const struct object_read *read)
@@ -222,11 +215,10 @@ struct spec_changes spec_compare(struct arena *arena, const struct cluster_spec 
     }
     SCOPED_ARENA(scratch);
     struct comparison comparison = {.arena = &scratch};
-    const struct node *before = spec_resolved_tree(&scratch, from);
-    const struct node *after = spec_resolved_tree(&scratch, to);
+    struct side before = {.value = spec_resolved_tree(&scratch, from)};
+    struct side after = {.value = spec_resolved_tree(&scratch, to)};
     /* Of what the field table does not list, only a template's manifests can differ. */
-    compare_maps(&comparison, NULL, side_of(&scratch, before, after),
-                 side_of(&scratch, after, before), IMPACT_UPDATE);
+    compare_maps(&comparison, NULL, before, after, IMPACT_UPDATE);
     join_twins(&comparison.changes);
     compare_reads(&comparison, from, spec_hold(arena, to));
     struct spec_changes changes = {0};

@@ -44,10 +44,12 @@ static void check_variables(struct resolution *resolution, const struct node *co
 {
     for (size_t i = 0; i < list_count(containers); i++) {
         const struct node *variables = map_get(list_at(containers, i), "env");
-        const struct node *shown = mask_tree(resolution->arena, variables);
         for (size_t j = 0; j < list_count(variables); j++) {
-            const struct node *value = map_get(list_at(variables, j), "value");
-            if (is_hidden(value, map_get(list_at(shown, j), "value"))) {
+            const struct node *variable = list_at(variables, j);
+            const struct node *value = map_get(variable, "value");
+            if (value != NULL &&
+                is_hidden(value, mask_value(resolution->arena, value,
+                                            mask_hides_entry(variable, "value")))) {
                 report_warning(resolution->report, value->at,
                                "this variable " EXPOSED_SECRET "use valueFrom with a secretKeyRef");
             }

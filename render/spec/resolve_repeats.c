@@ -1,4 +1,5 @@
 /* Server-side apply refuses a pod in which two items of a list have the same key. */
+#include "render/base/table.h"
 #include "render/base/text.h"
 #include "render/base/tree_edit.h"
 #include "render/spec/resolution.h"
@@ -43,9 +44,25 @@ static bool is_used_before(struct arena *arena, const struct node *list, size_t 
     return false;
 }
 
+/* Spares a long list the comparison of each item with each. */
+static bool has_repeated_key(const struct keyed_list *keyed, const struct node *list)
+{
+    SCOPED_TABLE(seen);
+    for (size_t i = 0; i < list_count(list); i++) {
+        const char *key = map_scalar(list->items[i], keyed->key);
+        if (key != NULL && table_put(&seen, key, list->items[i]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void drop_repeats(struct resolution *resolution, const struct keyed_list *keyed,
                          struct node *list)
 {
+    if (!has_repeated_key(keyed, list)) {
+        return;
+    }
     size_t kept = 0;
     for (size_t i = 0; i < list_count(list); i++) {
         struct node *item = list->items[i];
@@ -66,9 +83,7 @@ static void drop_repeats(struct resolution *resolution, const struct keyed_list 
                            keyed->name, keyed->key, key);
         }
     }
-    if (node_is(list, NODE_LIST)) {
-        list->count = (uint32_t)kept;
-    }
+    list->count = (uint32_t)kept;
 }
 
 static void resolve_containers(struct resolution *resolution, const struct node *containers)

@@ -7,6 +7,9 @@
 #include "sync/model/situation.h"
 #include "sync/reconcile/fleet_members.h"
 
+/* Beyond a wave's places, since some of those that wait may be waiting for something else. */
+#define SPARE_CALLS 16
+
 struct fleet *fleet_new(const struct port *port, const struct fleet_options *options,
                         struct fleet_listener listener)
 {
@@ -15,6 +18,7 @@ struct fleet *fleet_new(const struct port *port, const struct fleet_options *opt
     fleet->options = *options;
     fleet->options.agent = memory_copy_text(options->agent);
     fleet->listener = listener;
+    fleet->last_called = SIZE_MAX;
     return fleet;
 }
 
@@ -120,16 +124,40 @@ static struct fleet_facts lend_facts(void *context, struct arena *arena,
     return fleet_facts_for(arena, context, record);
 }
 
-/* When an upgrade leaves its wave, those that wait for a place may go on, or must halt. */
-static void wake_queued_members(struct fleet *fleet, const char *commit)
+/*
+ * When an upgrade leaves its wave, one of those that wait may go on, or all must halt. To wake all
+ * for each free place would take a million steps for a thousand upgrades.
+ */
+static void wake_queued_members(struct fleet *fleet, const struct record *leaver)
 {
-    for (size_t i = 0; i < fleet->member_count; i++) {
-        const struct record *record = driver_record(fleet->members[i]->driver);
+    const char *commit = leaver->attempt.commit;
+    size_t calls = text_equal(leaver->rolled_back_commit, commit)
+                       ? SIZE_MAX
+                       : (size_t)fleet->options.max_concurrent_upgrades + SPARE_CALLS;
+    for (size_t i = 0; i < fleet->member_count && calls > 0; i++) {
+        fleet->last_called = (fleet->last_called + 1) % fleet->member_count;
+        struct member *member = fleet->members[fleet->last_called];
+        const struct record *record = driver_record(member->driver);
         if (record != NULL && record->attempt.outcome == OUTCOME_PENDING &&
             text_equal(record->attempt.commit, commit)) {
-            wake(fleet->members[i]);
+            wake(member);
+            calls -= record->operation.kind == OPERATION_NONE;
         }
     }
+}
+
+/* A step claims its place before its record is stored, and so before anyone hears of that. */
+static void update_wave_members(struct member *member)
+{
+    const struct record *record = driver_record(member->driver);
+    bool bears_on_waves = member->is_stepping || driver_wave_commit(member->driver) != NULL ||
+                          (record != NULL && record->rolled_back_commit != NULL);
+    if (bears_on_waves && !member->bears_on_waves) {
+        LIST_INSERT_HEAD(&member->fleet->wave_members, member, in_waves);
+    } else if (!bears_on_waves && member->bears_on_waves) {
+        LIST_REMOVE(member, in_waves);
+    }
+    member->bears_on_waves = bears_on_waves;
 }
 
 static void on_record_changed(void *context, bool by_other)
@@ -139,9 +167,10 @@ static void on_record_changed(void *context, bool by_other)
     const struct record *record = driver_record(member->driver);
     bool is_in_wave = driver_wave_commit(member->driver) != NULL;
     if (member->was_in_wave && !is_in_wave && record != NULL) {
-        wake_queued_members(member->fleet, record->attempt.commit);
+        wake_queued_members(member->fleet, record);
     }
     member->was_in_wave = is_in_wave;
+    update_wave_members(member);
     if (by_other && member->fleet->commit != NULL) {
         member->awaits_git = true;
         if (listener->wants_git != NULL) {
@@ -311,7 +340,11 @@ millis member_step(struct member *member)
         !text_equal(member->owned_at, member->fleet->commit)) {
         memory_replace_text(&member->owned_at, member->fleet->commit);
     }
+    member->is_stepping = true;
+    update_wave_members(member);
     millis due = driver_step(member->driver);
+    member->is_stepping = false;
+    update_wave_members(member);
     /* A step that ends with more to do has not said its last word. */
     if (driver_error(member->driver) == NULL && driver_is_waiting(member->driver)) {
         member->has_stepped = true;

@@ -1,6 +1,8 @@
 /* The insides of a fleet, shared by its bookkeeping and its rules. */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "render/base/table.h"
 #include "sync/reconcile/fleet.h"
 
@@ -19,8 +21,11 @@ struct member {
     uint64_t changes;   /* counts the changes of what Git wants of it */
     uint64_t looked_at; /* that count, when its last good step began */
     bool has_stepped;
+    bool is_stepping;
     bool was_in_wave;
-    char *owned_at;        /* the head when its record was last seen to be this agent's */
+    bool bears_on_waves;
+    LIST_ENTRY(member) in_waves; /* while it does */
+    char *owned_at;              /* the head when its record was last seen to be this agent's */
     bool awaits_git;       /* another process has acted, perhaps on a newer commit than ours */
     char *missing_objects; /* why the objects that its spec needs are not in place, or NULL */
     bool objects_failed;
@@ -33,6 +38,9 @@ struct fleet {
     struct member **members;
     size_t member_count;
     struct table by_key;
+    /* The few that may have a place in a wave, or have halted one. Each decision asks them all. */
+    LIST_HEAD(, member) wave_members;
+    size_t last_called; /* the index at which `wake_queued_members` stopped */
 
     uint64_t offers;
     struct arena offer_arena; /* holds the next four */

@@ -1,4 +1,6 @@
 /* What the other members of a fleet mean for one. */
+#include <string.h>
+
 #include "render/base/text.h"
 #include "sync/decide/change/change.h"
 #include "sync/model/situation.h"
@@ -34,13 +36,15 @@ static void add_wave_facts(struct arena *arena, const struct member *member,
     const struct fleet *fleet = member->fleet;
     const char *commit = peer_asking_commit(peer_of(member), fleet->commit);
     int under_way = 0;
-    for (size_t i = 0; commit != NULL && i < fleet->member_count; i++) {
-        const struct member *other = fleet->members[i];
+    for (const struct member *other = LIST_FIRST(&fleet->wave_members);
+         commit != NULL && other != NULL; other = LIST_NEXT(other, in_waves)) {
         if (other == member || record_of(other) == NULL) {
             continue;
         }
         under_way += text_equal(driver_wave_commit(other->driver), commit);
-        if (text_equal(record_of(other)->rolled_back_commit, commit)) {
+        /* Of several, every agent must name the same, or it would write the record anew. */
+        if (text_equal(record_of(other)->rolled_back_commit, commit) &&
+            strcmp(other->key, text_or(facts->rolled_back, "")) > 0) {
             facts->rolled_back = arena_text(arena, other->key);
         }
     }
