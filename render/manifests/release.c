@@ -87,7 +87,7 @@ static void add_ports(struct arena *arena, struct node *variables, const struct 
     static const char *const ports[][2] = {{"rpcPort", "jobmanager.rpc.port"},
                                            {"haPort", "high-availability.jobmanager.port"},
                                            {"blobPort", "blob.server.port"}};
-    const struct node *config = map_get(spec_resolved_tree(arena, spec), "flinkConfiguration");
+    const struct node *config = spec_flink_config(arena, spec);
     struct texts declared = {0};
     texts_printf(arena, &declared, "%d", spec->rest_port);
     for (size_t i = 0; i < ARRAY_LENGTH(ports); i++) {
@@ -101,10 +101,9 @@ static void add_ports(struct arena *arena, struct node *variables, const struct 
     }
 }
 
-struct node *manifests_release_part(struct arena *arena, const struct cluster_spec *spec,
-                                    const struct release_identity *release, enum release_part part)
+static struct node *render_part(struct arena *arena, const struct cluster_spec *spec,
+                                const struct release_identity *release, enum release_part part)
 {
-    spec_hold(arena, spec);
     struct node *labels =
         manifests_labels(arena, spec->name, release->number, parts[part].component);
     const char *name = release_part_name(arena, spec->name, release->number, part);
@@ -125,4 +124,12 @@ struct node *manifests_release_part(struct arena *arena, const struct cluster_sp
                           spec->job.present ? embedded_companion() : NULL);
     }
     return built_in_expand(arena, parts[part].template, variables);
+}
+
+/* Rendering takes many times the room of its result, which is kept while a request is under way. */
+struct node *manifests_release_part(struct arena *arena, const struct cluster_spec *spec,
+                                    const struct release_identity *release, enum release_part part)
+{
+    SCOPED_ARENA(scratch);
+    return node_copy(arena, render_part(&scratch, spec, release, part));
 }

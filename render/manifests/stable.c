@@ -164,12 +164,15 @@ static struct node *render_source(struct arena *arena, const struct cluster_spec
 struct node *manifests_render_stable(struct arena *arena, const struct cluster_spec *spec,
                                      int number)
 {
-    const struct node *tree = spec_resolved_tree(arena, spec);
-    struct sources sources = list_sources(arena, spec, tree);
-    struct node *variables = stable_variables(arena, spec, tree, number);
+    SCOPED_ARENA(scratch);
+    const struct node *tree = spec_resolved_tree(&scratch, spec);
+    struct sources sources = list_sources(&scratch, spec, tree);
+    struct node *variables = stable_variables(&scratch, spec, tree, number);
     struct node *manifests = node_list(arena);
     for (size_t i = 0; i < sources.count; i++) {
-        list_add(arena, manifests, render_source(arena, spec, tree, &sources.items[i], variables));
+        list_add(
+            arena, manifests,
+            node_copy(arena, render_source(&scratch, spec, tree, &sources.items[i], variables)));
     }
     return manifests;
 }

@@ -1,5 +1,8 @@
 #include "sync/drift/fingerprint.h"
 
+#include <string.h>
+
+#include "render/base/digest.h"
 #include "render/base/json.h"
 #include "render/base/names.h"
 #include "sync/drift/place.h"
@@ -8,10 +11,14 @@
 #define DIGEST_SEED 0xcbf29ce484222325U
 #define DIGEST_PRIME 0x100000001b3U
 
+static void free_fields(void *fields)
+{
+    shared_text_free(fields);
+}
+
 void field_sets_release(struct field_sets *sets)
 {
-    table_release(&sets->by_text);
-    arena_release(&sets->arena);
+    table_release_with(&sets->by_digest, free_fields);
 }
 
 uint64_t fingerprint_mix(uint64_t digest, uint64_t value)
@@ -60,16 +67,15 @@ static uint64_t digest_of(const struct node *object)
     return digest | 1U;
 }
 
-static const struct node *intern(struct field_sets *sets, const struct node *fields)
+static const struct shared_text *intern(struct field_sets *sets, const struct node *fields)
 {
     SCOPED_ARENA(scratch);
     const char *text = json_text(&scratch, fields);
-    struct node *known = table_get(&sets->by_text, text);
-    if (known == NULL) {
-        known = node_copy(&sets->arena, fields);
-        table_put(&sets->by_text, text, known);
+    const char *digest = digest_of_text(&scratch, text);
+    if (table_get(&sets->by_digest, digest) == NULL) {
+        table_put(&sets->by_digest, digest, shared_text_new(text, strlen(text)));
     }
-    return known;
+    return table_get(&sets->by_digest, digest);
 }
 
 struct fingerprint fingerprint_of(struct field_sets *sets, const struct node *object)
@@ -128,7 +134,9 @@ bool fingerprint_is_untouched(const struct fingerprint *fingerprint, const struc
 {
     static const char *const top[] = {"apiVersion", "kind", "metadata", NULL};
     static const char *const names[] = {"name", "namespace", NULL};
-    const struct node *fields = fingerprint->our_fields;
+    SCOPED_ARENA(scratch);
+    const struct node *fields =
+        json_try_parse(&scratch, shared_text_copy(&scratch, fingerprint->our_fields));
     return fields != NULL && covers_all_but(fields, manifest, top) &&
            covers_all_but(fields_of_key(fields, "metadata"), map_get(manifest, "metadata"), names);
 }

@@ -4,18 +4,19 @@
  */
 #pragma once
 
+#include "render/base/shared_text.h"
 #include "render/base/table.h"
 #include "render/base/tree.h"
 
 struct fingerprint {
     uint64_t digest; /* of all that a comparison reads; never 0 for an object that exists */
-    const struct node *our_fields; /* NULL if anyone but us and controllers has written to it */
+    const struct shared_text
+        *our_fields; /* NULL if anyone but us and controllers has written to it */
 };
 
 /* Holds each distinct tree of fields once; most objects of a kind have the same. Starts zeroed. */
 struct field_sets {
-    struct arena arena;
-    struct table by_text;
+    struct table by_digest;
 };
 
 void field_sets_release(struct field_sets *sets);

@@ -101,9 +101,30 @@ struct node *fields_of_key(const struct node *fields, const char *key)
     return NULL;
 }
 
+/* As the server would spell the item's key, going by that of the last item. NULL if it cannot. */
+static const char *likely_key(struct arena *arena, const struct node *fields,
+                              const struct node *item)
+{
+    size_t count = map_count(fields);
+    struct node *key = count > 0 ? fields_item_key(arena, fields->entries[count - 1].key) : NULL;
+    for (size_t i = 0; i < map_count(key); i++) {
+        key->entries[i].value = map_get(item, key->entries[i].key);
+        if (key->entries[i].value == NULL) {
+            return NULL;
+        }
+    }
+    return map_count(key) > 0 ? arena_printf(arena, "k:%s", json_text(arena, key)) : NULL;
+}
+
 struct node *fields_of_item(const struct node *fields, const struct node *item)
 {
     SCOPED_ARENA(scratch);
+    /* To parse every key for every item of a long list would be most of a look. */
+    const char *key = likely_key(&scratch, fields, item);
+    struct node *found = key != NULL ? map_get(fields, key) : NULL;
+    if (found != NULL) {
+        return found;
+    }
     for (size_t i = 0; i < map_count(fields); i++) {
         if (key_matches(fields_item_key(&scratch, fields->entries[i].key), item)) {
             return fields->entries[i].value;

@@ -146,18 +146,17 @@ static void inspect(struct inspection *inspection, const struct subject *subject
 static void inspect_part(struct inspection *inspection, enum release_part part)
 {
     const struct release *release = &inspection->record->current;
-    struct arena *scratch = inspection->scratch;
+    SCOPED_ARENA(scratch);
     struct release_identity identity = revision_identity(release);
     struct subject subject = {
         .type = release_part_type(part),
-        .name = release_part_name(scratch, inspection->id.name, release->number, part),
+        .name = release_part_name(&scratch, inspection->id.name, release->number, part),
         .part = part,
     };
     const struct summary *known = cached(inspection, subject.type, subject.name);
-    struct node *manifest = manifests_release_part(scratch, release->spec, &identity, part);
+    struct node *manifest = manifests_release_part(&scratch, release->spec, &identity, part);
     if (part == PART_TASK_MANAGER && known != NULL && known->replicas == release->replicas) {
         /* A rescale sets the count by a patch, which takes it from the apply's fields. */
-        manifest = node_copy(scratch, manifest);
         map_remove(map_get(manifest, "spec"), "replicas");
     }
     subject.manifest = manifest;
