@@ -2,9 +2,12 @@
 
 #include "render/base/text.h"
 #include "sync/flink/replies.h"
+#include "sync/io/clock.h"
 #include "sync/io/task.h"
 
 #define MAX_AT_ONCE 6
+#define LONGEST_WAIT SECOND
+#define WAIT_POLL (SECOND / 40)
 
 struct poll {
     struct arena *arena;
@@ -15,6 +18,7 @@ struct poll {
     const char *stand_in_id; /* of a failed job beside ours that stands for main()'s exception */
     struct flink_reply requirements;
     struct node *vertex_replies;
+    millis waits_until;
     int requests_ahead; /* that will be made one after the other, and can share a connection */
 };
 
@@ -45,8 +49,9 @@ static void ask_trigger(struct poll *poll)
     struct flink_reply reply =
         get_of_job(poll, arena_printf(poll->arena, "/savepoints/%s",
                                       http_escape(poll->arena, poll->question->trigger_id)));
+    struct trigger_view *trigger = &poll->view.trigger;
+    *trigger = (struct trigger_view){TRIGGER_UNKNOWN, NULL, NULL};
     if (reply.status != 404) {
-        struct trigger_view *trigger = &poll->view.trigger;
         bool understood = reply_trigger(poll->arena, reply.body, trigger);
         require(poll, reply,
                 understood && (trigger->status != TRIGGER_SUCCEEDED || trigger->path != NULL));
@@ -58,8 +63,46 @@ static void ask_jobs(struct poll *poll)
 {
     struct flink_reply reply = get(poll, "/jobs/overview");
     const char *job_id = poll->job_path != NULL ? poll->question->release->run.job_id : NULL;
+    struct job_view *job = &poll->view.job;
+    millis running_at = job->running_at;
     require(poll, reply, reply_jobs_overview(reply.body, job_id, &poll->view));
+    job->listed_at = clock_now();
+    if (job->status == JOB_RUNNING && job->tasks > 0) {
+        job->running_at = running_at != 0 ? running_at : job->listed_at;
+    }
     poll->stand_in_id = job_id != NULL ? reply_stand_in_beside(reply.body, job_id) : NULL;
+}
+
+static bool is_in_transit(const struct flink_view *view)
+{
+    const struct job_view *job = &view->job;
+    return view->trigger.status == TRIGGER_IN_PROGRESS || job->status == JOB_STARTING ||
+           job->status == JOB_RESTARTING || job->status == JOB_CANCELLING ||
+           (job->status == JOB_RUNNING && job->tasks_up < job->tasks);
+}
+
+/*
+ * One cheap request, again and again, sees the end of a stop or a start sooner than whole polls
+ * would. It also leaves the JobManager its CPU, most of all a new one, which would have to load the
+ * classes for each other answer.
+ */
+static void wait_with(struct poll *poll, poll_step *ask)
+{
+    ask(poll);
+    while (poll->view.silence == NULL && is_in_transit(&poll->view) &&
+           clock_steady() < poll->waits_until && task_sleep(WAIT_POLL)) {
+        ask(poll);
+    }
+}
+
+static void await_trigger(struct poll *poll)
+{
+    wait_with(poll, ask_trigger);
+}
+
+static void await_job(struct poll *poll)
+{
+    wait_with(poll, ask_jobs);
 }
 
 static void ask_cluster(struct poll *poll)
@@ -269,10 +312,11 @@ struct flink_view flink_poll(struct arena *arena, const struct job_manager *job_
     if (question->is_brief) {
         poll.requests_ahead = 1 + question->with_checkpoints + has_requirements(question);
     }
+    poll.waits_until = question->is_paused ? clock_steady() + LONGEST_WAIT : 0;
     /* In this order, a savepoint that is over is never seen with a job from before it. */
     poll_step *const steps[] = {
-        poll.job_path != NULL && question->trigger_id != NULL ? ask_trigger : NULL,
-        ask_jobs,
+        poll.job_path != NULL && question->trigger_id != NULL ? await_trigger : NULL,
+        await_job,
         ask_the_rest,
         question->loads_for != NULL ? ask_loads : NULL,
     };

@@ -11,6 +11,7 @@ struct flink_question {
     bool is_brief; /* of a running job, only the status and what each vertex is asked to run at */
     bool with_checkpoints; /* in a brief answer too */
     bool at_rest;          /* the release is proven, and no operation is under way */
+    bool is_paused;        /* the poll may wait a second for a job that is stopping or starting */
 };
 
 /* The view is whole, or it only says why there is no answer. */

@@ -13,6 +13,8 @@
 #include "sync/live/world.h"
 
 #define STALLED_AFTER (15 * SECOND)
+/* To a step that takes longer, the time between two polls adds little. */
+#define CLOSE_WATCH (20 * SECOND)
 
 struct look_in_progress {
     struct world *world;
@@ -175,6 +177,8 @@ static void look_at_job(struct world *world, struct arena *arena, struct cluster
             .is_brief = world->only_drift || (looks & LOOK_BRIEF) != 0,
             .with_checkpoints = (looks & LOOK_CHECKPOINTS) != 0,
             .at_rest = release->proven && record->operation.kind == OPERATION_NONE,
+            .is_paused = looks == 0 && record->pause.began_at != 0 &&
+                         clock_now() < record->operation.step_at + CLOSE_WATCH,
         };
         out->flink = job_managers_ask(world, arena, id, view, &question);
         /* A brief answer can show that nothing has drifted, but not what has. */

@@ -17,7 +17,7 @@ from audit import KEYS
 from figures import Row
 from harness import first_release
 from harness.kube import install_crd
-from harness.ledger import Ledger
+from harness.ledger import Ledger, Setup
 from harness.program import BINARY
 from harness.stage import Stage
 from harness.zoo import LargeState
@@ -42,7 +42,7 @@ class Cost:
     to_green: float
 
 
-def cost_of(ledger: Ledger, change: Callable[[], object]) -> Cost:
+def cost_of(ledger: Ledger, change: Callable[[], object], action: str = "upgrade") -> Cost:
     ledger.expect_at_rest()
     time.sleep(CALM_S)
     start = time.time()
@@ -52,12 +52,14 @@ def cost_of(ledger: Ledger, change: Callable[[], object]) -> Cost:
     assert verdict.state == "success", verdict
     ledger.expect_progress()
     record = ledger.record()
+    entry = record["history"][-1]
+    assert entry["action"] == action, entry
     times = sorted(each.millis / 1000 for each in ledger.records())
     cost = Cost(
         pause=max(after - before for before, after in pairwise(times) if after > start),
         to_green=green_at - datetime.fromisoformat(record["attempt"]["seenAt"]).timestamp(),
     )
-    print(f"{ledger.name}: {cost}, on record {record['history'][-1].get('pause')}", file=sys.stderr)
+    print(f"{ledger.name}: {cost}, on record {entry.get('pause')}", file=sys.stderr)
     return cost
 
 
@@ -85,7 +87,8 @@ def tiny_state(stage: Stage) -> dict[str, float]:
 
 
 def large_state(stage: Stage) -> dict[str, float]:
-    job = LargeState(stage, 512)
+    # At parallelism 1 nothing shows which operators are pinned, and a rescale would be an upgrade.
+    job = LargeState(stage, 512, Setup(slots=2))
     job.start()
     stage.wait_for("each key to have its state", lambda: len(job.records()) > KEYS)
     pauses = {"large": cost_of(job, job.new_version).pause}
@@ -93,8 +96,8 @@ def large_state(stage: Stage) -> dict[str, float]:
     job.deploy()
     return pauses | {
         "last-state": cost_of(job, job.new_version).pause,
-        "scale out": cost_of(job, lambda: job.scale_to(2)).pause,
-        "scale in": cost_of(job, lambda: job.scale_to(1)).pause,
+        "scale out": cost_of(job, lambda: job.scale_to(4), "scale").pause,
+        "scale in": cost_of(job, lambda: job.scale_to(2), "scale").pause,
         "large recreate": cost_of(job, lambda: recreate(job)).pause,
     }
 

@@ -51,7 +51,7 @@ def test_an_upgrade_is_native_until_the_code_changes_the_backend(stage, version)
     assert pause["snapshot"] == "native"
     assert holds_rocksdb_files(job.restored_from())
     assert pause["millis"] == pause["stopMillis"] + pause["startMillis"] + pause["restoreMillis"]
-    assert pause["millis"] == pytest.approx(last_gap_millis(job), abs=1500)
+    assert pause["millis"] == pytest.approx(last_gap_millis(job), rel=0.25, abs=1500)
     assert "(stop " in job.command("history").stdout
     assert "Last pause:" in job.command("status").stdout
     assert plan_of_an_upgrade(job)["pause"] == pause

@@ -1,6 +1,6 @@
 /*
  * Timing how long a change keeps the job from getting on. The moments are the agent's own, so each
- * is late by up to one poll, and no other machine's clock has to be right.
+ * is late by up to one poll. A moment from Flink's clock counts only between two of those.
  */
 #include "sync/decide/edit/edit.h"
 
@@ -76,18 +76,23 @@ void pause_enter_step(struct context *context)
     }
 }
 
-/* The job runs on during a checkpoint, but will do again all that it did since that was begun. */
-static void follow_checkpoints(struct context *context)
+/*
+ * A job works on until Flink gets round to its last snapshot. It does so during a checkpoint too,
+ * but will do all that again.
+ */
+static void follow_snapshots(struct context *context)
 {
     struct pause_timer *timer = &context->record.pause;
-    const struct checkpoint_view *newest = &context->job->completed;
-    if (timer->pause.carrier != CARRIER_CHECKPOINT || newest->id <= timer->checkpoint_id) {
+    bool is_by_checkpoint = timer->pause.carrier == CARRIER_CHECKPOINT;
+    const struct checkpoint_view *newest =
+        is_by_checkpoint ? &context->job->completed : &context->job->savepoint;
+    if (newest->id <= timer->checkpoint_id || !(is_by_checkpoint || newest->stops_job)) {
         return;
     }
-    millis triggered_at = (MIN(newest->at, context->now)) - newest->took;
+    millis triggered_at = (MIN(newest->at, context->job->listed_at)) - newest->took;
     timer->began_at = MAX(timer->began_at, triggered_at);
     timer->checkpoint_id = newest->id;
-    timer->pause.checkpoint = newest->took;
+    timer->pause.checkpoint = context->job->completed.took;
 }
 
 static void finish(struct context *context)
@@ -99,31 +104,32 @@ static void finish(struct context *context)
     }
     timer->pause.stop = timer->stopped_at - timer->began_at;
     timer->pause.start = timer->deployed_at - timer->stopped_at;
-    timer->pause.restore = context->now - timer->deployed_at;
+    timer->pause.restore = (MAX(context->job->listed_at, timer->deployed_at)) - timer->deployed_at;
     *timer = (struct pause_timer){.pause = timer->pause};
 }
 
 void pause_follow_job(struct context *context)
 {
     struct pause_timer *timer = &context->record.pause;
+    const struct job_view *job = context->job;
     enum step step = context->record.operation.step;
     if (timer->began_at == 0) {
         return;
     }
     bool is_new_run = step == STEP_VERIFY || (step == STEP_RESCALE && has_rescaled(context));
-    if (timer->stopped_at == 0) {
-        if (!is_new_run) {
-            follow_checkpoints(context);
-        }
-        if (is_new_run || (step == STEP_RESCALE && !job_is_up(context))) {
-            timer->stopped_at = context->now;
-        }
+    if (timer->stopped_at == 0 && (!is_new_run || job->completed.id <= job->restored.id)) {
+        follow_snapshots(context);
     }
-    if (is_new_run && timer->deployed_at == 0 && context->job->status == JOB_RUNNING &&
-        context->job->tasks > 0) {
-        timer->deployed_at = context->now;
+    if (!is_new_run || job->status != JOB_RUNNING || job->tasks == 0) {
+        return;
     }
-    if (is_new_run && job_is_up(context)) {
+    if (timer->deployed_at == 0) {
+        millis earliest = MAX(timer->began_at, timer->stopped_at);
+        timer->deployed_at = MAX(earliest, job->running_at);
+        /* In a rescale, Flink deploys the new tasks as soon as the old ones have ended. */
+        timer->stopped_at = timer->stopped_at != 0 ? timer->stopped_at : timer->deployed_at;
+    }
+    if (job_is_up(context)) {
         finish(context);
     }
 }
