@@ -5,6 +5,7 @@
 #include "agent/git/library.h"
 #include "agent/plan/digest.h"
 #include "render/base/json.h"
+#include "render/base/map_index.h"
 #include "render/base/text.h"
 #include "render/mask/mask.h"
 #include "render/spec/contents.h"
@@ -126,9 +127,9 @@ static const struct object_read *earlier_read(struct arena *arena, const struct 
     return found;
 }
 
-static const char *file_text(struct arena *arena, const struct node *files, const char *name)
+static const char *file_text(struct arena *arena, struct map_index *files, const char *name)
 {
-    const char *text = map_string(files, name);
+    const char *text = node_as_string(map_index_get(files, name));
     return text == NULL || text_ends_with(text, "\n") ? text : arena_printf(arena, "%s\n", text);
 }
 
@@ -143,14 +144,16 @@ static void add_files(struct buffer *out, const char *object, const struct node 
     SCOPED_ARENA(arena);
     const struct node *names =
         map_add_missing(&arena, map_add_missing(&arena, node_map(&arena), after), before);
-    const struct node *shown_before = mask_tree(&arena, before);
-    const struct node *shown_after = mask_tree(&arena, after);
+    SCOPED_MAP_INDEX(files_before, before);
+    SCOPED_MAP_INDEX(files_after, after);
+    SCOPED_MAP_INDEX(shown_before, mask_tree(&arena, before));
+    SCOPED_MAP_INDEX(shown_after, mask_tree(&arena, after));
     for (size_t i = 0; i < map_count(names); i++) {
         const char *file = names->entries[i].key;
         const char *name = arena_printf(&arena, "%s: %s", object, file);
-        const char *old = file_text(&arena, shown_before, file);
-        const char *new = file_text(&arena, shown_after, file);
-        if (node_equal(map_get(before, file), map_get(after, file))) {
+        const char *old = file_text(&arena, &shown_before, file);
+        const char *new = file_text(&arena, &shown_after, file);
+        if (node_equal(map_index_get(&files_before, file), map_index_get(&files_after, file))) {
             continue;
         }
         if (is_binary) {

@@ -33,6 +33,7 @@ static void add_object(struct object_planner *planner, struct object_status stat
                        const struct wanted_object *wanted, const struct node *before)
 {
     struct arena *arena = planner->arena;
+    SCOPED_ARENA(texts);
     SCOPED_BUFFER(diff);
     struct planned_object *object =
         ARENA_PUSH(arena, planner->plan->objects, planner->plan->object_count);
@@ -47,8 +48,8 @@ static void add_object(struct object_planner *planner, struct object_status stat
     /* Even the names of a Secret's keys say how it changes. */
     if (wanted != NULL && !manifest_is_secret(wanted->manifest) && !wanted->source.is_encrypted &&
         (before != NULL || status.state == OBJECT_TO_CREATE)) {
-        manifest_diff_add(&diff, object->label, shown_text(planner->scratch, before),
-                          shown_text(planner->scratch, wanted->manifest));
+        manifest_diff_add(&diff, object->label, shown_text(&texts, before),
+                          shown_text(&texts, wanted->manifest));
     }
     object->diff = buffer_copy_to(&diff, arena);
 }

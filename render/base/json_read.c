@@ -4,13 +4,10 @@
 #include <string.h>
 
 #include "render/base/json.h"
-#include "render/base/table.h"
+#include "render/base/map_index.h"
 #include "render/base/utf8.h"
 
-enum {
-    DEEPEST_NESTING = 256,
-    LARGEST_SEARCHED_MAP = 32, /* a larger one's keys are looked up in a table */
-};
+#define DEEPEST_NESTING 256
 
 struct reader {
     struct arena *arena;
@@ -176,31 +173,14 @@ static struct node *read_list(struct reader *reader, int depth)
     return take(reader, ']') ? list : fail(reader, "a comma or ] is expected");
 }
 
-/* A repeated key takes the last value. `later_values` has those of a large map's later keys. */
-static void put(struct arena *arena, struct node *map, struct table *later_values,
-                struct entry entry)
-{
-    struct node first = *map;
-    first.count = MIN(map->count, LARGEST_SEARCHED_MAP);
-    struct node *known = map_get(&first, entry.key);
-    if (known == NULL && map->count >= LARGEST_SEARCHED_MAP) {
-        known = table_get(later_values, entry.key);
-        table_put(later_values, entry.key, known != NULL ? known : entry.value);
-    }
-    if (known != NULL) {
-        *known = *entry.value;
-    } else {
-        map_append(arena, map, entry);
-    }
-}
-
+/* A repeated key takes the last value. */
 static struct node *read_map(struct reader *reader, int depth)
 {
     struct node *map = node_map(reader->arena);
     if (take_after_space(reader, '}')) {
         return map;
     }
-    SCOPED_TABLE(later_values);
+    SCOPED_MAP_INDEX(index, map);
     do {
         struct entry entry = {0};
         entry.key =
@@ -212,7 +192,7 @@ static struct node *read_map(struct reader *reader, int depth)
         if (entry.value == NULL) {
             return NULL;
         }
-        put(reader->arena, map, &later_values, entry);
+        map_index_set(reader->arena, &index, entry.key, entry.value);
     } while (take_after_space(reader, ','));
     return take(reader, '}') ? map : fail(reader, "a comma or } is expected");
 }

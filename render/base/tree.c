@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "render/base/map_index.h"
 #include "render/base/text.h"
 
 static struct node *new_node(struct arena *arena, enum node_kind kind, const char *text)
@@ -80,8 +81,9 @@ void map_set_string(struct arena *arena, struct node *map, const char *key, cons
 
 struct node *map_add_missing(struct arena *arena, struct node *map, const struct node *other)
 {
+    SCOPED_MAP_INDEX(keys, map);
     for (size_t i = 0; i < map_count(other); i++) {
-        if (map_entry(map, other->entries[i].key) == NULL) {
+        if (map_index_entry(&keys, other->entries[i].key) == NULL) {
             map_append(arena, map, other->entries[i]);
         }
     }
@@ -248,8 +250,9 @@ static bool children_equal(const struct node *left, const struct node *right)
             return false;
         }
     }
+    SCOPED_MAP_INDEX(keys, right);
     for (size_t i = 0; i < map_count(left); i++) {
-        if (!node_equal(left->entries[i].value, map_get(right, left->entries[i].key))) {
+        if (!node_equal(left->entries[i].value, map_index_get(&keys, left->entries[i].key))) {
             return false;
         }
     }

@@ -5,6 +5,7 @@
 
 #include "render/base/base64.h"
 #include "render/base/json.h"
+#include "render/base/map_index.h"
 #include "render/base/table.h"
 #include "render/base/text.h"
 #include "render/base/tree_edit.h"
@@ -43,13 +44,14 @@ static void add_entries(struct arena *arena, struct node *content, const char *f
     if (entries != NULL && entries->kind != NODE_MAP && entries->kind != NODE_NULL) {
         map_set(arena, content, field, tree_clone(arena, entries));
     }
+    SCOPED_MAP_INDEX(keys, map_count(entries) > 0 ? map_ensure(arena, content, field) : NULL);
     for (size_t i = 0; entries != NULL && i < map_count(entries); i++) {
         struct node *value = tree_clone(arena, entries->entries[i].value);
         if (node_is_scalar(value)) {
             const char *text = text_or(scalar_text(value), "");
             value = node_string(arena, spell != NULL ? spell(arena, text) : text);
         }
-        map_set(arena, map_ensure(arena, content, field), entries->entries[i].key, value);
+        map_index_set(arena, &keys, entries->entries[i].key, value);
     }
 }
 

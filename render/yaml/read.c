@@ -5,6 +5,7 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "render/base/map_index.h"
 #include "render/base/names.h"
 #include "render/base/table.h"
 #include "render/base/text.h"
@@ -194,15 +195,15 @@ static void merge_into(struct yaml_reader *reader, struct node *map, const struc
     }
 }
 
-static void add_entry(struct yaml_reader *reader, struct node *map, const struct node *key,
-                      struct node *value)
+static void add_entry(struct yaml_reader *reader, struct node *map, struct map_index *keys,
+                      const struct node *key, struct node *value)
 {
     if (!node_is_scalar(key)) {
         diagnostics_error(reader->arena, reader->flaws, key->at,
                           "a key must be text; if this is a {{ }} placeholder, put it in quotes");
         return;
     }
-    const struct entry *earlier = map_entry(map, key->text);
+    const struct entry *earlier = map_index_entry(keys, key->text);
     if (earlier != NULL) {
         diagnostics_error(reader->arena, reader->flaws, key->at,
                           "duplicate key \"%s\", first given on line %u; keep one of them",
@@ -223,6 +224,7 @@ static struct node *read_map(struct yaml_reader *reader, int depth)
 {
     struct node *map = node_map(reader->arena);
     struct node merged = {.kind = NODE_LIST};
+    SCOPED_MAP_INDEX(keys, map);
     check_tag(reader, reader->event.data.mapping_start.tag);
     while (map->count <= YAML_MAX_KEYS && advance(reader) &&
            reader->event.type != YAML_MAPPING_END_EVENT) {
@@ -235,7 +237,7 @@ static struct node *read_map(struct yaml_reader *reader, int depth)
         if (is_merge) {
             list_add(reader->arena, &merged, value);
         } else {
-            add_entry(reader, map, key, value);
+            add_entry(reader, map, &keys, key, value);
         }
     }
     merge_into(reader, map, &merged);
