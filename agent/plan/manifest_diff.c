@@ -35,7 +35,7 @@ static void add_manifest(struct arena *arena, struct node *by_name, struct node 
 
 /* Maps "Kind name" to YAML. */
 static struct node *manifests_of(struct arena *arena, const struct cluster_spec *spec, int number,
-                                 int replicas, bool is_hot)
+                                 int replicas)
 {
     struct node *by_name = node_map(arena);
     if (spec == NULL) {
@@ -45,7 +45,6 @@ static struct node *manifests_of(struct arena *arena, const struct cluster_spec 
     spec = spec_with_reads(arena, spec, (struct object_reads){0});
     struct release_identity release = {
         .number = number,
-        .is_hot = is_hot,
         .job_id = PLACEHOLDER_JOB_ID,
         .ha_id = release_ha_id(arena, spec->name, number, PLACEHOLDER_SUFFIX),
         .replicas = replicas,
@@ -204,14 +203,10 @@ const char *manifest_diff(struct arena *arena, const struct planned_cluster *clu
     }
     SCOPED_ARENA(scratch);
     SCOPED_BUFFER(out);
-    bool was_hot = cluster->change.from != NULL && spec_runs_hot(cluster->change.from);
-    bool keeps_release = kind == ACTION_UPDATE || kind == ACTION_SCALE;
-    bool is_hot =
-        keeps_release ? was_hot : cluster->change.to != NULL && spec_runs_hot(cluster->change.to);
     const struct node *before = manifests_of(&scratch, cluster->change.from, cluster->release,
-                                             cluster->change.from_replicas, was_hot);
+                                             cluster->change.from_replicas);
     struct node *after = manifests_of(&scratch, cluster->change.to, cluster->release,
-                                      cluster->change.replicas, is_hot);
+                                      cluster->change.replicas);
     if (kind == ACTION_SCALE) {
         /* A rescale in place leaves the configuration with the parallelism of the first start. */
         const char *config = arena_printf(

@@ -132,7 +132,7 @@ static const char *step_words(struct arena *arena, const struct change *change,
         [DO_TRIAL] = (PREFLIGHT ", beside the live job, if there is room for one more pod"),
         [DO_PREPARE] = "Bring the pods up",
         [DO_SEARCH] = "Look in the storage; stop if this cluster has run before",
-        [DO_TRY_MAIN] = "Start the new cluster and try the job's main() on it",
+        [DO_WARM_UP] = "Start the new JobManager, and wait until its TaskManagers have registered",
         [DO_REMOVE_OLD_PODS] = "Remove the old pods",
     };
     if ((step == DO_PREFLIGHT || step == DO_TRIAL) && change->to->job.sql != NULL) {

@@ -7,11 +7,11 @@ import java.util.Map;
 
 /**
  * Gives the restore the claim mode that the agent has chosen for this very snapshot. Left alone,
- * standalone-job would never claim one, and a session cluster would claim any.
+ * standalone-job would never claim one.
  */
 final class Claim {
     /** CLAIM_MODE_KEY in render/manifests/manifests.h. */
-    private static final String KEY = "flinksync.claim-mode";
+    static final String KEY = "flinksync.claim-mode";
     private static final String NO_CLAIM = "NO_CLAIM";
     private static final String CLAIM = "CLAIM";
     private static final String LEGACY = "LEGACY";

@@ -7,7 +7,7 @@ import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
-import java.nio.file.Paths;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -15,30 +15,30 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /**
- * The class that Flink runs as the job. It runs the user's main(), gives the graph its {@link
- * Shape}, and sees to it that whatever goes wrong in main() reaches the agent.
+ * The class that Flink runs as the job. It waits at the {@link Gate}, runs the user's main(), gives
+ * the graph its {@link Shape}, and sees to it that whatever goes wrong in main() reaches the agent.
  */
 public final class Launcher {
     /** Flink's own name for the failed job that stands for an exception from main(). */
     private static final String DRIVER_JOB = "(application driver)";
     private static final String SECOND_JOB = "Cannot have more than one execute()";
     /** gate.sh takes this file for proof that the JobManager never had a job. */
-    private static final String EXITED_MARKER = "/flinksync/run/exited-in-main";
+    private static final Path EXITED_MARKER = Gate.MARKERS.resolve("exited-in-main");
     private static final Duration TIMEOUT = Duration.ofMinutes(1);
 
-    /** A change of leader runs main() again in the same JVM. */
-    private static volatile boolean everSubmitted;
-
+    private final Gate gate;
     private final Program program;
     private volatile Submission submitted;
     private volatile boolean awaitsResult;
 
-    private Launcher(Program program) {
+    private Launcher(Gate gate, Program program) {
+        this.gate = gate;
         this.program = program;
     }
 
     public static void main(String[] words) throws Exception {
-        new Launcher(new Program(words, false)).run();
+        Program program = new Program(words, false);
+        new Launcher(Gate.pass(program), program).run();
     }
 
     private void run() throws Exception {
@@ -62,7 +62,7 @@ public final class Launcher {
         tell("returned");
     }
 
-    private Object submit(Submission submission) throws IOException {
+    private Object submit(Submission submission) throws IOException, InterruptedException {
         if (submitted != null) {
             // Flink counts for each environment, and would take this job for the first one.
             throw new IllegalStateException(SECOND_JOB + " or executeAsync() call in a program.");
@@ -77,7 +77,7 @@ public final class Launcher {
         } catch (Reflect.UnknownFlink e) {
             System.out.println("flinksync: the graph stays as it is: " + e.getMessage());
         }
-        everSubmitted = true;
+        gate.noteSubmission();
         CompletableFuture<?> client = (CompletableFuture<?>) submission.proceed();
         // A job that Flink does not take, or that fails as it is set up, is reported by Flink.
         return client.thenApply(accepted -> {
@@ -141,11 +141,11 @@ public final class Launcher {
     }
 
     private static void noteExit(String cause) {
-        if (everSubmitted) {
+        if (Gate.hasSubmitted()) {
             return;
         }
         try {
-            Files.write(Paths.get(EXITED_MARKER), cause.getBytes(StandardCharsets.UTF_8));
+            Files.write(EXITED_MARKER, cause.getBytes(StandardCharsets.UTF_8));
         } catch (IOException e) {
             System.out.println(cause);
         }

@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
 
 /**
  * Fills in job.expandVariables. The kubelet could, but then the values would stand in the
- * JobManager's command line, which Flink logs, and a hot release would not get them.
+ * JobManager's command line, which Flink logs.
  */
 final class Variables {
     private static final String PREFIX = "variable:";

@@ -25,4 +25,4 @@ struct node *release_files(struct arena *arena, const struct cluster_spec *spec,
                            const struct release_identity *release);
 void variables_add_deployment(struct arena *arena, struct node *variables,
                               const struct cluster_spec *spec, struct node *tree,
-                              bool is_job_manager, bool is_hot);
+                              bool is_job_manager);

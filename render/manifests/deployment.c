@@ -56,18 +56,11 @@ static void add_unwritable_settings(struct arena *arena, struct node *words,
     }
 }
 
-/* A hot release starts from the words before the job's, and its preflight from those after. */
 static struct node *job_manager_arguments(struct arena *arena, const struct cluster_spec *spec,
-                                          const struct node *config, const struct jar_plan *jar,
-                                          bool is_hot)
+                                          const struct node *config, const struct jar_plan *jar)
 {
     struct node *words = node_list(arena);
-    if (is_hot) {
-        add_word(arena, words, "hot");
-        list_add(arena, words, literal_word(arena, text_or(jar->local_path, "")));
-    } else {
-        add_word(arena, words, spec->job.present ? "standalone-job" : "jobmanager");
-    }
+    add_word(arena, words, spec->job.present ? "standalone-job" : "jobmanager");
     add_leader_address(arena, words, spec);
     if (!spec->job.present) {
         return words;
@@ -90,7 +83,7 @@ static struct node *job_manager_arguments(struct arena *arena, const struct clus
 
 static void add_command(struct arena *arena, struct node *variables,
                         const struct cluster_spec *spec, const struct node *tree,
-                        bool is_job_manager, bool is_hot)
+                        bool is_job_manager)
 {
     const struct node *config = map_get(tree, "flinkConfiguration");
     const char *entry_point = map_string(config, "kubernetes.entry.path");
@@ -104,7 +97,7 @@ static void add_command(struct arena *arena, struct node *variables,
         add_word(arena, command, "/flinksync/run");
         add_word(arena, command, "$(FLINKSYNC_POD_UID)");
         add_word(arena, command, arena_printf(arena, "%d", spec->rest_port));
-        arguments = job_manager_arguments(arena, spec, config, &jar, is_hot);
+        arguments = job_manager_arguments(arena, spec, config, &jar);
     } else {
         add_word(arena, arguments, "taskmanager");
         add_property(arena, arguments, "taskmanager.host=$(FLINKSYNC_POD_IP)");
@@ -233,7 +226,7 @@ static struct node *first_of(struct node *preferred, struct node *fallback)
 
 void variables_add_deployment(struct arena *arena, struct node *variables,
                               const struct cluster_spec *spec, struct node *tree,
-                              bool is_job_manager, bool is_hot)
+                              bool is_job_manager)
 {
     struct node *role = map_get(tree, is_job_manager ? "jobManager" : "taskManager");
     struct node *pod = node_find(role, "podTemplate.spec");
@@ -265,5 +258,5 @@ void variables_add_deployment(struct arena *arena, struct node *variables,
     variable_set(arena, variables, "main.pullPolicy",
                  first_of(map_get(flink, "imagePullPolicy"), map_get(tree, "imagePullPolicy")));
     add_main_container(arena, variables, spec, flink, is_job_manager);
-    add_command(arena, variables, spec, tree, is_job_manager, is_hot);
+    add_command(arena, variables, spec, tree, is_job_manager);
 }

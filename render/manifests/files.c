@@ -83,18 +83,6 @@ static void set_high_availability(const struct settings *settings, const struct 
                      text_ends_with(folder, "/") ? "" : "/", release->ha_id, release->number));
 }
 
-/* The agent gives the job id and the parallelism when it submits the job. */
-static void set_hot_session(const struct settings *settings)
-{
-    set(settings, "web.submit.enable", "true");
-    set(settings, "web.upload.dir", "/flinksync/run");
-    /*
-     * A session cluster forgets an ended job after an hour, perhaps before the agent has looked.
-     * This is 200 days, since Flink's timers refuse more than 248.
-     */
-    set(settings, "jobstore.expiration-time", "17280000");
-}
-
 static void set_job(const struct settings *settings, const struct cluster_spec *spec,
                     const struct node *tree, const struct release_identity *release)
 {
@@ -102,14 +90,7 @@ static void set_job(const struct settings *settings, const struct cluster_spec *
     if (spec->job.max_parallelism > 0) {
         set_number(settings, "pipeline.max-parallelism", spec->job.max_parallelism);
     }
-    /* Without the key, gate.sh gives a hot release the jars of usrlib, and the companion. */
-    if (!release->is_hot || map_get(settings->config, "pipeline.classpaths") != NULL) {
-        prepend(settings, "pipeline.classpaths", "file://" CONFIG_FOLDER "/" COMPANION_FILE, ";");
-    }
-    if (release->is_hot) {
-        set_hot_session(settings);
-        return;
-    }
+    prepend(settings, "pipeline.classpaths", "file://" CONFIG_FOLDER "/" COMPANION_FILE, ";");
     set(settings, "$internal.pipeline.job-id", release->job_id);
     /* The JobManager stays up after its job, so that the agent can ask how it ended. */
     set(settings, "execution.shutdown-on-application-finish", "false");

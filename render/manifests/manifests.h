@@ -24,6 +24,8 @@
  * so applying it again neither opens nor closes it. The agent patches these keys in:
  */
 #define GATE_KEY_STATE "state"     /* "open", "started" or "closed"; absent while it waits */
+#define GATE_KEY_WARM "warm"       /* the UID of the one pod that may start Flink before that */
+#define GATE_KEY_TOKEN_DIGEST "tokenDigest" /* of the token that proves a delivery to that pod */
 #define GATE_KEY_POD "pod"         /* the UID of the one pod that may make the first start */
 #define GATE_KEY_RESTORE "restore" /* the first start's restore path; empty for none */
 #define GATE_KEY_ALLOW_NON_RESTORED "allowNonRestoredState" /* "true" or "false" */
@@ -33,8 +35,8 @@
 
 #define GATE_KEY_JOB "jobId" /* the job that the other keys are about; the agent's own */
 
-/* The name under which a hot release's JobManager offers the job's jar. */
-#define HOT_JAR_NAME "job.jar"
+/* Where a JobManager that waits inside main() takes delivery of its opening. */
+#define GATE_PORT 6127
 
 /* What "resume" restores from: Flink prefers HA data to it, and fails loudly without any. */
 #define GATE_IMPOSSIBLE_PATH "file:///flinksync/no-high-availability-data"
@@ -72,7 +74,7 @@ struct release_identity {
     const char *ha_id;
     int replicas;
     int parallelism; /* at the first start */
-    bool is_hot;     /* a session cluster that the job is submitted to */
+    bool is_hot;     /* 0.1.0 made it a session cluster that the job is submitted to */
     struct preflight_request preflight;
 };
 

@@ -71,8 +71,7 @@ static struct node *render_deployment(struct arena *arena, const struct cluster_
                       release_part_name(arena, spec->name, release->number, PART_CONFIG));
     variable_set_text(arena, variables, "gateName",
                       release_part_name(arena, spec->name, release->number, PART_GATE));
-    variables_add_deployment(arena, variables, spec, tree_with_copies(arena, spec), is_job_manager,
-                             release->is_hot);
+    variables_add_deployment(arena, variables, spec, tree_with_copies(arena, spec), is_job_manager);
     struct node *deployment = built_in_expand(arena, parts[part].template, variables);
     /* The API server drops an empty list, which would then look like a difference. */
     if (list_count(node_find(deployment, "spec.template.spec.initContainers")) == 0) {

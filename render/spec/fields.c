@@ -145,7 +145,7 @@ const struct field spec_fields[] = {
      .description = "How a new release replaces the old."},
     {"upgrade.strategy", FIELD_CHOICE, IMPACT_UPDATE, .fallback = "warm",
      ONE_OF("warm", "recreate", "hot"),
-     .description = "warm has the new pods up before the job stops, and hot the whole new cluster; recreate needs no spare room."},
+     .description = "warm has the new cluster up before the job stops; recreate needs no spare room. hot is another name for warm."},
     {"upgrade.timeout", FIELD_DURATION, IMPACT_UPDATE, .fallback = "10m", .minimum = SECOND,
      .description = "How long a release may take to come up."},
     {"upgrade.preflight", FIELD_BOOLEAN, IMPACT_UPDATE, .fallback = "true",

@@ -152,26 +152,6 @@ static void check_jar(struct resolution *resolution)
     }
 }
 
-static void check_hot(struct resolution *resolution)
-{
-    struct jar_plan plan = jar_plan_of(resolution->arena, resolution->spec, resolution->version);
-    const char *obstacle = NULL;
-    if (!text_equal(field_text(resolution, "upgrade.strategy"), "hot")) {
-        return;
-    }
-    if (plan.delivery == JAR_NONE || plan.local_path == NULL) {
-        obstacle = "submits a jar from the pod, so it needs a local:// job.jarURI and cannot run "
-                   "PyFlink or SQL";
-    } else if (setting_is(resolution, "scheduler-mode", "reactive")) {
-        obstacle = "runs the job on a session cluster, where Flink has no reactive mode";
-    } else if (setting_is(resolution, "web.submit.enable", "false")) {
-        obstacle = "submits the job through Flink's REST API, which web.submit.enable turns off";
-    }
-    if (obstacle != NULL) {
-        field_error(resolution, "upgrade.strategy", "upgrade.strategy: hot %s; use warm", obstacle);
-    }
-}
-
 static void check_arguments(struct resolution *resolution)
 {
     const struct node *args = node_find(resolution->spec, "job.args");
@@ -227,7 +207,6 @@ void resolve_job(struct resolution *resolution)
     } else {
         check_jar(resolution);
     }
-    check_hot(resolution);
     check_arguments(resolution);
     resolve_argument_variables(resolution);
     check_initial_savepoint(resolution);

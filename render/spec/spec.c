@@ -418,8 +418,3 @@ int spec_parallelism(const struct cluster_spec *spec, int replicas)
     int ceiling = job->max_parallelism > 0 ? job->max_parallelism : INT32_MAX;
     return (int)MIN(parallelism, ceiling);
 }
-
-bool spec_runs_hot(const struct cluster_spec *spec)
-{
-    return spec->job.present && spec->upgrade.strategy == STRATEGY_HOT;
-}

@@ -25,7 +25,7 @@ enum upgrade_mode {
 enum upgrade_strategy {
     STRATEGY_WARM,
     STRATEGY_RECREATE,
-    STRATEGY_HOT,
+    STRATEGY_HOT, /* another name for warm */
 };
 
 enum scheduler {
@@ -175,7 +175,6 @@ bool spec_equal(const struct cluster_spec *left, const struct cluster_spec *righ
 bool spec_is_stateful(const struct cluster_spec *spec);
 
 /* True if its next release is a session cluster that the job is submitted to. */
-bool spec_runs_hot(const struct cluster_spec *spec);
 
 /* The job's parallelism on that many TaskManagers, capped by the spec's max parallelism. */
 int spec_parallelism(const struct cluster_spec *spec, int replicas);

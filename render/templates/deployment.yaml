@@ -74,7 +74,6 @@ spec:
             - $splice: ${{ main.env }}
           ports: ${{ main.ports }}
           resources: ${{ resources }}
-          # A JobManager that waits at the gate is not ready, and so not behind <name>-rest.
           readinessProbe:
             $if: ${{ needsReadinessProbe }}
             httpGet:

@@ -1,10 +1,9 @@
 #!/bin/bash
 # The JobManager's command. It starts Flink only when the agent's gate says so.
 # Usage: gate.sh GATE_FOLDER MARKER_FOLDER POD_UID REST_PORT ENTRY_POINT SUBCOMMAND [ARGUMENT...]
-# The subcommand is Flink's, or "hot JAR" for a session cluster that the agent submits JAR to.
+# It shares the markers "warm", "cold" and "used" with the companion's Gate.java.
 gate=$1 markers=$2 own_pod=$3 rest_port=$4 entry_point=$5 subcommand=$6
 shift 6
-[[ $subcommand == hot ]] && jar=$1 && shift
 arguments=("$@")
 folder=${0%/*}
 impossible_path=file:///flinksync/no-high-availability-data
@@ -18,15 +17,18 @@ pause() { read -r -t 0.1 -u "$silence" _; }
 # folder that is still ..data afterwards is really missing.
 read_gate() {
     local home=$PWD key
-    state='' pod='' restore='' allowNonRestoredState='' claimMode='' later=''
+    state='' warm='' pod='' restore='' allowNonRestoredState='' claimMode='' later=''
     cd -P "$gate/..data" 2>/dev/null || return
-    for key in state pod restore allowNonRestoredState claimMode later; do
+    for key in state warm pod restore allowNonRestoredState claimMode later; do
         { IFS= read -r -d '' "${key?}" <"$key"; } 2>/dev/null
     done
     state=${state:-waiting}
     [[ . -ef $gate/..data ]] || state=''
     cd "$home" || exit 1
 }
+
+may_warm_up() { [[ $state == waiting && $warm == "$own_pod" ]]; }
+is_open() { [[ $state =~ ^(open|started)$ && $pod == "$own_pod" ]]; }
 
 # Flink stops reading options at the first one that it does not know, so ours come first.
 compose_command() {
@@ -55,10 +57,17 @@ relay() {
     [[ -n $cause ]] && printf '%s\n' "${cause:0:1000}"
 }
 
+# A JVM that waits for an opening which will not come to it could keep another from leading.
+waits_in_vain() {
+    read_gate
+    [[ ! -e $markers/used ]] || return 1
+    [[ -e $markers/cold ]] || { [[ -n $state ]] && ! may_warm_up && ! is_open; }
+}
+
+# Runs the command, and ends with it. It returns only if it has stopped a JVM that waited in vain.
 first_start() {
-    local flink output relay_process status told_to_stop=''
-    : >"$markers/used" || exit 1
-    compose_command "$restore" "$allowNonRestoredState" "$claimMode"
+    local flink output relay_process status told_to_stop='' gave_way=''
+    rm -f "$markers/opened"
     exec {output}> >(relay)
     relay_process=$!
     trap 'told_to_stop=yes; kill -TERM "$flink" 2>/dev/null' TERM INT
@@ -66,8 +75,11 @@ first_start() {
     flink=$!
     [[ -n $told_to_stop ]] && kill -TERM "$flink"
     exec {output}>&-
-    while [[ ! -e $markers/opened ]] && kill -0 "$flink" 2>/dev/null; do
-        { true <"/dev/tcp/127.0.0.1/$rest_port"; } 2>/dev/null && : >"$markers/opened"
+    while [[ ! -e $markers/opened || ! -e $markers/used ]] && kill -0 "$flink" 2>/dev/null; do
+        if [[ ! -e $markers/opened ]]; then
+            { true <"/dev/tcp/127.0.0.1/$rest_port"; } 2>/dev/null && : >"$markers/opened"
+        fi
+        [[ -z $gave_way ]] && waits_in_vain && gave_way=yes && kill -TERM "$flink"
         pause
     done
     while kill -0 "$flink" 2>/dev/null; do wait "$flink"; done
@@ -75,6 +87,8 @@ first_start() {
     status=$?
     # A child of Flink's may hold the output open, so the relay gets two seconds.
     for _ in {1..20}; do kill -0 "$relay_process" 2>/dev/null && pause; done
+    trap 'exit 143' TERM INT
+    [[ -n $gave_way && -z $told_to_stop ]] && return
     # The companion leaves this behind if main() ends the JVM before it has submitted a job.
     [[ -e $markers/exited-in-main ]] && echo "$(<"$markers/exited-in-main")"
     if [[ (! -e $markers/opened || -e $markers/exited-in-main) && -z $told_to_stop ]]; then
@@ -82,25 +96,6 @@ first_start() {
         exit "$never_started"
     fi
     exit $((status == never_started ? 1 : status))
-}
-
-# Flink runs any jar in its upload folder. A session cluster does not read usrlib by itself.
-start_hot() {
-    local uploads=$markers/flink-web-upload libraries=file://$folder/flinksync-companion.jar file
-    mkdir -p "$uploads" && ln -sf "$jar" "$uploads/job.jar" || exit 1
-    for file in "${FLINK_HOME:-/opt/flink}"/usrlib/*.jar; do
-        [[ -e $file && ! $file -ef $jar ]] && libraries+=";file://$file"
-    done
-    command=("$entry_point" jobmanager)
-    [[ ${arguments[0]} == -D ]] && command+=("${arguments[@]:0:2}")
-    if ! grep -qs pipeline.classpaths "$folder"/*conf*.yaml; then
-        command+=(-D "pipeline.classpaths=$libraries")
-    fi
-    # Flink 1.18 ignores that key for a jar that it runs, but its scripts pass this variable on.
-    if [[ -e $folder/flink-conf.yaml ]]; then
-        export HADOOP_CLASSPATH=${HADOOP_CLASSPATH:+$HADOOP_CLASSPATH:}$folder/flinksync-companion.jar
-    fi
-    exec "${command[@]}"
 }
 
 no_report() { printf '\nflinksync-report: {"preflight": {"unable": "%s"}}\n' "$1"; }
@@ -119,7 +114,7 @@ preflight() {
     while kill -0 "$trial" 2>/dev/null; do
         pause
         read_gate
-        [[ ${state:-waiting} == waiting ]] || kill -KILL "$trial" 2>/dev/null
+        [[ ${state:-waiting} == waiting && -z $warm ]] || kill -KILL "$trial" 2>/dev/null
     done
     wait "$trial" || no_report "it ended with status $?; see the JobManager's log"
 }
@@ -127,19 +122,25 @@ preflight() {
 trap 'exit 143' TERM INT
 echo "flinksync: waiting at the gate"
 owes_preflight=yes
+rm -f "$markers/cold"
 while true; do
     read_gate
-    if [[ $state == waiting && -n $owes_preflight && -e $folder/flinksync-preflight.sh ]]; then
+    if [[ $state == waiting && -z $warm && -n $owes_preflight && -e $folder/flinksync-preflight.sh ]]; then
         owes_preflight=''
         preflight
-    elif [[ $subcommand == hot ]]; then
-        # It runs no job by starting. Once it may have had one, only HA data can stand in for that.
-        [[ $state == waiting || ($state == started && $later == resume) ]] && start_hot
     elif [[ -e $markers/never-started ]]; then
         : # Waiting keeps the failure in the pod's status.
-    elif [[ $state =~ ^(open|started)$ && $pod == "$own_pod" && ! -e $markers/used ]]; then
+    elif may_warm_up && [[ ! -e $markers/used && ! -e $markers/cold ]]; then
+        # Whatever gets past the companion fails on this path before it runs a task.
+        printf %s "$own_pod" >"$markers/warm" || exit 1
+        compose_command "$impossible_path" false
+        first_start
+    elif is_open && [[ ! -e $markers/used ]]; then
+        rm -f "$markers/warm" && : >"$markers/used" || exit 1
+        compose_command "$restore" "$allowNonRestoredState" "$claimMode"
         first_start
     elif [[ $state == started && $later =~ ^(start|resume)$ ]]; then
+        rm -f "$markers/warm" || exit 1
         [[ $later == resume ]] && restore=$impossible_path || restore=''
         compose_command "$restore" false
         exec "${command[@]}"

@@ -15,9 +15,6 @@ static enum flow choose_work(struct context *context)
 {
     const struct record *record = &context->record;
     attempt_note_desired(context);
-    if (!record->needs_rollback || record->state.kind == STATE_UNKNOWN) {
-        retired_add_release(context, &context->record.spare);
-    }
     RETURN_IF_DECIDED(request_take(context));
     if (context->in->overrides.hold.on) {
         RETURN_IF_DECIDED(recover_by_rollback(context));

@@ -8,6 +8,8 @@
 #define DISPOSAL_TIMEOUT (20 * SECOND)
 #define MAIN_TIMEOUT (2 * MINUTE)
 #define DISPOSAL_POLL ((millis)200)
+/* Flink runs any jar in its upload folder by the file's name. */
+#define RUN_PATH "/jars/job.jar/run"
 
 static enum result result_of(struct flink_reply reply, struct error *error)
 {
@@ -90,37 +92,24 @@ static struct node *program_body(struct arena *arena, const struct release *rele
     const struct job_spec *job = &release->spec->job;
     struct node *body = node_map(arena);
     struct node *args = node_list(arena);
-    struct texts words = release->has_companion
-                             ? manifests_launcher_args(arena, release->spec)
-                             : (struct texts){(const char **)job->args, job->arg_count};
-    for (size_t i = 0; i < words.count; i++) {
-        list_add(arena, args, node_string(arena, words.items[i]));
+    for (size_t i = 0; i < job->arg_count; i++) {
+        list_add(arena, args, node_string(arena, job->args[i]));
     }
-    map_set_string(arena, body, "entryClass",
-                   release->has_companion ? LAUNCHER_CLASS : job->entry_class);
+    map_set_string(arena, body, "entryClass", job->entry_class);
     map_set(arena, body, "programArgsList", args);
     map_set_integer(arena, body, "parallelism", release->run.parallelism);
     map_set_string(arena, body, "jobId", release->run.job_id);
+    map_set_string(arena, body, "savepointPath", release->run.origin.path);
+    map_set_bool(arena, body, "allowNonRestoredState", job->allow_non_restored_state);
     return body;
 }
 
 static enum result run_program(struct arena *arena, const struct job_manager *job_manager,
                                const struct effect *effect, struct error *error)
 {
-    const struct release *release = effect->release;
-    struct node *body = program_body(arena, release);
-    const char *path = "/jars/" HOT_JAR_NAME "/plan";
-    if (effect->kind == EFFECT_SUBMIT_JOB) {
-        path = "/jars/" HOT_JAR_NAME "/run";
-        map_set_string(arena, body, "savepointPath", release->run.origin.path);
-        map_set_bool(arena, body, "allowNonRestoredState",
-                     release->spec->job.allow_non_restored_state);
-        map_set_string(arena, map_ensure(arena, body, "flinkConfiguration"), CLAIM_MODE_KEY,
-                       claim_mode_name(release->run.claim_mode));
-    }
     struct job_manager slow = *job_manager;
     slow.timeout = MAIN_TIMEOUT;
-    struct flink_reply reply = flink_call(arena, &slow, "POST", path, body);
+    struct flink_reply reply = flink_call(arena, &slow, "POST", RUN_PATH, program_body(arena, effect->release));
     if (text_contains(reply.problem, "DuplicateJobSubmission")) {
         return RESULT_DONE;
     }
@@ -166,7 +155,6 @@ enum result flink_perform(const struct job_manager *job_manager, const struct ef
         suffix = "/resource-requirements";
         body = requirements_body(&scratch, effect);
         break;
-    case EFFECT_TRY_JOB:
     case EFFECT_SUBMIT_JOB:
         return run_program(&scratch, job_manager, effect, error);
     case EFFECT_DISPOSE_SAVEPOINT:

@@ -125,6 +125,10 @@ struct companion_view reply_companion_log(struct arena *arena, const char *log)
         if (map_get(report, "preflight") != NULL) {
             view.preflight = read_preflight(arena, map_get(report, "preflight"));
         }
+        if (map_string(report, "gate") != NULL) {
+            view.waits_at_gate = text_equal(map_string(report, "gate"), "waiting");
+            view.cannot_wait = map_string(report, "why");
+        }
         if (map_string(report, "main") != NULL) {
             view.main_is_busy = text_equal(map_string(report, "main"), "busy");
         }

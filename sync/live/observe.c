@@ -139,7 +139,7 @@ static void look_at_companions(struct look_in_progress *look, const struct recor
     const struct release_view *next = view_of_release(out, record->next.number);
     if ((looks & LOOK_PREFLIGHT) != 0 && next != NULL) {
         out->next_companion =
-            logs_read_companion(look->world, look->arena, look->id, view_running_job_manager(next));
+            logs_read_companion(look->world, look->arena, look->id, view_first_job_manager(next, &record->next));
     }
     const struct release_view *current = view_of_release(out, record->current.number);
     if ((looks & LOOK_MAIN) != 0 && current != NULL) {
@@ -216,7 +216,7 @@ bool world_observe(void *world, struct arena *arena, struct cluster_id id,
     if (record != NULL && record->current.number != 0) {
         look_at_job(world, arena, id, record, looks, out);
     }
-    if (record != NULL && record->next.is_hot && record->operation.step == STEP_PREPARE) {
+    if (record != NULL && (looks & LOOK_NEXT_FLINK) != 0) {
         struct flink_question question = {.release = &record->next};
         const struct release_view *view = view_of_release(out, record->next.number);
         out->next_task_managers = job_managers_ask(world, arena, id, view, &question).task_managers;

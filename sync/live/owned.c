@@ -196,6 +196,17 @@ enum result owned_patch(struct world *world, struct cluster_id id, const struct 
     return conclude(is_gone ? RESULT_CONFLICT : resource_write_result(result), ref, error);
 }
 
+enum result owned_annotate_pod(struct world *world, struct cluster_id id, const char *pod,
+                               const char *key, const char *value, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct node *patch = node_map(&scratch);
+    map_set_string(&scratch, tree_ensure(&scratch, patch, "metadata.annotations", NODE_MAP), key,
+                   value);
+    enum result result = owned_patch(world, id, &KUBE_POD, pod, patch, error);
+    return result == RESULT_CONFLICT ? RESULT_DONE : result;
+}
+
 void tally_add(struct tally *tally, size_t position, enum result result, const struct error *error)
 {
     if (result == RESULT_DONE) {

@@ -42,6 +42,10 @@ enum result owned_delete(struct world *world, struct cluster_id id, const struct
 enum result owned_patch(struct world *world, struct cluster_id id, const struct kube_type *type,
                         const char *name, const struct node *patch, struct error *error);
 
+/* A pod that is gone needs no annotation. */
+enum result owned_annotate_pod(struct world *world, struct cluster_id id, const char *pod,
+                               const char *key, const char *value, struct error *error);
+
 /* The results of writes that go on whatever became of the others. Zeroed is empty. */
 struct tally {
     enum result result;

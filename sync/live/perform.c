@@ -4,13 +4,13 @@
 #include "sync/ha/store.h"
 #include "sync/io/clock.h"
 #include "sync/live/admission.h"
+#include "sync/live/gate.h"
 #include "sync/live/job_managers.h"
 #include "sync/live/owned.h"
 #include "sync/live/releases.h"
 #include "sync/live/resources.h"
 #include "sync/live/revision.h"
 
-#define ANNOTATION_GATE "flinksync.dev/gate-version"
 /* Of its pods, a ReplicaSet removes those with the lowest cost first. The default is 0. */
 #define ANNOTATION_DELETION_COST "controller.kubernetes.io/pod-deletion-cost"
 /* A pod can outlive its mark, so a mark is the time since this, negated: the newest is lowest. */
@@ -97,46 +97,6 @@ static enum result remove_release(struct world *world, struct cluster_id id,
     return owned_delete(world, id, stored.type, stored.name, error);
 }
 
-/* A pod that is gone needs no annotation. */
-static enum result annotate_pod(struct world *world, struct cluster_id id, const char *pod,
-                                const char *key, const char *value, struct error *error)
-{
-    SCOPED_ARENA(scratch);
-    struct node *patch = node_map(&scratch);
-    map_set_string(&scratch, tree_ensure(&scratch, patch, "metadata.annotations", NODE_MAP), key,
-                   value);
-    enum result result = owned_patch(world, id, &KUBE_POD, pod, patch, error);
-    return result == RESULT_CONFLICT ? RESULT_DONE : result;
-}
-
-static enum result set_gate(struct world *world, struct cluster_id id, const struct effect *effect,
-                            struct error *error)
-{
-    SCOPED_ARENA(scratch);
-    const char *name = release_part_name(&scratch, id.name, effect->number, PART_GATE);
-    struct node *patch = node_map(&scratch);
-    const char *version = text_or(effect->gate_version, "1");
-    tree_set_string(&scratch, patch, "metadata.resourceVersion", version);
-    map_set(&scratch, patch, "data", summary_gate_data(&scratch, &effect->gate));
-    enum result result = owned_patch(world, id, &KUBE_CONFIG_MAP, name, patch, error);
-    if (result != RESULT_DONE) {
-        return result;
-    }
-    /*
-     * The kubelet refreshes a mount when its pod changes, and otherwise within about a minute. So
-     * a failure from here on costs only time.
-     */
-    struct summaries objects = cache_copy_objects(world->cache, &scratch, id);
-    for (size_t i = 0; i < objects.count; i++) {
-        const struct summary *object = objects.items[i];
-        if (object->release == effect->number && object->pod.is_job_manager) {
-            SCOPED_ERROR(ignored);
-            (void)annotate_pod(world, id, object->name, ANNOTATION_GATE, version, &ignored);
-        }
-    }
-    return RESULT_DONE;
-}
-
 static struct node *replicas_patch(struct arena *arena, int count)
 {
     struct node *patch = node_map(arena);
@@ -152,7 +112,7 @@ static enum result set_task_managers(struct world *world, struct cluster_id id,
         arena_printf(&scratch, "%d", (int)((MARKS_COUNT_FROM - clock_now()) / SECOND));
     for (size_t i = 0; i < effect->pod_count; i++) {
         enum result result =
-            annotate_pod(world, id, effect->pods[i], ANNOTATION_DELETION_COST, mark, error);
+            owned_annotate_pod(world, id, effect->pods[i], ANNOTATION_DELETION_COST, mark, error);
         if (result != RESULT_DONE) {
             return result;
         }
@@ -192,14 +152,13 @@ static enum result dispatch(struct world *world, struct cluster_id id, const str
     case EFFECT_REMOVE_RELEASE:
         return remove_release(world, id, effect, error);
     case EFFECT_SET_GATE:
-        return set_gate(world, id, effect, error);
+        return gate_write(world, id, effect, error);
     case EFFECT_SET_TASK_MANAGERS:
         return set_task_managers(world, id, effect, error);
     case EFFECT_SET_SCALE:
         return set_scale(world, id, effect, error);
     case EFFECT_STOP_WITH_SAVEPOINT:
     case EFFECT_TAKE_SAVEPOINT:
-    case EFFECT_TRY_JOB:
     case EFFECT_SUBMIT_JOB:
     case EFFECT_TAKE_CHECKPOINT:
     case EFFECT_CANCEL_JOB:

@@ -144,6 +144,10 @@ struct pod_view pod_read(struct arena *arena, const struct node *pod)
         .cause = scheduler_reason(arena, pod),
     };
     (void)moment_parse(node_string_at(main, "state.running.startedAt"), &view.running_since);
+    const struct node *ready = list_find(node_find(pod, "status.conditions"), "type", "Ready");
+    if (text_equal(map_string(ready, "status"), "True")) {
+        (void)moment_parse(map_string(ready, "lastTransitionTime"), &view.serving_since);
+    }
     if (text_equal(node_string_at(pod, "status.phase"), "Pending")) {
         (void)moment_parse(node_string_at(pod, "metadata.creationTimestamp"), &view.pending_since);
     }

@@ -90,7 +90,7 @@ const struct stored_release *revision_read(struct arena *arena, const struct nod
 bool revision_is_of(const struct node *revision, const struct release *release)
 {
     const struct node *data = readable_data(revision);
-    /* A hot release may go on to run a second job. */
+    /* 0.1.0 gave some hot releases a second job. */
     return data != NULL &&
            (release->is_hot || text_equal(map_string(data, "jobId"), release->run.job_id)) &&
            text_equal(map_string(data, "haId"), release->ha_id);

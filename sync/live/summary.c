@@ -35,6 +35,7 @@ static struct gate read_gate(const struct node *data)
         text_index(value_of(data, GATE_KEY_LATER), LATER_STARTS, ARRAY_LENGTH(LATER_STARTS));
     return (struct gate){
         .state = state < 0 ? GATE_WAITING : (enum gate_state)state,
+        .warm_pod = value_of(data, GATE_KEY_WARM),
         .pod_uid = value_of(data, GATE_KEY_POD),
         .restore = value_of(data, GATE_KEY_RESTORE),
         .allow_non_restored = text_equal(value_of(data, GATE_KEY_ALLOW_NON_RESTORED), "true"),
@@ -51,6 +52,7 @@ struct node *summary_gate_data(struct arena *arena, const struct gate *gate)
     map_set(arena, data, GATE_KEY_STATE,
             gate->state == GATE_WAITING ? node_null(arena)
                                         : node_string(arena, GATE_STATES[gate->state]));
+    map_set_string(arena, data, GATE_KEY_WARM, text_or(gate->warm_pod, ""));
     map_set_string(arena, data, GATE_KEY_POD, text_or(gate->pod_uid, ""));
     map_set_string(arena, data, GATE_KEY_RESTORE, text_or(gate->restore, ""));
     map_set_string(arena, data, GATE_KEY_ALLOW_NON_RESTORED,
@@ -136,6 +138,7 @@ struct summary *summary_pack(const struct summary *summary)
         &copy.pod.address,
         &copy.pod.cause,
         &copy.problem,
+        &copy.gate.warm_pod,
         &copy.gate.pod_uid,
         &copy.gate.restore,
         &copy.gate.job_id,

@@ -37,7 +37,6 @@ const char *effect_name(enum effect_kind kind)
         [EFFECT_SET_SCALE] = "writing the scale",
         [EFFECT_STOP_WITH_SAVEPOINT] = "stopping with a savepoint",
         [EFFECT_TAKE_SAVEPOINT] = "triggering a savepoint",
-        [EFFECT_TRY_JOB] = "trying the job",
         [EFFECT_SUBMIT_JOB] = "submitting the job",
         [EFFECT_TAKE_CHECKPOINT] = "triggering a checkpoint",
         [EFFECT_CANCEL_JOB] = "cancelling the job",

@@ -33,7 +33,7 @@ enum effect_kind {
      * ReplicaSets. With ALL_PARTS the stored release goes too, last. Pods are never forced.
      */
     EFFECT_REMOVE_RELEASE,
-    /* Writes `gate` if it still has `gate_version`, then has the kubelet refresh its mounts. */
+    /* Writes `gate` if it still has `gate_version`, then hurries it to the JobManagers. */
     EFFECT_SET_GATE,
     /* Sets the TaskManagers' `count`, after marking `pods` as the ones to go first. */
     EFFECT_SET_TASK_MANAGERS,
@@ -42,9 +42,7 @@ enum effect_kind {
     /* These two use `trigger_id`, the folder `path`, and `format`. */
     EFFECT_STOP_WITH_SAVEPOINT,
     EFFECT_TAKE_SAVEPOINT,
-    /* Has a hot release run the job's main() up to its plan. RESULT_REJECTED if that throws. */
-    EFFECT_TRY_JOB,
-    /* Runs the job on a hot release, from its origin. A job that Flink has already is done. */
+    /* Runs the job on a session cluster, from its origin. A job that Flink has already is done. */
     EFFECT_SUBMIT_JOB,
     EFFECT_TAKE_CHECKPOINT,
     EFFECT_CANCEL_JOB,

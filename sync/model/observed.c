@@ -54,6 +54,14 @@ const struct pod_view *view_running_job_manager(const struct release_view *view)
     return NULL;
 }
 
+const struct pod_view *view_first_job_manager(const struct release_view *view,
+                                              const struct release *release)
+{
+    const struct pod_view *warm = view_pod(view, release->pod_uid);
+    bool still_runs = warm != NULL && warm->running && !warm->terminating;
+    return still_runs ? warm : view_running_job_manager(view);
+}
+
 bool view_has_ready_job_manager(const struct release_view *view)
 {
     for (size_t i = 0; i < view->pod_count; i++) {

@@ -39,6 +39,7 @@ struct pod_view {
     bool terminating;
     bool running;         /* its main container */
     bool ready;           /* its main container; for a JobManager, the REST API is up */
+    millis serving_since; /* the whole pod is ready, by its node's clock and to the second; or 0 */
     millis running_since; /* by its node's clock; 0 unless it is running */
     millis pending_since; /* 0 once its containers have been made */
     bool is_stalled;      /* it waits for a volume or a sandbox */
@@ -64,6 +65,7 @@ enum later_start {
 
 struct gate {
     enum gate_state state;
+    const char *warm_pod; /* the UID of the pod that may start Flink and wait; or NULL */
     const char *pod_uid; /* NULL if it was never opened */
     const char *restore; /* NULL for an empty start */
     bool allow_non_restored;
@@ -274,6 +276,8 @@ struct companion_view {
     bool is_forbidden;
     struct search_view search;
     struct preflight_view preflight;
+    bool waits_at_gate;      /* inside main(), with Flink up */
+    const char *cannot_wait; /* why it cannot; or NULL */
     bool main_is_busy; /* it has neither returned nor waits for its job's end */
 };
 
@@ -286,6 +290,7 @@ enum look {
     LOOK_OPERATOR = 1 << 4,
     LOOK_PREFLIGHT = 1 << 5, /* the companion of the next release */
     LOOK_MAIN = 1 << 6,      /* the companion of the current release */
+    LOOK_NEXT_FLINK = 1 << 7,
 
     /* This one covers less: of a running job, only its line in the list and its requirements. */
     LOOK_BRIEF = 1 << 14,
@@ -300,7 +305,7 @@ struct observed {
     bool operator_runs_it;   /* with LOOK_OPERATOR: a FlinkDeployment of this name exists */
     struct flink_view flink; /* asked only while the current release is RELEASE_OPENED */
     struct drift_view drift; /* of the objects that the record lists */
-    int next_task_managers;  /* registered with the next release, while a hot one is prepared */
+    int next_task_managers;  /* with LOOK_NEXT_FLINK: registered with the next release */
     struct ha_view ha;       /* with LOOK_HA */
     struct companion_view next_companion; /* with LOOK_PREFLIGHT */
     bool main_is_busy;                    /* with LOOK_MAIN */
@@ -310,11 +315,14 @@ bool view_has_parts(const struct release_view *view);
 /* No pod of the release is left, and nothing that could make one. Needs a fresh look. */
 bool view_is_gone(const struct release_view *view);
 bool view_has_job_manager(const struct release_view *view);
-/* A hot release that is used again has a gate that still speaks of its last job. */
+/* 0.1.0 gave some releases a second job, whose gate may still speak of the first. */
 bool view_gate_has_started(const struct release_view *view, const struct release *release);
 const struct pod_view *view_pod(const struct release_view *view, const char *uid);
 /* These leave out pods that are terminating. */
 const struct pod_view *view_running_job_manager(const struct release_view *view);
+/* The one to make the first start: that which has warmed up, if it still runs. */
+const struct pod_view *view_first_job_manager(const struct release_view *view,
+                                              const struct release *release);
 bool view_has_ready_job_manager(const struct release_view *view);
 int view_task_managers(const struct release_view *view);
 /* The pod in the worst trouble, or NULL. */

@@ -151,7 +151,8 @@ struct release {
     const struct cluster_spec *spec;
     const char *commit;
     const char *ha_id;
-    bool is_hot;
+    bool is_hot; /* 0.1.0 made it a session cluster that the job is submitted to */
+    bool starts_cold; /* its JobManager cannot wait inside main() */
     bool has_companion;
     struct object_reads reads; /* of the spec that its pods were made from */
     struct preflight_request preflight;
@@ -161,7 +162,7 @@ struct release {
 
     /* Set when the gate is opened. */
     millis opened_at;
-    const char *pod_uid; /* the JobManager pod that makes the first start */
+    const char *pod_uid; /* the JobManager pod that makes the first start; or may warm up before */
     int pod_restarts;    /* its restart count at that time */
 
     bool never_started;   /* its first start ended before Flink served anything */
@@ -443,7 +444,7 @@ struct record {
     int last_release;
     struct release current; /* the last release whose gate was opened */
     struct release next;    /* prepared behind its gate */
-    struct release spare;   /* hot, stopped, and kept up for a rollback */
+    struct release spare;   /* what 0.1.0 kept up for a rollback; it is retired at once */
     const struct retired_release *retired;
     size_t retired_count;
     const char *session_ha_id; /* a session cluster's releases share it */

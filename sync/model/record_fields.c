@@ -106,6 +106,7 @@ static const struct stored_field release_fields[] = {
     FIELD("jobId", run.job_id),
     FIELD("haId", ha_id),
     FIELD("isHot", is_hot),
+    FIELD("startsCold", starts_cold),
     FIELD("hasCompanion", has_companion),
     LIST("reads", reads.items, reads.count, read_fields),
     STRUCT("preflight", preflight, preflight_fields),

@@ -144,10 +144,7 @@ static struct workload *workload_for(struct cluster *cluster, const struct relea
 {
     struct arena *arena = &cluster->world->arena;
     struct workload *workload = workload_find(cluster, release->number);
-    /* A hot release may be given a second job. */
-    if (workload != NULL &&
-        (text_equal(workload->identity.job_id, release->run.job_id) ||
-         (release->is_hot && text_equal(workload->identity.ha_id, release->ha_id)))) {
+    if (workload != NULL && text_equal(workload->identity.job_id, release->run.job_id)) {
         return workload;
     }
     if (workload != NULL) {
@@ -162,7 +159,6 @@ static struct workload *workload_for(struct cluster *cluster, const struct relea
         .identity.number = release->number,
         .identity.job_id = arena_text(arena, release->run.job_id),
         .identity.ha_id = arena_text(arena, release->ha_id),
-        .identity.is_hot = release->is_hot,
         .identity.replicas = release->replicas,
         .identity.parallelism = release->first_parallelism,
         .identity.preflight = copy_request(arena, release->preflight),
@@ -258,17 +254,19 @@ static enum result set_gate(struct workload *workload, const struct effect *effe
         return refuse(RESULT_CONFLICT, error, "the gate has been modified");
     }
     struct world *world = workload->cluster->world;
-    judge_gate_opening(workload);
-    /* A hot release is about to get a second job, whose story the judges follow afresh. */
-    if (workload->gate.job_id != NULL && !text_equal(workload->gate.job_id, effect->gate.job_id)) {
-        workload->evidence = (struct evidence){.opened_at = world->now};
+    if (effect->gate.state != GATE_WAITING) {
+        judge_gate_opening(workload);
     }
     workload->gate = effect->gate;
+    workload->gate.warm_pod = arena_text(&world->arena, effect->gate.warm_pod);
     workload->gate.pod_uid = arena_text(&world->arena, effect->gate.pod_uid);
     workload->gate.restore = arena_text(&world->arena, effect->gate.restore);
     workload->gate.job_id = arena_text(&world->arena, effect->gate.job_id);
     workload->gate_version = world_serial(world);
     gate_schedule_refresh(workload, writes > 1);
+    if (writes > 1) {
+        gate_deliver(workload);
+    }
     doubt_gate_set(workload);
     objects_changed(workload->cluster);
     return RESULT_DONE;

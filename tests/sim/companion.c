@@ -195,8 +195,16 @@ void companion_observe(struct cluster *cluster, const struct record *record, uns
            (!pod->is_job_manager || pod->process == PROCESS_NONE || pod->gone_at != 0)) {
         pod = pod->next;
     }
+    for (const struct pod *each = pod; each != NULL; each = each->next) {
+        if (text_equal(each->uid, record->next.pod_uid) && each->process != PROCESS_NONE &&
+            each->gone_at == 0) {
+            pod = each;
+        }
+    }
     if (pod != NULL) {
         out->next_companion.search = pod->search;
+        out->next_companion.waits_at_gate = pod->awaits_opening && pod == next->flink.leader;
+        out->next_companion.cannot_wait = pod->cannot_wait ? "this Flink has no such field" : NULL;
     }
     if (pod != NULL && pod->preflight != NULL) {
         out->next_companion.preflight = *pod->preflight;

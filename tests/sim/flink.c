@@ -59,6 +59,7 @@ void flink_process_ended(struct workload *workload, struct pod *pod)
     }
     bool was_busy = pod->subtasks > 0;
     pod->process = PROCESS_NONE;
+    pod->awaits_opening = false;
     pod->registered = false;
     pod->subtasks = 0;
     pod->orphaned_until = 0;
@@ -83,16 +84,27 @@ static void take_the_lead(struct workload *workload, struct pod *pod)
         /* It finishes the clean-up, and from then on lists the job with nothing but its status. */
         workload->flink.job = (struct job){.stage = ha->dirty_result, .started_at = world->now};
         workload->ha->dirty_result = STAGE_NO_JOB;
-    } else if (workload->identity.is_hot || (ha != NULL && ha->has_result)) {
-        /* It does not run main(). */
-    } else if (workload->program.main_error != NULL) {
+    } else {
+        workload->flink.is_in_main = ha == NULL || !ha->has_result;
+    }
+}
+
+static void run_main(struct workload *workload, struct pod *pod)
+{
+    if (!gate_lets_main_run(workload, pod)) {
+        return;
+    }
+    workload->flink.is_in_main = false;
+    cluster_changed(workload->cluster);
+    if (workload->program.main_error != NULL) {
         workload->flink.job = (struct job){
             .stage = STAGE_FAILED,
-            .started_at = world->now,
+            .started_at = workload->cluster->world->now,
             .is_stand_in = true,
             .cause = workload->program.main_error,
         };
     } else {
+        pod->has_submitted = true;
         job_submit(workload, job_graph_new(workload, pod->restore, pod->allow_non_restored));
     }
 }
@@ -112,7 +124,7 @@ static void elect(struct workload *workload)
 
 static void boot(struct workload *workload, struct pod *pod)
 {
-    if (pod->is_job_manager && workload->program.jar_is_gone && !workload->identity.is_hot) {
+    if (pod->is_job_manager && workload->program.jar_is_gone) {
         pod_crash(workload, pod, JAR_IS_GONE);
         return;
     }
@@ -135,6 +147,7 @@ static void register_when_due(struct workload *workload, struct pod *pod)
 void flink_advance(struct workload *workload)
 {
     for (struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
+        gate_script_watch(workload, pod);
         if (pod->process == PROCESS_AT_GATE) {
             gate_script_run(workload, pod);
         } else if (pod->process == PROCESS_BOOTING) {
@@ -148,6 +161,9 @@ void flink_advance(struct workload *workload)
     }
     if (workload->flink.leader == NULL) {
         elect(workload);
+    }
+    if (workload->flink.is_in_main) {
+        run_main(workload, workload->flink.leader);
     }
     if (workload->flink.leader != NULL && workload->ha != NULL) {
         /* A leader writes its address again whenever that has gone. */

@@ -16,6 +16,7 @@ struct cached_answer {
 struct flink {
     struct pod *leader; /* NULL: none */
     millis led_since;
+    bool is_in_main; /* and has yet to submit the job */
     struct job job;
     struct trigger *triggers; /* newest first */
     int session_jobs;

@@ -296,55 +296,6 @@ static const char *act_on_job(struct workload *workload, const struct effect *ef
     }
 }
 
-static void begin_second_job(struct workload *workload, const struct release *release)
-{
-    struct world *world = workload->cluster->world;
-    if (job_is_live(&workload->flink.job)) {
-        world_fail(world, "%s was given a second job while its first ran", workload->name);
-    }
-    workload->former_job_id = workload->identity.job_id;
-    workload->identity.job_id = arena_text(&world->arena, release->run.job_id);
-    workload->flink =
-        (struct flink){.leader = workload->flink.leader, .led_since = workload->flink.led_since};
-
-    if (workload->ha != NULL) {
-        workload->ha->has_result = false;
-    }
-}
-
-static enum result run_program(struct workload *workload, const struct effect *effect,
-                               struct error *error)
-{
-    const struct release *release = effect->release;
-    const struct program *program = &workload->program;
-    if (!release->has_companion) {
-        world_fail(workload->cluster->world, "%s runs its job without the launcher",
-                   workload->name);
-    }
-    bool passes = program->passes_preflight && effect->kind == EFFECT_TRY_JOB;
-    if ((program->main_error != NULL && !passes) || program->jar_is_gone) {
-        error_set(error, "%s", text_or(program->main_error, JAR_IS_GONE));
-        return RESULT_REJECTED;
-    }
-    if (effect->kind == EFFECT_TRY_JOB ||
-        text_equal(workload->former_job_id, release->run.job_id)) {
-        return RESULT_DONE;
-    }
-    if (!text_equal(workload->identity.job_id, release->run.job_id)) {
-        begin_second_job(workload, release);
-    }
-    bool is_duplicate = workload->flink.job.stage != STAGE_NO_JOB ||
-                        (workload->ha != NULL && workload->ha->has_result);
-    if (!is_duplicate) {
-        const char *restore =
-            arena_text(&workload->cluster->world->arena, release->run.origin.path);
-        workload->identity.parallelism = release->run.parallelism;
-        job_submit(workload,
-                   job_graph_new(workload, restore, release->spec->job.allow_non_restored_state));
-    }
-    return RESULT_DONE;
-}
-
 enum result rest_perform(struct cluster *cluster, const struct effect *effect, struct error *error)
 {
     struct workload *workload = workload_find(cluster, effect->release->number);
@@ -353,9 +304,6 @@ enum result rest_perform(struct cluster *cluster, const struct effect *effect, s
         return RESULT_UNKNOWN;
     }
     const struct job *job = &workload->flink.job;
-    if (effect->kind == EFFECT_TRY_JOB || effect->kind == EFFECT_SUBMIT_JOB) {
-        return run_program(workload, effect, error);
-    }
     bool is_another_job = !text_equal(workload->identity.job_id, effect->release->run.job_id);
     bool is_too_late = effect->kind == EFFECT_CANCEL_JOB && job_is_over(job);
     if (((job->stage == STAGE_NO_JOB || is_another_job) &&

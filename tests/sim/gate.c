@@ -14,6 +14,9 @@ static void start_flink(struct workload *workload, struct pod *pod, const char *
     TRACE(cluster->world, workload->name, "%s passes the gate, to start from %s", pod->name,
           text_or(restore, "nothing"));
     pod->restore = restore;
+    pod->has_submitted = false;
+    pod->awaits_opening = false;
+    pod->delivered_gate = (struct gate){0};
     pod->process = PROCESS_BOOTING;
     pod->boots_at = cluster->world->now + cluster_delay(cluster, 2 * SECOND, 5 * SECOND);
     cluster_changed(cluster);
@@ -35,24 +38,37 @@ static bool drops_path(struct workload *workload, const char *path)
     return true;
 }
 
+static bool may_warm_up(const struct pod *pod)
+{
+    return pod->mounted_gate.state == GATE_WAITING &&
+           text_equal(pod->mounted_gate.warm_pod, pod->uid);
+}
+
+static bool is_open(const struct gate *gate)
+{
+    return gate->state == GATE_OPEN || gate->state == GATE_STARTED;
+}
+
+static bool is_open_for(const struct gate *gate, const struct pod *pod)
+{
+    return is_open(gate) && text_equal(gate->pod_uid, pod->uid);
+}
+
 void gate_script_run(struct workload *workload, struct pod *pod)
 {
     const struct gate *gate = &pod->mounted_gate;
-    if (gate->state == GATE_WAITING && companion_runs_preflight(workload, pod)) {
+    if (gate->state == GATE_WAITING && gate->warm_pod == NULL &&
+        companion_runs_preflight(workload, pod)) {
         return;
     }
-    if (workload->identity.is_hot) {
-        if (gate->state == GATE_WAITING ||
-            (gate->state == GATE_STARTED && gate->later == LATER_RESUME)) {
-            start_flink(workload, pod, NULL);
-        }
+    if (pod->first_start_died) {
         return;
     }
-    bool admits = gate->state == GATE_OPEN || gate->state == GATE_STARTED;
-    if (!admits || pod->first_start_died) {
-        return;
-    }
-    if (text_equal(gate->pod_uid, pod->uid) && !pod->made_first_start) {
+    if (may_warm_up(pod) && !pod->made_first_start && !pod->cannot_wait) {
+        pod->in_first_start = true;
+        start_flink(workload, pod, GATE_IMPOSSIBLE_PATH);
+        pod->awaits_opening = true;
+    } else if (is_open_for(gate, pod) && !pod->made_first_start) {
         pod->made_first_start = true;
         pod->in_first_start = true;
         pod->allow_non_restored = gate->allow_non_restored;
@@ -60,6 +76,57 @@ void gate_script_run(struct workload *workload, struct pod *pod)
     } else if (gate->state == GATE_STARTED && gate->later != LATER_WAIT) {
         pod->allow_non_restored = false;
         start_flink(workload, pod, gate->later == LATER_RESUME ? GATE_IMPOSSIBLE_PATH : NULL);
+    }
+}
+
+void gate_script_watch(struct workload *workload, struct pod *pod)
+{
+    if (pod->awaits_opening &&
+        (pod->cannot_wait || (!may_warm_up(pod) && !is_open_for(&pod->mounted_gate, pod)))) {
+        TRACE(workload->cluster->world, workload->name, "%s has waited in vain", pod->name);
+        flink_process_ended(workload, pod);
+        pod->in_first_start = false;
+        pod->process = PROCESS_AT_GATE;
+        pods_changed(workload->cluster);
+    }
+}
+
+bool gate_lets_main_run(struct workload *workload, struct pod *pod)
+{
+    const struct gate *gate = &pod->mounted_gate;
+    if (pod->has_submitted) {
+        pod->restore = gate->later == LATER_START ? NULL : GATE_IMPOSSIBLE_PATH;
+        pod->allow_non_restored = false;
+        return is_open(gate);
+    }
+    if (!pod->awaits_opening) {
+        return true;
+    }
+    if (workload->program.unknown_flink) {
+        pod->cannot_wait = true;
+        cluster_changed(workload->cluster);
+        return false;
+    }
+    gate = gate->state == GATE_WAITING ? &pod->delivered_gate : gate;
+    if (!is_open_for(gate, pod)) {
+        return false;
+    }
+    pod->awaits_opening = false;
+    pod->made_first_start = true;
+    pod->allow_non_restored = gate->allow_non_restored;
+    pod->restore = drops_path(workload, gate->restore) ? NULL : gate->restore;
+    return true;
+}
+
+void gate_deliver(struct workload *workload)
+{
+    if (workload->gate.state != GATE_OPEN || workload->cluster->weather.mounts_lag) {
+        return;
+    }
+    for (struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
+        if (pod == workload->flink.leader && pod->awaits_opening) {
+            pod->delivered_gate = workload->gate;
+        }
     }
 }
 

@@ -68,7 +68,7 @@ static void judge_preparation(struct cluster *cluster, const struct record *reco
     cluster->truth.course.taken |= record->state.kind == STATE_SAVED ? BIT(DO_SEARCH) : 0;
     take_if(cluster, DO_SEARCH, next->preflight.place_count > 0);
     take_if(cluster, DO_PREFLIGHT, next->preflight.is_wanted);
-    take_if(cluster, DO_TRY_MAIN, next->is_hot);
+    take_if(cluster, DO_WARM_UP, next->pod_uid != NULL);
 }
 
 static bool job_is_as_planned(struct cluster *cluster, const struct record *record)

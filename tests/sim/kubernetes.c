@@ -95,6 +95,7 @@ void pod_crash(struct workload *workload, struct pod *pod, const char *cause)
     pod->never_started = pod->in_first_start && pod->process == PROCESS_BOOTING;
     pod->first_start_died = pod->first_start_died || pod->never_started;
     pod->in_first_start = false;
+    pod->cannot_wait = false;
     flink_process_ended(workload, pod);
 
     int doublings =

@@ -38,6 +38,10 @@ struct pod {
 
     enum process process;
     bool in_first_start;
+    bool awaits_opening; /* its JVM has started ahead of that */
+    bool cannot_wait;    /* it has found that out, and says so in its log */
+    bool has_submitted;
+    struct gate delivered_gate;
     millis boots_at;
     const char *restore; /* from a JobManager's command line */
     bool allow_non_restored;
@@ -60,7 +64,6 @@ struct workload {
     const char *name; /* for the trace */
     const struct cluster_spec *spec;
     struct release_identity identity;
-    const char *former_job_id; /* of a hot release that runs its second job */
     struct program program;
     struct state_traits traits;
 

@@ -147,7 +147,7 @@ static bool observe(void *context, struct arena *arena, struct cluster_id id,
             out->ha = ha_store_read(cluster, &record->current);
         }
     }
-    if (record != NULL && record->next.is_hot) {
+    if (record != NULL && (looks & LOOK_NEXT_FLINK) != 0) {
         const struct workload *next = workload_find(cluster, record->next.number);
         out->next_task_managers = rest_is_reachable(next) ? flink_task_managers(next) : 0;
     }
@@ -159,8 +159,6 @@ static enum result dispatch(const struct call *call, struct error *error)
     switch (call->effect->kind) {
     case EFFECT_STOP_WITH_SAVEPOINT:
     case EFFECT_TAKE_SAVEPOINT:
-    case EFFECT_TRY_JOB:
-    case EFFECT_SUBMIT_JOB:
     case EFFECT_TAKE_CHECKPOINT:
     case EFFECT_CANCEL_JOB:
     case EFFECT_SET_REQUIREMENTS:

@@ -98,7 +98,7 @@ static const char *strategy_of(const struct blueprint *blueprint)
     if (blueprint->recreate) {
         return "recreate";
     }
-    return blueprint->hot && !text_equal(blueprint->scheduler, "reactive") ? "hot" : "warm";
+    return blueprint->hot ? "hot" : "warm";
 }
 
 static void add_spec_file(struct buffer *text, const struct cluster *cluster)

@@ -42,7 +42,7 @@ static struct blueprint draw_blueprint(struct world *world)
     blueprint.scheduler = SCHEDULERS[draw(world, ARRAY_LENGTH(SCHEDULERS))];
     blueprint.old_flink = one_in(world, 3);
     blueprint.recreate = one_in(world, 4);
-    blueprint.hot = one_in(world, 3);
+    blueprint.hot = one_in(world, 10);
     blueprint.standbys = blueprint.ha != HA_NONE && one_in(world, 4) ? 1 : 0;
     blueprint.slots = one_in(world, 5) ? 2 : 1;
     blueprint.max_replicas = one_in(world, 4) ? 4 : 0;

@@ -26,11 +26,10 @@ static void push_next_build(struct world *world)
     push(world);
 }
 
-/* Unlike a JobManager that waits at its gate, a hot one writes to the HA store as it starts. */
-static void a_hot_release_that_a_deposed_agent_revives_leaves_no_ha_data(struct cluster *cluster)
+/* A JobManager that started would write to the HA store. */
+static void a_release_that_a_deposed_agent_revives_leaves_no_ha_data(struct cluster *cluster)
 {
     struct world *world = cluster->world;
-    cluster->blueprint.hot = true;
     deploy(cluster);
     cluster->blueprint.build++;
     trap_effect(world, EFFECT_APPLY, FAULT_LONG_PAUSE);
@@ -195,7 +194,7 @@ static void a_deposed_agent_begins_no_record_on_what_it_saw_long_ago(struct clus
 
 const struct scenario COINCIDENCE_SCENARIOS[] = {
     SCENARIO(a_job_that_finishes_during_a_change_is_not_rerun_by_a_rollback, ANY_HA),
-    SCENARIO(a_hot_release_that_a_deposed_agent_revives_leaves_no_ha_data, WITH_HA),
+    SCENARIO(a_release_that_a_deposed_agent_revives_leaves_no_ha_data, WITH_HA),
     SCENARIO(a_stop_that_the_next_job_manager_cleans_up_is_not_taken_for_the_end, WITH_HA),
     SCENARIO(a_job_whose_code_discards_its_checkpoints_is_never_cancelled, ANY_HA),
     SCENARIO(a_job_that_only_the_agent_cannot_reach_is_left_running, WITH_HA),

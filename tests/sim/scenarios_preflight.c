@@ -54,12 +54,6 @@ static void recreate_refuses_the_same_before_its_stop(struct cluster *cluster)
     each_bad_commit_is_refused_with_the_job_untouched(cluster);
 }
 
-static void hot_refuses_the_same_before_its_stop(struct cluster *cluster)
-{
-    cluster->blueprint.hot = true;
-    each_bad_commit_is_refused_with_the_job_untouched(cluster);
-}
-
 static void a_missing_image_under_recreate_never_stops_the_job(struct cluster *cluster)
 {
     cluster->blueprint.recreate = true;
@@ -182,7 +176,6 @@ static void a_main_that_never_returns_goes_green_all_the_same(struct cluster *cl
 const struct scenario PREFLIGHT_SCENARIOS[] = {
     SCENARIO(each_bad_commit_is_refused_with_the_job_untouched, ANY_HA),
     SCENARIO(recreate_refuses_the_same_before_its_stop, WITHOUT_HA),
-    SCENARIO(hot_refuses_the_same_before_its_stop, WITHOUT_HA),
     SCENARIO(a_missing_image_under_recreate_never_stops_the_job, WITHOUT_HA),
     SCENARIO(a_mistyped_restore_path_is_refused_with_the_job_untouched, WITHOUT_HA),
     SCENARIO(state_that_is_dropped_is_named_with_its_size, WITHOUT_HA),

@@ -36,7 +36,6 @@ static void a_deleted_namespace_does_not_start_its_job_empty(struct cluster *clu
 static void the_storage_is_searched_without_preflight_too(struct cluster *cluster)
 {
     cluster->blueprint.no_preflight = true;
-    cluster->blueprint.hot = true;
     a_deleted_namespace_does_not_start_its_job_empty(cluster);
 }
 

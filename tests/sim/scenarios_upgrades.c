@@ -52,40 +52,18 @@ static void a_warm_upgrade_without_room_names_recreate_which_needs_none(struct c
     push_to_green(cluster);
 }
 
-static void a_hot_upgrade_with_a_wrong_class_never_stops_the_job(struct cluster *cluster)
-{
-    cluster->blueprint.hot = true;
-    const struct workload *first = deploy(cluster);
-    cluster->blueprint.no_preflight = true;
-    cluster->blueprint.entry_class = "com.example.Missing";
-    push_to_red(cluster, "ClassNotFoundException");
-    EXPECT(cluster, running(cluster) == first && cluster->tally.stops == 0);
-}
-
-static void a_failed_hot_restore_rolls_back_onto_the_old_cluster(struct cluster *cluster)
-{
-    cluster->blueprint.hot = true;
-    const struct workload *first = deploy(cluster);
-    cluster->blueprint.no_preflight = true;
-    cluster->blueprint.new_uids = true;
-    push_to_red(cluster, "rolled back");
-    EXPECT(cluster, running(cluster) == first && first->former_job_id != NULL);
-    cluster->blueprint.new_uids = false;
-    cluster->blueprint.build++;
-    push_to_green(cluster);
-}
-
 static void
 changing_the_strategy_restarts_nothing_and_counts_from_the_next_upgrade(struct cluster *cluster)
 {
     for (int round = 0; round < 2; round++) {
         const struct workload *before = round == 0 ? deploy(cluster) : running(cluster);
-        cluster->blueprint.hot = !cluster->blueprint.hot;
+        cluster->blueprint.recreate = !cluster->blueprint.recreate;
+        cluster->blueprint.hot = true;
         push_to_green(cluster);
         EXPECT(cluster, running(cluster) == before);
         cluster->blueprint.build++;
         push_to_green(cluster);
-        EXPECT(cluster, running(cluster)->identity.is_hot == cluster->blueprint.hot);
+        EXPECT(cluster, (running(cluster)->gate.warm_pod == NULL) == cluster->blueprint.recreate);
     }
 }
 
@@ -241,8 +219,6 @@ const struct scenario UPGRADE_SCENARIOS[] = {
     SCENARIO(a_stateless_upgrade_takes_no_savepoint, ANY_HA),
     SCENARIO(a_job_without_checkpoints_upgrades_by_savepoint, WITHOUT_HA),
     SCENARIO(a_warm_upgrade_without_room_names_recreate_which_needs_none, ANY_HA),
-    SCENARIO(a_hot_upgrade_with_a_wrong_class_never_stops_the_job, ANY_HA),
-    SCENARIO(a_failed_hot_restore_rolls_back_onto_the_old_cluster, ANY_HA),
     SCENARIO(changing_the_strategy_restarts_nothing_and_counts_from_the_next_upgrade, ANY_HA),
     SCENARIO(a_suspended_job_resumes_from_its_savepoint, ANY_HA),
     SCENARIO(a_savepoint_that_takes_minutes_is_asked_for_once, ANY_HA),

@@ -56,6 +56,7 @@ static struct pod_view pod_view_of(const struct pod *pod)
         .terminating = pod->gone_at != 0,
         .running = running,
         .running_since = running ? pod->starts_at : 0,
+        .serving_since = pod->process == PROCESS_UP ? pod->boots_at : 0,
         .ready = pod->is_job_manager ? pod->process == PROCESS_UP : running,
         .restarts = pod->restarts,
         .never_started = pod->never_started,

@@ -20,7 +20,6 @@ static const struct flag format_flag = {
 static struct node *render_first_release(struct arena *arena, const struct cluster_spec *spec)
 {
     struct release_identity release = {
-        .is_hot = spec_runs_hot(spec),
         .number = 1,
         .job_id = "00000000000000000000000000000001",
         .ha_id = release_ha_id(arena, spec->name, 1, "00000000"),

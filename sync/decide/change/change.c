@@ -111,7 +111,8 @@ static void plan_new_release(const struct record *record, struct change *change)
     add_step(change, is_warm ? DO_PREPARE_BESIDE : DO_PREPARE, true);
     add_step(change, DO_SEARCH, operation_searches_first(record, operation));
     add_step(change, DO_PREFLIGHT, operation->needs_preflight && !has_trial);
-    add_step(change, DO_TRY_MAIN, spec_runs_hot(change->to));
+    add_step(change, DO_WARM_UP,
+             is_warm && change->to->job.present && release_is_live(&record->current));
     if (is_warm) {
         plan_stop(record, change);
     }

@@ -44,7 +44,7 @@ enum planned_step {
     DO_PREPARE,
     DO_SEARCH, /* for earlier runs */
     DO_PREFLIGHT,
-    DO_TRY_MAIN, /* on a hot release */
+    DO_WARM_UP,
     DO_STOP,
     DO_REMOVE_OLD_PODS,
     DO_START,

@@ -35,7 +35,6 @@ static struct stable_objects objects_to_keep(const struct context *context)
     struct stable_objects objects = objects_of(context, record_running_spec(record));
     add_copies(context, &objects, spec_reads(record->applied));
     add_copies(context, &objects, record->current.reads);
-    add_copies(context, &objects, record->spare.reads);
     return objects;
 }
 

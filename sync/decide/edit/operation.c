@@ -139,7 +139,6 @@ enum flow operation_reach_goal(struct context *context, const char *fact)
     record->session_ha_id = record->current.number != 0 && goal != NULL && !goal->job.present
                                 ? record->current.ha_id
                                 : NULL;
-    retired_add_release(context, &context->record.spare);
     objects_expect(context, goal);
     return operation_enter(context, STEP_PUBLISH, fact);
 }

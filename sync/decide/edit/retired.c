@@ -26,7 +26,7 @@ void retired_add_release(struct context *context, struct release *release)
         return;
     }
     struct retired_release retired = {.number = release->number, .must_vanish = release->may_rerun};
-    bool has_started = release->stage != RELEASE_PREPARED || release->is_hot;
+    bool has_started = release->stage != RELEASE_PREPARED || release->pod_uid != NULL || release->is_hot;
     if (has_started && release->spec->ha.type != HA_NONE) {
         retired.ha = release->spec->ha;
         retired.ha_id = release->ha_id;
@@ -139,7 +139,7 @@ static bool is_stray(const struct record *record, const struct release_view *vie
     }
     return view_has_parts(view) && view->number >= record->first_release &&
            view->number <= record->last_release && view->number != record->current.number &&
-           view->number != record->next.number && view->number != record->spare.number;
+           view->number != record->next.number;
 }
 
 static enum flow retire_strays(struct context *context)

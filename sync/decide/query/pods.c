@@ -38,8 +38,7 @@ static bool is_listed(const struct record *record, int number)
         }
     }
     bool given_out = number >= record->first_release && number <= record->last_release;
-    return given_out || number == record->current.number || number == record->next.number ||
-           number == record->spare.number;
+    return given_out || number == record->current.number || number == record->next.number;
 }
 
 bool pods_may_run_retired_job(const struct context *context)
@@ -78,6 +77,6 @@ bool pods_first_was_replaced(const struct context *context)
 {
     const struct release *release = &context->record.current;
     const struct pod_view *pod = view_pod(pods_of_current(context), release->pod_uid);
-    return pod == NULL || pod->terminating || !pod->running ||
+    return pod == NULL || pod->terminating || !pod->running || pod->never_started ||
            pod->restarts > release->pod_restarts;
 }

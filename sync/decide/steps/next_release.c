@@ -27,7 +27,6 @@ void next_release_add(struct context *context, const struct cluster_spec *spec, 
         .commit = operation->for_attempt ? record->attempt.commit : record->applied_commit,
         .run.job_id = job_id,
         .ha_id = choose_ha_id(context, spec, number),
-        .is_hot = spec_runs_hot(spec) && replicas > 0,
         .has_companion = spec->job.present,
         .reads = spec_reads(spec),
         .preflight = request,
@@ -193,14 +192,9 @@ enum flow next_release_await_pods(struct context *context)
 {
     const struct record *record = &context->record;
     const struct release_view *view = pods_of_release(context, record->next.number);
-    bool is_up = record->next.is_hot ? view_has_ready_job_manager(view)
-                                     : view_running_job_manager(view) != NULL;
+    bool is_up = view_running_job_manager(view) != NULL;
     if (!lacks_a_part(view) && is_up && view_task_managers(view) >= record->next.replicas) {
         return CONTINUE;
-    }
-    if (record->next.is_hot && !is_up && view->gate.state != GATE_WAITING) {
-        retired_add_release(context, &context->record.next);
-        return operation_enter(context, STEP_PREPARE, "the old cluster's JobManager is gone");
     }
     const struct pod_view *pod = view_troubled_pod(view);
     const char *problem = pods_problem(context, view);

@@ -1,9 +1,6 @@
 /* The step that gets the next release ready, and tries it out. */
 #include "sync/decide/steps/steps.h"
 
-/* From the start of its container until a TaskManager has done all that it can do alone. */
-#define TASK_MANAGER_START (5 * SECOND)
-
 static void add_goals_release(struct context *context)
 {
     const struct operation *operation = &context->record.operation;
@@ -13,29 +10,6 @@ static void add_goals_release(struct context *context)
         search_add_cluster_places(context, &request);
     }
     next_release_add(context, operation->spec, is_only_a_trial ? 0 : operation->replicas, request);
-}
-
-/*
- * A TaskManager that is still starting would take CPU from its JobManager during the pause. And one
- * that dies as it starts should do so while the old job still runs.
- */
-static enum flow let_task_managers_start(struct context *context)
-{
-    const struct record *record = &context->record;
-    if (!release_is_live(&record->current) || !record->current.proven || record->next.is_hot) {
-        return CONTINUE;
-    }
-    const struct release_view *view = pods_of_release(context, record->next.number);
-    for (size_t i = 0; i < view->pod_count && operation_keep_deadline(context) == IN_TIME; i++) {
-        const struct pod_view *pod = &view->pods[i];
-        millis started_at = pod->running_since + TASK_MANAGER_START;
-        if (!pod->is_job_manager && pod->running_since <= context->now &&
-            context->now < started_at) {
-            decision_requeue_at(context, started_at);
-            return decision_wait_for_pods(context, next_release_progress(context, NULL));
-        }
-    }
-    return CONTINUE;
 }
 
 static bool should_give_way(const struct context *context)
@@ -109,17 +83,13 @@ enum flow step_prepare(struct context *context)
         return operation_enter(context, STEP_STOP, NULL);
     }
     if (record->next.number == 0) {
-        hot_reuse_spare(context);
-    }
-    if (record->next.number == 0) {
         add_goals_release(context);
     }
     RETURN_IF_DECIDED(next_release_apply(context));
     RETURN_IF_DECIDED(search_await_earlier_runs(context));
     RETURN_IF_DECIDED(preflight_await(context));
     RETURN_IF_DECIDED(next_release_await_pods(context));
-    RETURN_IF_DECIDED(let_task_managers_start(context));
-    RETURN_IF_DECIDED(hot_warm_up(context));
+    RETURN_IF_DECIDED(warm_up(context));
     const char *fact = context_printf(context, "release %d waits at its gate", record->next.number);
     return operation_enter(context, record->current.number != 0 ? STEP_STOP : STEP_START, fact);
 }

@@ -3,6 +3,30 @@
 
 /* After this, whatever is left to clear away is left to the background. */
 #define CLEAN_UP_TIMEOUT (45 * SECOND)
+/* Someone's own probe or sidecar may keep a pod from being ready, although its job runs. */
+#define READINESS_TIMEOUT (15 * SECOND)
+/* A pod's readiness is dated to the second, and kube-proxy follows within another. */
+#define ROUTING_TAKES (2 * SECOND)
+
+/* Whoever acts on a green commit expects <name>-rest to answer, and that has only ready pods. */
+static bool front_may_not_answer_yet(const struct context *context)
+{
+    const struct record *record = &context->record;
+    const struct release_view *view = pods_of_current(context);
+    if (!release_is_live(&record->current) ||
+        record->current.opened_at < record->operation.started_at ||
+        operation_time_in_step(context) >= READINESS_TIMEOUT) {
+        return false;
+    }
+    for (size_t i = 0; i < view->pod_count; i++) {
+        const struct pod_view *pod = &view->pods[i];
+        if (pod->is_job_manager && pod->serving_since != 0 &&
+            context->now >= pod->serving_since + ROUTING_TAKES) {
+            return false;
+        }
+    }
+    return true;
+}
 
 /* An HPA must find the count that runs, so this comes before the HPA is applied. */
 static enum flow reset_scale(struct context *context)
@@ -29,6 +53,9 @@ enum flow step_publish(struct context *context)
     }
     if (record_is_cleaning_up(record) && operation_time_in_step(context) < CLEAN_UP_TIMEOUT) {
         return decision_wait(context, "waiting for the old release to go");
+    }
+    if (front_may_not_answer_yet(context)) {
+        return decision_wait(context, "waiting for the JobManager's pod to be ready");
     }
     return operation_end(context, OUTCOME_SUCCEEDED, record->operation.summary);
 }

@@ -9,14 +9,6 @@ static bool was_taken_for_this_start(const struct context *context)
            (!point->is_savepoint || state_is_from_own_stop(context, point->path));
 }
 
-/* A stopped hot release stays up, for a rollback to use. */
-static bool is_kept_as_spare(const struct record *record)
-{
-    const struct release *release = &record->current;
-    return release->is_hot && release->proven && release->run.ending == ENDING_STOPPED &&
-           record->operation.spec != NULL && record->operation.spec->upgrade.rollback;
-}
-
 enum flow start_after_stop(struct context *context)
 {
     struct record *record = &context->record;
@@ -43,12 +35,7 @@ enum flow start_after_stop(struct context *context)
         record->needs_rollback = false;
     }
     bool must_clear = record->next.number == 0 || record->current.may_rerun;
-    if (!must_clear && is_kept_as_spare(record)) {
-        record->spare = record->current;
-        record->current = (struct release){0};
-    } else {
-        retired_add_release(context, &record->current);
-    }
+    retired_add_release(context, &record->current);
     return operation_enter(context, must_clear ? STEP_CLEAR : STEP_START, NULL);
 }
 
@@ -102,6 +89,9 @@ static enum flow open_release(struct context *context, const struct pod_view *po
 enum flow step_start(struct context *context)
 {
     const struct record *record = &context->record;
+    if (record->next.number == 0) {
+        return operation_enter(context, STEP_CLEAR, NULL);
+    }
     RETURN_IF_DECIDED(decision_require(context, LOOK_FRESH));
     RETURN_IF_DECIDED(clear_await_retired(context, false));
     const struct cluster_spec *needing_state =
@@ -112,5 +102,5 @@ enum flow step_start(struct context *context)
     }
     RETURN_IF_DECIDED(next_release_await_pods(context));
     return open_release(context,
-                        view_running_job_manager(pods_of_release(context, record->next.number)));
+                        view_first_job_manager(pods_of_release(context, record->next.number), &record->next));
 }

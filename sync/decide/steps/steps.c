@@ -5,9 +5,6 @@ enum flow operation_begin(struct context *context, struct operation operation)
     struct record *record = &context->record;
     operation.started_at = context->now;
     record->operation = operation_complete(record, operation);
-    if (operation.kind != OPERATION_ROLLBACK) {
-        retired_add_release(context, &context->record.spare);
-    }
     enum step step = operation_first_step(record, &record->operation);
     const char *fact =
         context_printf(context, "%s: %s", operation_name(operation.kind), operation.summary);

@@ -63,12 +63,10 @@ enum flow search_await_earlier_runs(struct context *context);
 enum flow search_begin(struct context *context, const char *fact);
 enum flow step_search(struct context *context);
 
-/* ---- hot.c ---- */
+/* ---- warm_up.c ---- */
 
-/* Waits for the next release's TaskManagers, and tries its main(). Continues once both are done. */
-enum flow hot_warm_up(struct context *context);
-/* Makes the spare the next release, if the operation can run on it. */
-void hot_reuse_spare(struct context *context);
+/* Continues once the next release has done all that it can do while the old job runs. */
+enum flow warm_up(struct context *context);
 
 /* ---- prepare.c ---- */
 

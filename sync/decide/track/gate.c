@@ -1,5 +1,5 @@
 /*
- * What the current release's gate must say. Every write names the version that it replaces, so an
+ * What a release's gate must say. Every write names the version that it replaces, so an
  * agent that has been paused cannot open a gate that another has closed meanwhile.
  */
 #include "sync/decide/track/track.h"
@@ -40,6 +40,19 @@ static struct effect gate_effect(const struct release_view *view, struct gate ga
     };
 }
 
+enum flow gate_let_warm_up(struct context *context)
+{
+    const struct release *next = &context->record.next;
+    const struct release_view *view = pods_of_release(context, next->number);
+    if (view->gate.state != GATE_WAITING || text_equal(view->gate.warm_pod, next->pod_uid)) {
+        return CONTINUE;
+    }
+    struct effect effect = gate_effect(view, (struct gate){.warm_pod = next->pod_uid});
+    return decision_emit(context, &effect,
+                         context_printf(context, "release %d has its pods", next->number),
+                         "start its JobManager, to wait inside main()");
+}
+
 enum flow gate_keep(struct context *context)
 {
     struct release *release = &context->record.current;
@@ -47,6 +60,7 @@ enum flow gate_keep(struct context *context)
     const struct release_view *view = pods_of_current(context);
     struct gate gate = {
         .state = job_was_submitted(context, view) ? GATE_STARTED : GATE_OPEN,
+        .warm_pod = view->gate.warm_pod,
         .pod_uid = release->pod_uid,
         .restore = run->origin.path,
         .allow_non_restored = release->spec->job.allow_non_restored_state,

@@ -4,8 +4,8 @@
 /* A JobManager that has just taken over may need a moment before it knows its job. */
 #define RECOVERY_TIMEOUT (10 * SECOND)
 
-/* Submits the current release's job, if that is due. */
 /*
+ * For a hot release that 0.1.0 had opened, and had yet to give its job.
  * The gate is opened first. That stores the restore path for a lost record's sake, and keeps a
  * JobManager that restarts, and so has forgotten the job, from taking it a second time.
  */
@@ -114,9 +114,19 @@ static enum flow follow_unknown_job(struct context *context)
     return submit_job(context);
 }
 
+/* Of the hot releases that 0.1.0 leaves on record, only one that has been opened is of use. */
+static void retire_idle_hot_releases(struct context *context)
+{
+    retired_add_release(context, &context->record.spare);
+    if (context->record.next.is_hot) {
+        retired_add_release(context, &context->record.next);
+    }
+}
+
 enum flow track_release(struct context *context)
 {
     const struct release *release = &context->record.current;
+    retire_idle_hot_releases(context);
     if (release->number == 0) {
         return CONTINUE;
     }

@@ -11,6 +11,8 @@
 
 /* ---- gate.c ---- */
 
+/* Lets the next release's chosen pod start Flink. That opens nothing. */
+enum flow gate_let_warm_up(struct context *context);
 enum flow gate_keep(struct context *context);
 /* Continues once the gate is closed or gone. */
 enum flow gate_close(struct context *context);

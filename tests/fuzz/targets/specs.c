@@ -27,7 +27,6 @@ static void expect_to_render(struct arena *arena, const struct cluster_spec *spe
         .ha_id = release_ha_id(arena, spec->name, 1, "0123abcd"),
         .replicas = spec->task_manager.replicas,
         .parallelism = spec_parallelism(spec, spec->task_manager.replicas),
-        .is_hot = spec_runs_hot(spec),
     };
     for (enum release_part part = 0; part < PART_COUNT; part++) {
         expect_one_meaning(arena, manifests_release_part(arena, spec, &release, part));

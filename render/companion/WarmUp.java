@@ -1,0 +1,7 @@
+package flinksync;
+
+final class WarmUp {
+    private WarmUp() {}
+
+    static void run(Program program) {}
+}
