@@ -1,6 +1,7 @@
 #include "sync/live/owned.h"
 
 #include "render/base/text.h"
+#include "render/base/tree_edit.h"
 #include "sync/drift/compare.h"
 #include "sync/live/resources.h"
 

@@ -48,6 +48,10 @@ void doubt_gate_set(struct workload *workload)
     } else if (is_gone) {
         workload->evidence.lost_before_submitting = true;
     }
+    if (workload->gate.state == GATE_OPEN && workload->gate.warm_pod != NULL &&
+        (is_gone || named->process == PROCESS_NONE)) {
+        raise_doubt(workload, "a JobManager that was up has gone just as its gate opened");
+    }
 }
 
 /* A path does not show its id: only the statistics of the job that wrote it do. */
@@ -63,7 +67,7 @@ void doubt_job_manager_lost(struct workload *workload, const struct pod *pod)
     bool is_gone = pod->gone_at != 0;
 
     bool tells_that_nothing_ran = pod->never_started && !is_gone;
-    bool may_have_run = pod == pod_named_by_gate(workload) || pod == workload->flink.leader;
+    bool may_have_run = pod == pod_named_by_gate(workload) || (pod == workload->flink.leader && !pod->awaits_opening);
     if (!may_have_run || tells_that_nothing_ran) {
         return;
     }

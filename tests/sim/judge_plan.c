@@ -68,7 +68,6 @@ static void judge_preparation(struct cluster *cluster, const struct record *reco
     cluster->truth.course.taken |= record->state.kind == STATE_SAVED ? BIT(DO_SEARCH) : 0;
     take_if(cluster, DO_SEARCH, next->preflight.place_count > 0);
     take_if(cluster, DO_PREFLIGHT, next->preflight.is_wanted);
-    take_if(cluster, DO_WARM_UP, next->pod_uid != NULL);
 }
 
 static bool job_is_as_planned(struct cluster *cluster, const struct record *record)
@@ -198,7 +197,9 @@ static bool was_thrown_off(const struct course *course, const struct record *rec
     bool ended_early = operation->step == STEP_PREPARE && record->next.number == 0 &&
                        record->current.stage == RELEASE_ENDED &&
                        change_has_step(course->plan, DO_STOP);
-    return operation->false_starts > 0 || operation->step == STEP_SEARCH || ended_early;
+    const struct cluster_spec *from = course->plan->from;
+    bool owed_nothing = operation->step == STEP_EVICT && from != NULL && !spec_is_stateful(from);
+    return operation->false_starts > 0 || owed_nothing || operation->step == STEP_SEARCH || ended_early;
 }
 
 void judge_course(struct cluster *cluster, const struct record *record)
@@ -229,6 +230,8 @@ void judge_course(struct cluster *cluster, const struct record *record)
         return;
     }
     course->job_finished |= operation->step != STEP_VERIFY && record_job_has_finished(record);
+    /* With the old job gone, there is no pause to shorten. */
+    course->taken |= release_is_live(&record->current) ? 0 : BIT(DO_WARM_UP);
     if (operation->step != course->step) {
         judge_step(cluster, record, course->step);
         course->step = operation->step;
@@ -237,4 +240,5 @@ void judge_course(struct cluster *cluster, const struct record *record)
         judge_preparation(cluster, record);
         course->last_release = record->next.number;
     }
+    take_if(cluster, DO_WARM_UP, record->next.pod_uid != NULL);
 }

@@ -29,6 +29,7 @@ extern const struct scenario SEARCH_SCENARIOS[];
 extern const struct scenario SNAPSHOT_SCENARIOS[];
 extern const struct scenario VERIFICATION_SCENARIOS[];
 extern const struct scenario UPGRADE_SCENARIOS[];
+extern const struct scenario GATE_SCENARIOS[];
 extern const struct scenario FAILURE_SCENARIOS[];
 extern const struct scenario REQUEST_SCENARIOS[];
 extern const struct scenario FLEET_SCENARIOS[];

@@ -134,6 +134,11 @@ enum flow operation_reach_goal(struct context *context, const char *fact)
         record->nonces.restart = goal->restart_nonce;
     }
     if (record->current.number != 0) {
+        /* Until now it was free to start afresh, so its checkpoints count only from here. */
+        if (goal != NULL && spec_is_stateful(goal) && !spec_is_stateful(record->current.spec) &&
+            !job_is_up(context)) {
+            record->current.run.checkpoint_id = 0;
+        }
         record->current.spec = goal;
     }
     record->session_ha_id = record->current.number != 0 && goal != NULL && !goal->job.present

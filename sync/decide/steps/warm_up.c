@@ -8,6 +8,8 @@
 
 /* From the start of its container until a TaskManager has done all that it can do alone. */
 #define TASK_MANAGER_START (5 * SECOND)
+/* After this, the old job is down or out of reach, and that is for the stop to deal with. */
+#define OLD_JOB_SILENCE (10 * SECOND)
 
 /*
  * Where the JobManager starts after the stop, a TaskManager that is still starting would take CPU
@@ -41,6 +43,10 @@ static enum flow await_flink(struct context *context, const struct release_view 
 {
     const struct release *next = &context->record.next;
     const struct companion_view *companion = &context->seen->next_companion;
+    millis silent_since = context->in->memory.silent_since;
+    if (silent_since != 0 && context->now > silent_since + OLD_JOB_SILENCE) {
+        return CONTINUE;
+    }
     RETURN_IF_DECIDED(decision_require(context, LOOK_PREFLIGHT | LOOK_NEXT_FLINK));
     if (companion->cannot_wait != NULL) {
         return go_on_cold(context, companion->cannot_wait);

@@ -82,7 +82,10 @@ static enum flow check_missing_restore(struct context *context)
                : CONTINUE;
 }
 
-/* The first JobManager keeps its restore path in memory, and uses it again if HA data is lost. */
+/*
+ * With its checkpoints gone from the HA store, a job starts again from the restore path: the one in
+ * its stored graph, or the one that a first JobManager without the companion has kept in memory.
+ */
 static bool has_gone_backwards(const struct context *context)
 {
     const struct job_run *run = &context->record.current.run;
@@ -116,7 +119,11 @@ enum flow restore_check(struct context *context)
             run->origin.path == NULL && context->job->started_at > run->checkpoint_at) {
             run->checkpoint_id = 0;
         }
-        if (!spec_is_stateful(release->spec) || !has_gone_backwards(context)) {
+        if (!has_gone_backwards(context)) {
+            return CONTINUE;
+        }
+        if (!spec_is_stateful(release->spec)) {
+            run->checkpoint_id = 0;
             return CONTINUE;
         }
         return taint(context,
