@@ -18,9 +18,9 @@ Tally = Counter[str]
 # The end-to-end tests of `make test-all`, by file. The piece "rest" has the files that none names.
 FILES = {
     "preflight": ["preflight", "bad_commits"],
-    "graph": ["graph", "scaling", "hot"],
+    "graph": ["graph", "scaling"],
     "zoo": ["zoo"],
-    "upgrades": ["upgrades", "story", "incidents"],
+    "upgrades": ["upgrades", "warm", "story", "incidents"],
     "state": ["lost_state", "snapshots"],
     "sql": ["sql", "sql_plans"],
     "ha": ["high_availability"],

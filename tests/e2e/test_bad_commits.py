@@ -79,10 +79,8 @@ def test_a_main_that_executes_two_jobs_is_never_green_and_is_rolled_back(ledger,
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("strategy", ["warm", "hot"])
-def test_two_sql_inserts_are_never_green_and_are_rolled_back(stage, strategy):
+def test_two_sql_inserts_are_never_green_and_are_rolled_back(stage):
     animal = Animal(stage, "sql")
-    animal.spec["upgrade"] = {"strategy": strategy}
     animal.start()
     animal.spec["job"]["args"].append(f"second-job={stage.data / 'second'}")
     expect_rolled_back(animal, "Cannot have more than one execute()")

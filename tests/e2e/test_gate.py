@@ -166,6 +166,53 @@ def test_flink_is_told_to_stop_and_awaited(pod: Pod) -> None:
     assert pod.log().endswith("bye\n")
 
 
+STAYS_UP = "trap 'echo stopped; exit 143' TERM; echo up; while sleep 0.1; do :; done"
+
+
+def warm_up(pod: Pod) -> None:
+    pod.flink_does(STAYS_UP)
+    pod.set_gate(warm="me")
+    pod.start()
+    wait_for("Flink to start", lambda: "up" in pod.log().split())
+    assert pod.words() == ["standalone-job", "--fromSavepoint", IMPOSSIBLE_PATH, *JOB]
+    (pod.folder / "words").unlink()
+
+
+@pytest.mark.parametrize(
+    "gate",
+    [{}, {"warm": "other"}, {"state": "closed", "warm": "me"}, {"state": "open", "pod": "other"}],
+)
+def test_a_jvm_that_waits_in_vain_is_stopped(pod: Pod, gate: dict[str, str]) -> None:
+    warm_up(pod)
+    pod.set_gate(**gate)
+    wait_for("Flink to stop", lambda: "stopped" in pod.log())
+    pod.expect_waiting()
+
+
+def test_a_mount_that_lags_behind_the_opening_starts_no_second_jvm(pod: Pod) -> None:
+    warm_up(pod)
+    (pod.folder / "run/used").touch()
+    assert pod.process
+    pod.process.terminate()
+    pod.end()
+    pod.start()
+    pod.expect_waiting()
+
+
+def test_under_an_unknown_flink_the_jvm_says_so_and_starts_anew_after_the_opening(pod: Pod) -> None:
+    java = f"java -Dflinksync.dir={pod.folder} -cp {lab.ROOT}/build/companion.jar"
+    pod.flink_does(f"exec {java} flinksync.Launcher Job")
+    pod.set_gate(warm="me")
+    pod.start()
+    wait_for("the report", lambda: '{"gate":"unable","why":"this Flink has no ' in pod.log())
+
+    (pod.folder / "entry").unlink()
+    pod.flink_does("echo 'Rest endpoint listening at here'")
+    pod.set_gate(state="open", warm="me", pod="me", restore="s3://a")
+    assert pod.end() == 0
+    assert pod.words() == ["standalone-job", "--fromSavepoint", "s3://a", *JOB]
+
+
 def configure(folder: Path, file: str, value: str) -> subprocess.CompletedProcess[bytes]:
     for name in ("from", "to"):
         (folder / name).mkdir()

@@ -47,13 +47,10 @@ def test_forst_is_saved_and_upgraded_by_native_savepoints(stage):
     assert upgrade(ledger) in ledger.savepoints()
 
 
-@pytest.mark.parametrize(("version", "strategy"), [("2.1", "warm"), ("1.18", "hot")])
-def test_the_changelog_claims_the_upgrades_savepoint_and_none_that_was_named(
-    stage, version, strategy
-):
+@pytest.mark.parametrize("version", ["2.1", "1.18"])
+def test_the_changelog_claims_the_upgrades_savepoint_and_none_that_was_named(stage, version):
     ledger = Ledger(stage, Setup(version))
     ledger.spec["flinkConfiguration"] |= changelog(ledger) | CLAIM
-    ledger.spec["upgrade"] = {"strategy": strategy}
     ledger.start()
     assert running(ledger)["state_changelog_enabled"]
 

@@ -22,7 +22,7 @@ ON_TARGET = "70m"
 
 
 def push_upgrade(ledger, dice):
-    ledger.spec["upgrade"] = {"strategy": dice.choice(["warm", "hot", "recreate"])}
+    ledger.spec["upgrade"] = {"strategy": dice.choice(["warm", "warm", "recreate"])}
     ledger.spec["job"]["upgradeMode"] = dice.choice(["savepoint", "last-state"])
     ledger.spec["job"]["entryClass"] = dice.choice(["Ledger", "Ledger", "Ledger", "Missing"])
     ledger.new_version()

@@ -36,7 +36,6 @@ ERRORS = [
     (cluster(job={"parallelismPerTaskManager": 2}), "only 1 slots"),
     (cluster(job={"jarURI": "/job.jar"}), "write local:///job.jar"),
     (cluster(job={"jarURI": "s3://b/job.jar"}, flinkVersion="1.18"), "cannot fetch a remote jar"),
-    (cluster(upgrade={"strategy": "hot"}, job={"jarURI": "s3://b/j.jar"}), "needs a local://"),
     (cluster(upgrade={"timeout": "500ms"}), "at least 1s"),
     (cluster(podDisruptionBudget={"maxUnavailable": "900%"}), "at most 100%"),
     (cluster(job={"initialSavepointPath": "savepoint-1a2b"}), "needs a whole path"),

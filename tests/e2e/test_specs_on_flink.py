@@ -165,10 +165,8 @@ def test_files_and_variables_in_the_pod_are_as_the_spec_says(stage: Stage, versi
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("strategy", ["warm", "hot"])
-def test_a_secret_reaches_main_as_an_argument_and_nothing_else(stage: Stage, strategy: str) -> None:
+def test_a_secret_reaches_main_as_an_argument_and_nothing_else(stage: Stage) -> None:
     ledger = Ledger(stage)
-    ledger.spec["upgrade"] = {"strategy": strategy}
     echo = stage.data / "arguments"
     pass_secret(ledger, SECRET)
     ledger.spec["job"]["args"] += [f"echo={echo}", "--password=$(PASSWORD)", "$(HOME)"]

@@ -168,15 +168,8 @@ class Ledger:
     def expect_green(self, commit: str) -> Status:
         status = self.stage.verdict(commit, self.context)
         assert status.state == "success", status
-        self.wait_for_rest_service()
+        assert self.flink.get("/overview") or self.record().get("phase") != "Running"
         return status
-
-    def wait_for_rest_service(self) -> None:
-        """The agent asks the pod itself, so green can come before the Service leads to it."""
-        self.stage.wait_for(
-            "the REST Service",
-            lambda: self.record().get("phase") != "Running" or bool(self.flink.get("/overview")),
-        )
 
     def expect_red(self, commit: str) -> Status:
         status = self.stage.verdict(commit, self.context)
