@@ -37,20 +37,21 @@ final class Gate {
     private static boolean hasOpened;
     private static boolean everSubmitted;
 
-    private Gate() {}
+    Gate() {
+        synchronized (Gate.class) {
+            latest = this;
+        }
+    }
 
     /** Returns once the cluster's configuration names the state that this run of main() gets. */
-    static Gate pass(Program program) throws IOException, InterruptedException {
-        Gate gate = new Gate();
+    void pass(Program program) throws IOException, InterruptedException {
         synchronized (Gate.class) {
-            latest = gate;
             if (everSubmitted) {
-                gate.awaitRuleForLaterStarts();
+                awaitRuleForLaterStarts();
             } else if (!hasOpened && Files.exists(WARM)) {
-                gate.awaitOpening(program);
+                awaitOpening(program);
             }
         }
-        return gate;
     }
 
     /** The opening's restore path serves one submission, however often main() runs. */
@@ -75,8 +76,10 @@ final class Gate {
         String pod = text(WARM);
         try {
             restoreFrom(IMPOSSIBLE_PATH, "", "");
-        } catch (Reflect.UnknownFlink e) {
-            new Report().put("gate", "unable").put("why", e.getMessage()).print(System.out);
+        } catch (RuntimeException | LinkageError e) {
+            // Flink would report an exception as the job's failure, and HA would remember that.
+            String why = e instanceof Reflect.UnknownFlink ? e.getMessage() : "of " + e;
+            new Report().put("gate", "unable").put("why", why).print(System.out);
             Files.write(COLD, new byte[0]);
             while (true) {
                 pause();
@@ -163,8 +166,8 @@ final class Gate {
         if (!claimMode.isEmpty()) {
             call(cluster, "setString", Claim.KEY, claimMode);
         }
-        Object seen = call(type, "fromConfiguration", call(environment(), "getConfiguration"));
-        if (!settings.equals(seen)) {
+        Object seen = call(environment(), "getConfiguration");
+        if (!settings.equals(call(type, "fromConfiguration", seen))) {
             throw new Reflect.UnknownFlink("restore path that can be set from within main()");
         }
     }

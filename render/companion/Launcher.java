@@ -38,7 +38,14 @@ public final class Launcher {
 
     public static void main(String[] words) throws Exception {
         Program program = new Program(words, false);
-        new Launcher(Gate.pass(program), program).run();
+        Gate gate = new Gate();
+        try {
+            gate.pass(program);
+        } catch (InterruptedException e) {
+            // Its leader has gone. Flink might take an exception for the job's failure.
+            return;
+        }
+        new Launcher(gate, program).run();
     }
 
     private void run() throws Exception {

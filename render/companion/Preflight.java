@@ -208,6 +208,7 @@ public final class Preflight {
             new Shape(submission, program).applyFor(() -> snapshot);
             Object jobGraph = call(submission.streamGraph, "getJobGraph", submission.loader, null);
             describe(jobGraph, snapshot);
+            WarmUp.noteGraph(submission.streamGraph);
             report.put("runtime", Backend.describe(submission, jobGraph));
             report.put("newParts", program.partsMissingIn(() -> snapshot));
             return end("folders", awaitWrites());

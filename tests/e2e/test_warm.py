@@ -11,8 +11,10 @@ from harness.ha_store import forget_job, unseat_leader
 from harness.ledger import Ledger, Setup
 from harness.outcomes import expect_rejected_with_the_job_running
 from harness.waiting import stays
+from harness.zoo import Animal
 
 STORES = [Setup("2.1", "kubernetes"), Setup("1.20", "zookeeper")]
+RUN = "/flinksync/run"
 WAITING = '{"gate":"waiting"}'
 DELIVERED = "flinksync: the gate is open\n"
 
@@ -158,3 +160,23 @@ def test_a_job_manager_that_cannot_start_is_found_before_the_stop_without_prefli
     ledger.start()
     ledger.spec["flinkConfiguration"]["env.java.opts.jobmanager"] = "-javaagent:/missing.jar"
     expect_rejected_with_the_job_running(ledger, "the JobManager failed to start")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["1.18", "1.20", "2.1", "2.2"])
+def test_the_warm_up_leaves_a_sql_job_the_ids_and_names_of_a_cold_start(stage, version):
+    animal = Animal(stage, "sql", Setup(version))
+    # The operators' uids are then made from the planner's counter.
+    animal.spec["flinkConfiguration"]["table.exec.uid.generation"] = "ALWAYS"
+    animal.start()
+    cold = [(vertex["id"], vertex["name"]) for vertex in animal.flink.vertices()]
+
+    animal.new_version()
+    animal.deploy()
+
+    animal.expect_progress()
+    assert [(vertex["id"], vertex["name"]) for vertex in animal.flink.vertices()] == cold
+    log = JobManager(animal, animal.release()).log()
+    assert DELIVERED in log
+    assert "cut short" not in log
+    assert "planner" in stage.kube.kubectl("exec", *animal.pods("jobmanager"), "--", "ls", RUN)

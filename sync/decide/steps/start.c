@@ -1,5 +1,6 @@
 /* From the old release's end to the opening of the next one's gate. */
 #include "sync/decide/steps/steps.h"
+#include "sync/decide/track/track.h"
 
 static bool was_taken_for_this_start(const struct context *context)
 {
@@ -52,7 +53,7 @@ static enum claim_mode choose_claim_mode(const struct context *context, const ch
                                                 : spec_state_traits(operation->spec).claim_mode;
 }
 
-/* The record says that the gate may be open before anything is done to open it. */
+/* The driver stores the record, which says that the gate may be open, before it opens the gate. */
 static enum flow open_release(struct context *context, const struct pod_view *pod)
 {
     struct record *record = &context->record;
@@ -81,9 +82,10 @@ static enum flow open_release(struct context *context, const struct pod_view *po
     } else if (release.run.origin.is_savepoint) {
         savepoints_protect(context, release.run.origin.path);
     }
-    return operation_enter(
-        context, STEP_VERIFY,
-        context_printf(context, "no job runs, and release %d is ready", release.number));
+    operation_enter(context, STEP_VERIFY,
+                    context_printf(context, "no job runs, and release %d is ready", release.number));
+    gate_keep(context);
+    return DECIDED;
 }
 
 enum flow step_start(struct context *context)
