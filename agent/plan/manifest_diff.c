@@ -205,8 +205,8 @@ const char *manifest_diff(struct arena *arena, const struct planned_cluster *clu
     SCOPED_BUFFER(out);
     const struct node *before = manifests_of(&scratch, cluster->change.from, cluster->release,
                                              cluster->change.from_replicas);
-    struct node *after = manifests_of(&scratch, cluster->change.to, cluster->release,
-                                      cluster->change.replicas);
+    struct node *after =
+        manifests_of(&scratch, cluster->change.to, cluster->release, cluster->change.replicas);
     if (kind == ACTION_SCALE) {
         /* A rescale in place leaves the configuration with the parallelism of the first start. */
         const char *config = arena_printf(

@@ -23,8 +23,8 @@
  * The gate is a ConfigMap that the JobManager's command waits for. It is rendered without data,
  * so applying it again neither opens nor closes it. The agent patches these keys in:
  */
-#define GATE_KEY_STATE "state"     /* "open", "started" or "closed"; absent while it waits */
-#define GATE_KEY_WARM "warm"       /* the UID of the one pod that may start Flink before that */
+#define GATE_KEY_STATE "state" /* "open", "started" or "closed"; absent while it waits */
+#define GATE_KEY_WARM "warm"   /* the UID of the one pod that may start Flink before that */
 #define GATE_KEY_TOKEN_DIGEST "tokenDigest" /* of the token that proves a delivery to that pod */
 #define GATE_KEY_POD "pod"         /* the UID of the one pod that may make the first start */
 #define GATE_KEY_RESTORE "restore" /* the first start's restore path; empty for none */

@@ -32,7 +32,8 @@ static bool may_have_run(const struct release_view *view)
     if (!view->has[PART_GATE]) {
         return view->has[PART_JOB_MANAGER];
     }
-    bool is_up_before_its_gate = view->gate.warm_pod != NULL || (view->stored != NULL && view->stored->identity.is_hot);
+    bool is_up_before_its_gate =
+        view->gate.warm_pod != NULL || (view->stored != NULL && view->stored->identity.is_hot);
     return view->gate.pod_uid != NULL ||
            (view_has_ready_job_manager(view) && !is_up_before_its_gate);
 }

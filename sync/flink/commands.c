@@ -109,7 +109,8 @@ static enum result run_program(struct arena *arena, const struct job_manager *jo
 {
     struct job_manager slow = *job_manager;
     slow.timeout = MAIN_TIMEOUT;
-    struct flink_reply reply = flink_call(arena, &slow, "POST", RUN_PATH, program_body(arena, effect->release));
+    struct flink_reply reply =
+        flink_call(arena, &slow, "POST", RUN_PATH, program_body(arena, effect->release));
     if (text_contains(reply.problem, "DuplicateJobSubmission")) {
         return RESULT_DONE;
     }

@@ -138,8 +138,8 @@ static void look_at_companions(struct look_in_progress *look, const struct recor
 {
     const struct release_view *next = view_of_release(out, record->next.number);
     if ((looks & LOOK_PREFLIGHT) != 0 && next != NULL) {
-        out->next_companion =
-            logs_read_companion(look->world, look->arena, look->id, view_first_job_manager(next, &record->next));
+        out->next_companion = logs_read_companion(look->world, look->arena, look->id,
+                                                  view_first_job_manager(next, &record->next));
     }
     const struct release_view *current = view_of_release(out, record->current.number);
     if ((looks & LOOK_MAIN) != 0 && current != NULL) {

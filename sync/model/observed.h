@@ -66,8 +66,8 @@ enum later_start {
 struct gate {
     enum gate_state state;
     const char *warm_pod; /* the UID of the pod that may start Flink and wait; or NULL */
-    const char *pod_uid; /* NULL if it was never opened */
-    const char *restore; /* NULL for an empty start */
+    const char *pod_uid;  /* NULL if it was never opened */
+    const char *restore;  /* NULL for an empty start */
     bool allow_non_restored;
     enum claim_mode claim_mode;
     enum later_start later;
@@ -278,7 +278,7 @@ struct companion_view {
     struct preflight_view preflight;
     bool waits_at_gate;      /* inside main(), with Flink up */
     const char *cannot_wait; /* why it cannot; or NULL */
-    bool main_is_busy; /* it has neither returned nor waits for its job's end */
+    bool main_is_busy;       /* it has neither returned nor waits for its job's end */
 };
 
 /* What a look covers beyond the watch cache and Flink. Each costs requests. */

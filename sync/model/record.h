@@ -151,7 +151,7 @@ struct release {
     const struct cluster_spec *spec;
     const char *commit;
     const char *ha_id;
-    bool is_hot; /* 0.1.0 made it a session cluster that the job is submitted to */
+    bool is_hot;      /* 0.1.0 made it a session cluster that the job is submitted to */
     bool starts_cold; /* its JobManager cannot wait inside main() */
     bool has_companion;
     struct object_reads reads; /* of the spec that its pods were made from */

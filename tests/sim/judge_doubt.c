@@ -67,7 +67,8 @@ void doubt_job_manager_lost(struct workload *workload, const struct pod *pod)
     bool is_gone = pod->gone_at != 0;
 
     bool tells_that_nothing_ran = pod->never_started && !is_gone;
-    bool may_have_run = pod == pod_named_by_gate(workload) || (pod == workload->flink.leader && !pod->awaits_opening);
+    bool may_have_run = pod == pod_named_by_gate(workload) ||
+                        (pod == workload->flink.leader && !pod->awaits_opening);
     if (!may_have_run || tells_that_nothing_ran) {
         return;
     }

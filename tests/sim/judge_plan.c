@@ -199,7 +199,8 @@ static bool was_thrown_off(const struct course *course, const struct record *rec
                        change_has_step(course->plan, DO_STOP);
     const struct cluster_spec *from = course->plan->from;
     bool owed_nothing = operation->step == STEP_EVICT && from != NULL && !spec_is_stateful(from);
-    return operation->false_starts > 0 || owed_nothing || operation->step == STEP_SEARCH || ended_early;
+    return operation->false_starts > 0 || owed_nothing || operation->step == STEP_SEARCH ||
+           ended_early;
 }
 
 void judge_course(struct cluster *cluster, const struct record *record)

@@ -26,7 +26,8 @@ void retired_add_release(struct context *context, struct release *release)
         return;
     }
     struct retired_release retired = {.number = release->number, .must_vanish = release->may_rerun};
-    bool has_started = release->stage != RELEASE_PREPARED || release->pod_uid != NULL || release->is_hot;
+    bool has_started =
+        release->stage != RELEASE_PREPARED || release->pod_uid != NULL || release->is_hot;
     if (has_started && release->spec->ha.type != HA_NONE) {
         retired.ha = release->spec->ha;
         retired.ha_id = release->ha_id;

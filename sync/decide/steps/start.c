@@ -82,8 +82,9 @@ static enum flow open_release(struct context *context, const struct pod_view *po
     } else if (release.run.origin.is_savepoint) {
         savepoints_protect(context, release.run.origin.path);
     }
-    operation_enter(context, STEP_VERIFY,
-                    context_printf(context, "no job runs, and release %d is ready", release.number));
+    operation_enter(
+        context, STEP_VERIFY,
+        context_printf(context, "no job runs, and release %d is ready", release.number));
     gate_keep(context);
     return DECIDED;
 }
@@ -103,6 +104,6 @@ enum flow step_start(struct context *context)
         return operation_end(context, OUTCOME_PENDING, blocked);
     }
     RETURN_IF_DECIDED(next_release_await_pods(context));
-    return open_release(context,
-                        view_first_job_manager(pods_of_release(context, record->next.number), &record->next));
+    return open_release(context, view_first_job_manager(
+                                     pods_of_release(context, record->next.number), &record->next));
 }
