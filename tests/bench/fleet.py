@@ -9,31 +9,37 @@ from statistics import median
 
 from api_server import ApiServer, concurrently, path_of
 from figures import Row
-from harness import lab
+from harness import first_release, lab
 from harness.kube import install_crd
+from harness.waiting import wait_for
 from processes import FLINKSYNC, cpu_seconds, measure, peak_mib
 from repository import Repository, name_of, namespace_of
-from running_agent import call_webhook, running_agent
+from running_agent import SETTLE_S, agent_process, call_webhook, running_agent, wait_for_lines
 from stand_in import StandIn
 
 Figures = dict[str, float]
 
 SMALL_FLEET = 10
-REST_S = 20
+# A whole number of the stand-in's checkpoint intervals.
+REST_S = 30
+# An agent that has just started asks each job everything for about half a minute.
+CALM_DOWN_S = 45
+BROKEN_JOBS = 20
 PUSHES = 7
 
 
 def rows(size: int) -> list[Row]:
     fleet, few = f"{size:,} clusters", f"1 of {SMALL_FLEET}"
     return [
-        Row(f"First `sync --no-wait` of {fleet}", "sync", "s", "kubectl apply", 1 / 5),
-        Row("The same", "sync", "s", "a bare client", 2),
+        Row(f"First `sync --no-wait` of {fleet}", "sync", "s", "a bare client", 1.2),
+        Row("The same", "sync", "s", "kubectl apply"),
+        Row(f"CPU at rest, {size:,} running clusters", "cpu", "% of a core", "0.1.0", 1 / 4),
+        Row(f"Until the last of {BROKEN_JOBS} broken jobs is reported", "trouble", "s", target=15),
         Row(f"`drift` over {fleet}, with one change", "drift", "s", "kubectl diff", 1 / 20),
         Row(f"Webhook to first write, 1 of {fleet}", "webhook", "ms", few, 2),
         Row("The same from outside the cluster", "webhook, outside", "ms", f"{few}, outside", 2),
         Row(f"The agent's peak memory at {fleet}", "memory", "MiB", target=64),
         Row(f"Writes in {REST_S} s at rest, but the Lease", "writes", "writes", target=0),
-        Row("CPU at rest, with the health polls", "cpu", "% of a core"),
         Row("CPU at rest, with all jobs suspended", "cpu without polls", "% of a core", target=1),
         Row(
             f"The agent's peak memory at {10 * size:,} suspended clusters",
@@ -95,7 +101,7 @@ def writes_during(work: Callable[[], object]) -> list[datetime]:
     )
 
 
-def at_rest(pid: int) -> tuple[float, int]:
+def cost_of_rest(pid: int) -> tuple[float, int]:
     """Percent of a core, and writes."""
     before = cpu_seconds(pid)
     writes = writes_during(lambda: time.sleep(REST_S))
@@ -118,20 +124,61 @@ def webhook_to_write(repository: Repository) -> float:
     return median(delays)
 
 
-def first_sync(api: ApiServer, repository: Repository) -> float:
-    """Gives the seconds that it took, and then has the pods come up."""
-    seconds = measure(FLINKSYNC, "sync", "--no-wait", "--repo", repository.folder).seconds
+def time_sync(api: ApiServer, repository: Repository, binary: Path = FLINKSYNC) -> float:
+    seconds = measure(binary, "sync", "--no-wait", "--repo", repository.folder).seconds
     assert count_deployments(api) == 2 * repository.size
-    StandIn(api).start_pods()
     return seconds
+
+
+def first_sync(scratch: Path, size: int) -> Figures:
+    return {"sync": time_sync(*prepare(scratch, size))}
+
+
+def create_fleet(api: ApiServer, repository: Repository, binary: Path = FLINKSYNC) -> StandIn:
+    time_sync(api, repository, binary)
+    stand_in = StandIn(api)
+    stand_in.start_pods()
+    return stand_in
+
+
+def time_to_see_trouble(stand_in: StandIn, size: int) -> float:
+    api, unseen = ApiServer(), set(range(0, size, max(1, size // BROKEN_JOBS)))
+
+    def are_all_seen() -> bool:
+        for index in sorted(unseen):
+            folder = f"/apis/flinksync.dev/v1/namespaces/{namespace_of(index)}/flinkclusters"
+            if api.get(f"{folder}/{name_of(index)}")["status"]["phase"] != "Unhealthy":
+                return False
+            unseen.remove(index)
+        return True
+
+    start = time.perf_counter()
+    for index in unseen:
+        stand_in.jobs_by_cluster[name_of(index)].is_down = True
+    wait_for("the broken jobs to be reported", are_all_seen, timeout=120)
+    return time.perf_counter() - start
+
+
+def at_rest(scratch: Path, size: int) -> Figures:
+    """0.1.0 makes the fleet, since only then can both agents follow the very same one."""
+    old_binary = first_release.binary()
+    api, repository = prepare(scratch, size)
+    stand_in = create_fleet(api, repository, old_binary)
+    with agent_process(scratch, repository, binary=old_binary) as pid:
+        wait_for_lines(scratch / "agent.log", ": succeeded\n", size)
+        time.sleep(SETTLE_S)
+        figures = {"0.1.0": cost_of_rest(pid)[0]}
+    with agent_process(scratch, repository) as pid:
+        time.sleep(CALM_DOWN_S)
+        figures["cpu"], figures["writes"] = cost_of_rest(pid)
+        return figures | {"trouble": time_to_see_trouble(stand_in, size)}
 
 
 def running_fleet(scratch: Path, size: int) -> Figures:
     api, repository = prepare(scratch, size)
-    figures = {"sync": first_sync(api, repository)}
+    create_fleet(api, repository)
     with running_agent(scratch, repository) as pid:
-        figures["cpu"], figures["writes"] = at_rest(pid)
-        figures["webhook"] = webhook_to_write(repository)
+        figures = {"webhook": webhook_to_write(repository)}
         figures["memory"] = peak_mib(pid)
     with running_agent(scratch, repository, outside=True):
         figures["webhook, outside"] = webhook_to_write(repository)
@@ -145,7 +192,7 @@ def running_fleet(scratch: Path, size: int) -> Figures:
 
 def small_fleet(scratch: Path, _size: int) -> Figures:
     api, repository = prepare(scratch, SMALL_FLEET)
-    first_sync(api, repository)
+    create_fleet(api, repository)
     with running_agent(scratch, repository):
         inside = webhook_to_write(repository)
     with running_agent(scratch, repository, outside=True):
@@ -157,7 +204,7 @@ def idle_fleet(scratch: Path, size: int) -> Figures:
     """With no job to ask about, the agent's CPU at rest is all but the health polls."""
     _, repository = prepare(scratch, size, "suspended")
     with running_agent(scratch, repository) as pid:
-        return {f"at {size:,}": peak_mib(pid), "cpu without polls": at_rest(pid)[0]}
+        return {f"at {size:,}": peak_mib(pid), "cpu without polls": cost_of_rest(pid)[0]}
 
 
 def large_fleet(scratch: Path, size: int) -> Figures:
@@ -168,5 +215,5 @@ def large_fleet(scratch: Path, size: int) -> Figures:
 
 TRIALS = {
     trial.__name__: trial
-    for trial in (running_fleet, small_fleet, bare_client, kubectl, idle_fleet, large_fleet)
+    for trial in (first_sync, bare_client, at_rest, running_fleet, small_fleet, kubectl, idle_fleet, large_fleet)
 }

@@ -12,7 +12,7 @@ import offline
 import overlays
 import pauses
 from figures import Samples, add_round, new_samples, print_table
-from harness import lab
+from harness import first_release, lab
 
 TRIALS = {"pauses": pauses.one_round, "overlays": overlays.overlays} | fleet.TRIALS
 PARTS = ["offline", *TRIALS]
@@ -43,6 +43,8 @@ def main() -> None:
     if unknown := set(parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
 
+    if "at_rest" in parts:
+        first_release.binary()
     samples = new_samples()
     with tempfile.TemporaryDirectory() as scratch:
         if lab.is_inside():

@@ -1,6 +1,6 @@
 """What a lab of only an API server lacks: pods that run, their logs, and a Flink in each.
 
-Every job is up at once, started empty, and never fails. That is all that a first start needs.
+Every job is up at once and started empty, which is all that a first start needs.
 """
 
 import asyncio
@@ -31,10 +31,11 @@ PARALLELISM = 2
 VERTICES = [f"{number:032x}" for number in range(3)]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Job:
     id: str
     started_at: int
+    is_down: bool = False
 
     def reply(self, path: str) -> Any:
         tasks = PARALLELISM * len(VERTICES)
@@ -42,10 +43,12 @@ class Job:
         summary["last-modification"] = self.started_at
         vertex = {"parallelism": PARALLELISM, "maxParallelism": 128}
         bounds = {"parallelism": {"lowerBound": 1, "upperBound": PARALLELISM}}
+        counts = {"total": tasks, "running": 0 if self.is_down else tasks}
+        plan = {"nodes": [{"id": each} for each in VERTICES]}
         return {
             "/overview": {"taskmanagers": 1, "slots-total": PARALLELISM, "slots-available": 0},
-            "/jobs/overview": {"jobs": [summary | {"tasks": {"total": tasks, "running": tasks}}]},
-            "": summary | {"vertices": [vertex | {"id": each} for each in VERTICES]},
+            "/jobs/overview": {"jobs": [summary | {"tasks": counts}]},
+            "": summary | {"vertices": [vertex | {"id": each} for each in VERTICES], "plan": plan},
             "/resource-requirements": dict.fromkeys(VERTICES, bounds),
             "/checkpoints": self._checkpoints(),
             "/checkpoints/config": {"interval": 30_000},
@@ -82,6 +85,7 @@ class StandIn:
     def __init__(self, api: ApiServer) -> None:
         self._api = api
         self._jobs: dict[str, Job] = {}
+        self.jobs_by_cluster: dict[str, Job] = {}
         subprocess.run(
             ["ip", "route", "replace", "local", str(POD_NETWORK), "dev", "lo"], check=True
         )
@@ -108,7 +112,9 @@ class StandIn:
             metadata = deployment["metadata"]
             text = texts[metadata["namespace"], f"{metadata['name'].rpartition('-')[0]}-config"]
             job_id = re.findall(r"job-id\W+(\w{32})", text)[0]
-            self._jobs[address] = Job(job_id, int(time.time() * 1000))
+            job = Job(job_id, int(time.time() * 1000))
+            cluster = metadata["labels"]["app.kubernetes.io/instance"]
+            self._jobs[address] = self.jobs_by_cluster.setdefault(cluster, job)
         concurrently(lambda pair: self._start_pod(*pair), zip(addresses, deployments, strict=True))
 
     def _start_pod(self, address: str, deployment: Object) -> None:
