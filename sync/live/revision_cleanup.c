@@ -22,6 +22,13 @@ struct cleanup {
     struct node *found; /* a list */
 };
 
+/* Of a namespace's revisions that may hold a Secret. */
+struct census {
+    struct semaphore turn;
+    bool is_taken;
+    bool found_none;
+};
+
 static void collect(void *context, const struct node *revision)
 {
     struct cleanup *cleanup = context;
@@ -103,6 +110,41 @@ static bool clean_up(struct world *world, struct cluster_id id, struct error *er
     return ok;
 }
 
+static void count_revision(void *count, const struct node *revision)
+{
+    (void)revision;
+    (*(size_t *)count)++;
+}
+
+/* One list for a namespace spares most fleets a list for each cluster. */
+static bool namespace_may_have_some(struct world *world, const char *namespace)
+{
+    struct census *census = table_get(&world->revision_cleanups, namespace);
+    if (census == NULL) {
+        census = memory_alloc(sizeof(*census));
+        census->turn.limit = 1;
+        table_put(&world->revision_cleanups, namespace, census);
+    }
+    if (!semaphore_enter(&census->turn)) {
+        return true;
+    }
+    if (!census->is_taken) {
+        SCOPED_ARENA(scratch);
+        SCOPED_ERROR(ignored);
+        size_t count = 0;
+        struct kube_listing listing = {.selector = OUR_OBJECTS ",!" LABEL_NO_SECRETS,
+                                       .metadata_only = true,
+                                       .visit = count_revision,
+                                       .context = &count};
+        struct kube_ref ref = {&KUBE_CONTROLLER_REVISION, namespace, NULL, NULL};
+        census->found_none =
+            kube_list(world->kube, &scratch, ref, &listing, &ignored) == KUBE_OK && count == 0;
+        census->is_taken = true;
+    }
+    semaphore_leave(&census->turn);
+    return !census->found_none;
+}
+
 void owned_clean_up_revisions(struct world *world, struct cluster_id id)
 {
     SCOPED_ARENA(scratch);
@@ -116,7 +158,7 @@ void owned_clean_up_revisions(struct world *world, struct cluster_id id)
     if (clock_steady() < *due_at) {
         return;
     }
-    bool is_done = clean_up(world, id, &error);
+    bool is_done = !namespace_may_have_some(world, id.namespace) || clean_up(world, id, &error);
     *due_at = is_done ? NEVER : clock_steady() + RETRY_AFTER;
     if (!is_done && !task_cancelled()) {
         log_at(LOG_LEVEL_WARNING, label,
