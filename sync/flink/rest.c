@@ -25,6 +25,7 @@ static bool send_directly(struct arena *arena, const struct job_manager *to, con
         .timeout = to->timeout > 0 ? to->timeout : REQUEST_TIMEOUT,
         .proxy = "",
         .repeatable = true,
+        .host_is_address = true,
         /* A fleet's connections would push the API server's, which cost more, out of the pool. */
         .close_after = !to->keeps_connection,
     };

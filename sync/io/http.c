@@ -123,6 +123,10 @@ static void set_connection(struct exchange *exchange, const struct http_request 
     SET(exchange, FRESH_CONNECT, (long)needs_its_own);
     /* Each such request would otherwise add an idle connection to the pool. */
     SET(exchange, FORBID_REUSE, (long)(needs_its_own || request->close_after));
+    if (request->host_is_address) {
+        /* libcurl goes through all the hosts that it remembers at the end of each request. */
+        SET(exchange, DNS_CACHE_TIMEOUT, 0L);
+    }
     if (request->connect_to != NULL) {
         SCOPED_BUFFER(rule);
         buffer_printf(&rule, "::%s", request->connect_to);

@@ -30,6 +30,7 @@ struct http_request {
     const char *connect_to; /* "host:port" to dial in place of the URL's; or NULL */
     bool repeatable;        /* a POST that does no harm if it arrives twice */
     bool close_after;       /* the connection is not worth keeping */
+    bool host_is_address;   /* and so not worth remembering */
 };
 
 struct http_response {

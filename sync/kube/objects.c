@@ -3,6 +3,7 @@
 #include "render/base/json.h"
 #include "render/base/text.h"
 
+#define METADATA "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
 #define METADATA_LIST                                                                              \
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
@@ -136,19 +137,18 @@ static enum kube_result send_object(struct kube *kube, struct arena *arena, stru
     return kube_call_on(kube, arena, ref, query, request, out, error);
 }
 
-#define AS_MANAGER "fieldManager=" MANAGER_NAME
+/*
+ * An apply with an unknown field is refused in any case, and other writes only get a warning.
+ * Validation would parse the body a second time, and that is a twentieth of the server's work.
+ */
+#define AS_MANAGER "fieldManager=" MANAGER_NAME "&fieldValidation=Ignore"
 #define APPLY_PATCH "application/apply-patch+yaml"
 
 enum kube_result kube_apply(struct kube *kube, struct arena *arena, struct kube_ref ref,
                             const struct node *object, struct node **out, struct error *error)
 {
     struct kube_request request = {.method = "PATCH", .content_type = APPLY_PATCH};
-    /*
-     * An apply with an unknown field is refused in any case. Validation would only parse the body
-     * a second time, to find duplicate keys, and that is a twentieth of the server's work.
-     */
-    const char *query = AS_MANAGER "&force=true&fieldValidation=Ignore";
-    return send_object(kube, arena, ref, query, request, object, out, error);
+    return send_object(kube, arena, ref, AS_MANAGER "&force=true", request, object, out, error);
 }
 
 enum kube_result kube_patch(struct kube *kube, struct arena *arena, struct kube_ref ref,
@@ -164,7 +164,7 @@ enum kube_result kube_create(struct kube *kube, struct arena *arena, struct kube
                              const struct node *object, struct node **out, struct error *error)
 {
     ref.name = NULL;
-    struct kube_request request = {.method = "POST"};
+    struct kube_request request = {.method = "POST", .accept = out == NULL ? METADATA : NULL};
     return send_object(kube, arena, ref, AS_MANAGER, request, object, out, error);
 }
 

@@ -95,6 +95,8 @@ spec:
             status:
               type: object
               description: The record, which only the agent writes.
+              # Or the server lists each of its fields in managedFields, at a cost to every request.
+              x-kubernetes-map-type: atomic
               x-kubernetes-preserve-unknown-fields: true
               properties:
                 phase: {type: string, description: What the cluster is doing.}

@@ -14,7 +14,7 @@ from harness.kube import install_crd
 from harness.waiting import wait_for
 from processes import FLINKSYNC, cpu_seconds, measure, peak_mib
 from repository import Repository, name_of, namespace_of
-from running_agent import SETTLE_S, agent_process, call_webhook, running_agent, wait_for_lines
+from running_agent import agent_process, call_webhook, running_agent, wait_for_lines
 from stand_in import StandIn
 
 Figures = dict[str, float]
@@ -22,8 +22,8 @@ Figures = dict[str, float]
 SMALL_FLEET = 10
 # A whole number of the stand-in's checkpoint intervals.
 REST_S = 30
-# An agent that has just started asks each job everything for about half a minute.
-CALM_DOWN_S = 45
+# An agent that has just started asks each job everything, for up to this many polls.
+FIRST_POLLS = 5
 BROKEN_JOBS = 20
 PUSHES = 7
 
@@ -141,8 +141,8 @@ def create_fleet(api: ApiServer, repository: Repository, binary: Path = FLINKSYN
     return stand_in
 
 
-def time_to_see_trouble(stand_in: StandIn, size: int) -> float:
-    api, unseen = ApiServer(), set(range(0, size, max(1, size // BROKEN_JOBS)))
+def time_to_see_trouble(stand_in: StandIn, size: int, first: int) -> float:
+    api, unseen = ApiServer(), set(range(first, size, max(1, size // BROKEN_JOBS)))
 
     def are_all_seen() -> bool:
         for index in sorted(unseen):
@@ -159,19 +159,23 @@ def time_to_see_trouble(stand_in: StandIn, size: int) -> float:
     return time.perf_counter() - start
 
 
-def at_rest(scratch: Path, size: int) -> Figures:
-    """0.1.0 makes the fleet, since only then can both agents follow the very same one."""
+def at_rest(scratch: Path, size: int, rounds: int) -> dict[str, list[float]]:
+    """0.1.0 makes the fleet, since only then can both agents follow the very same one.
+
+    Making it takes longer than measuring, so all rounds share it.
+    """
     old_binary = first_release.binary()
     api, repository = prepare(scratch, size)
     stand_in = create_fleet(api, repository, old_binary)
     with agent_process(scratch, repository, binary=old_binary) as pid:
         wait_for_lines(scratch / "agent.log", ": succeeded\n", size)
-        time.sleep(SETTLE_S)
-        figures = {"0.1.0": cost_of_rest(pid)[0]}
+        stand_in.wait_for_polls(1)
+        old = [cost_of_rest(pid)[0] for _ in range(rounds)]
     with agent_process(scratch, repository) as pid:
-        time.sleep(CALM_DOWN_S)
-        figures["cpu"], figures["writes"] = cost_of_rest(pid)
-        return figures | {"trouble": time_to_see_trouble(stand_in, size)}
+        stand_in.wait_for_polls(FIRST_POLLS)
+        cpu, writes = zip(*(cost_of_rest(pid) for _ in range(rounds)), strict=True)
+        trouble = [time_to_see_trouble(stand_in, size, first) for first in range(rounds)]
+    return {"0.1.0": old, "cpu": list(cpu), "writes": list(writes), "trouble": trouble}
 
 
 def running_fleet(scratch: Path, size: int) -> Figures:
@@ -215,5 +219,13 @@ def large_fleet(scratch: Path, size: int) -> Figures:
 
 TRIALS = {
     trial.__name__: trial
-    for trial in (first_sync, bare_client, at_rest, running_fleet, small_fleet, kubectl, idle_fleet, large_fleet)
+    for trial in (
+        first_sync,
+        bare_client,
+        running_fleet,
+        small_fleet,
+        kubectl,
+        idle_fleet,
+        large_fleet,
+    )
 }

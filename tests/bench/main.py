@@ -6,31 +6,41 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import fleet
 import offline
 import overlays
 import pauses
-from figures import Samples, add_round, new_samples, print_table
+from figures import add_round, new_samples, print_table
 from harness import first_release, lab
 
 TRIALS = {"pauses": pauses.one_round, "overlays": overlays.overlays} | fleet.TRIALS
-PARTS = ["offline", *TRIALS]
+# These take all their rounds in one lab.
+SERIES = {"at_rest": fleet.at_rest}
+PARTS = ["offline", *TRIALS, *SERIES]
 # It takes as long as the rest of a round, and measures only memory.
 ONLY_ONCE = {"large_fleet"}
 
 
-def run_in_lab(samples: Samples, trial: str, size: int) -> None:
+def run_in_lab(trial: str, options: argparse.Namespace) -> Any:
     """Each trial gets a new lab, so that none meets another's objects or a warmer server."""
     kind = [] if trial == "pauses" else ["--api-only"]
     subprocess.run([lab.SCRIPT, "up", *kind], check=True, stdout=subprocess.DEVNULL)
     try:
-        command = [sys.executable, __file__, f"--clusters={size}", trial]
-        figures = json.loads(subprocess.check_output([lab.SCRIPT, "exec", *command]))
+        command = [str(lab.SCRIPT), "exec", sys.executable, __file__, trial]
+        flags = [f"--clusters={options.clusters}", f"--rounds={options.rounds}"]
+        figures = json.loads(subprocess.check_output([*command, *flags]))
     finally:
         subprocess.run([lab.SCRIPT, "down"], check=True)
     print(f"{trial}: {figures}", file=sys.stderr)
-    add_round(samples, figures)
+    return figures
+
+
+def run_inside(trial: str, scratch: Path, options: argparse.Namespace) -> object:
+    if trial in SERIES:
+        return SERIES[trial](scratch, options.clusters, options.rounds)
+    return TRIALS[trial](scratch, options.clusters)
 
 
 def main() -> None:
@@ -48,14 +58,16 @@ def main() -> None:
     samples = new_samples()
     with tempfile.TemporaryDirectory() as scratch:
         if lab.is_inside():
-            print(json.dumps(TRIALS[parts[0]](Path(scratch), options.clusters)))
+            print(json.dumps(run_inside(parts[0], Path(scratch), options)))
             return
         if "offline" in parts:
             offline.run(samples, Path(scratch), options.clusters, options.rounds)
     for round_number in range(options.rounds):
         for trial in (part for part in parts if part in TRIALS):
             if round_number == 0 or trial not in ONLY_ONCE:
-                run_in_lab(samples, trial, options.clusters)
+                add_round(samples, run_in_lab(trial, options))
+    for trial in (part for part in parts if part in SERIES):
+        samples.update(run_in_lab(trial, options))
     rows = pauses.ROWS + offline.rows(options.clusters) + fleet.rows(options.clusters)
     print_table(rows + overlays.ROWS, samples)
 

@@ -18,6 +18,7 @@ from typing import Any
 
 from api_server import ApiServer, Object, concurrently, path_of
 from harness import lab
+from harness.waiting import wait_for
 
 # It is routed to the lab's own loopback device, so the address that was called tells the pod.
 POD_NETWORK = ipaddress.ip_network("10.202.0.0/16")
@@ -36,8 +37,10 @@ class Job:
     id: str
     started_at: int
     is_down: bool = False
+    polls: int = 0
 
     def reply(self, path: str) -> Any:
+        self.polls += path == "/jobs/overview"
         tasks = PARALLELISM * len(VERTICES)
         summary = {"jid": self.id, "state": "RUNNING", "start-time": self.started_at}
         summary["last-modification"] = self.started_at
@@ -116,6 +119,11 @@ class StandIn:
             cluster = metadata["labels"]["app.kubernetes.io/instance"]
             self._jobs[address] = self.jobs_by_cluster.setdefault(cluster, job)
         concurrently(lambda pair: self._start_pod(*pair), zip(addresses, deployments, strict=True))
+
+    def wait_for_polls(self, count: int) -> None:
+        """Until each job has been polled that many more times."""
+        goals = [(job, job.polls + count) for job in self.jobs_by_cluster.values()]
+        wait_for("polls", lambda: all(job.polls >= goal for job, goal in goals), timeout=600)
 
     def _start_pod(self, address: str, deployment: Object) -> None:
         template = deployment["spec"]["template"]
