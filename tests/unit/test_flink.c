@@ -22,7 +22,6 @@ struct replay {
     struct node *replies;
     const char *situation;
     const char *trigger; /* the reply to questions about any operation */
-    int requests;
     struct cluster_spec spec;
     struct release release;
     struct local_server server;
@@ -63,7 +62,6 @@ static const char *reply_name(struct replay *replay, const char *path)
 static const char *answer(struct local_server *server, const struct served_request *request)
 {
     struct replay *replay = server->context;
-    replay->requests++;
     expect_words(request->line, " " PROXY "/");
     const struct node *reply = map_get(replay->replies, reply_name(replay, request->line));
     assert_non_null(reply);
@@ -116,19 +114,48 @@ static struct job_view job_when(struct replay *replay, const char *situation)
     return view.job;
 }
 
+<<<<<<< ours
 static void a_brief_poll_asks_only_what_it_is_told_to(void **version)
 {
     REPLAY(replay, version);
     struct flink_view view = poll_with(&replay, (struct flink_question){.is_brief = true});
-    assert_int_equal(replay.requests, 2);
+    assert_int_equal(replay.server.request_count, 2);
     assert_int_equal(view.jobs_listed, 1);
     assert_true(view.job.changed_at > view.job.started_at);
     assert_int_equal(view.job.vertices[1].wanted, 1);
     assert_int_equal(view.job.completed.id, 0);
 
     view = poll_with(&replay, (struct flink_question){.is_brief = true, .with_checkpoints = true});
-    assert_int_equal(replay.requests, 2 + 3);
+    assert_int_equal(replay.server.request_count, 2 + 3);
     assert_true(view.job.completed.id > 1);
+=======
+static const char *answer_as_job_comes_up(struct local_server *server,
+                                          const struct served_request *request)
+{
+    struct replay *replay = server->context;
+    replay->situation = server->request_count < 4 ? "crashing" : "running";
+    if (server->request_count < 4) {
+        expect_words(request->line, "/jobs/overview");
+    }
+    return answer(server, request);
+}
+
+static void a_paused_job_is_asked_only_for_its_status_until_it_is_up(void **version)
+{
+    REPLAY(replay, version);
+    replay.server.answer = answer_as_job_comes_up;
+    struct flink_view view = poll_with(&replay, (struct flink_question){.is_paused = true});
+    assert_int_equal(view.job.status, JOB_RUNNING);
+    assert_int_equal(view.job.running_at, view.job.listed_at);
+    assert_true(view.job.completed.id > 1 && view.job.completed.took > 0);
+    assert_true(text_starts_with(view.version, *version));
+
+    replay.server.answer = answer;
+    replay.situation = "crashing";
+    view = poll_with(&replay, (struct flink_question){.is_paused = true});
+    assert_true(view.answered);
+    assert_int_equal(view.job.status, JOB_RESTARTING);
+>>>>>>> theirs
 }
 
 static void a_running_job_is_read_whole(void **version)
@@ -366,7 +393,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_BOTH(a_running_job_is_read_whole),
+<<<<<<< ours
         ON_BOTH(a_brief_poll_asks_only_what_it_is_told_to),
+=======
+        ON_BOTH(a_paused_job_is_asked_only_for_its_status_until_it_is_up),
+>>>>>>> theirs
         ON_BOTH(a_job_at_rest_is_asked_about_failures_only_once_it_has_restarted),
         ON_BOTH(a_failure_is_told_by_its_root_cause),
         ON_BOTH(a_failed_restore_names_its_path_and_is_no_failover),
