@@ -114,7 +114,6 @@ static struct job_view job_when(struct replay *replay, const char *situation)
     return view.job;
 }
 
-<<<<<<< ours
 static void a_brief_poll_asks_only_what_it_is_told_to(void **version)
 {
     REPLAY(replay, version);
@@ -128,7 +127,8 @@ static void a_brief_poll_asks_only_what_it_is_told_to(void **version)
     view = poll_with(&replay, (struct flink_question){.is_brief = true, .with_checkpoints = true});
     assert_int_equal(replay.server.request_count, 2 + 3);
     assert_true(view.job.completed.id > 1);
-=======
+}
+
 static const char *answer_as_job_comes_up(struct local_server *server,
                                           const struct served_request *request)
 {
@@ -155,7 +155,6 @@ static void a_paused_job_is_asked_only_for_its_status_until_it_is_up(void **vers
     view = poll_with(&replay, (struct flink_question){.is_paused = true});
     assert_true(view.answered);
     assert_int_equal(view.job.status, JOB_RESTARTING);
->>>>>>> theirs
 }
 
 static void a_running_job_is_read_whole(void **version)
@@ -393,11 +392,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_BOTH(a_running_job_is_read_whole),
-<<<<<<< ours
         ON_BOTH(a_brief_poll_asks_only_what_it_is_told_to),
-=======
         ON_BOTH(a_paused_job_is_asked_only_for_its_status_until_it_is_up),
->>>>>>> theirs
         ON_BOTH(a_job_at_rest_is_asked_about_failures_only_once_it_has_restarted),
         ON_BOTH(a_failure_is_told_by_its_root_cause),
         ON_BOTH(a_failed_restore_names_its_path_and_is_no_failover),
