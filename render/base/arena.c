@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    FIRST_BLOCK_SIZE = 1024,
+    FIRST_BLOCK_SIZE = 512,
     LARGEST_BLOCK_SIZE = 32 * 1024,
     FIRST_ARRAY_CAPACITY = 4,
 };

@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum {
+    SHORTEST_OWN_WORD = 4, /* a shorter one would stand everywhere by chance */
     SHORTEST_PIECE = 48,
     LONGEST_PIECE = 1024,
     CUT_BITS = 7, /* past the shortest, one byte in 128 ends a piece */
@@ -72,17 +73,29 @@ static struct piece *retain_piece(const char *bytes, uint32_t length)
     return piece;
 }
 
-struct shared_text *shared_text_new(const char *bytes, size_t length)
+struct shared_text *shared_text_new(const char *bytes, size_t length, const char *own_word)
 {
-    AUTO_FREE struct piece **pieces =
-        memory_resize(NULL, length / SHORTEST_PIECE + 1, sizeof(struct piece *));
+    SCOPED_ARENA(scratch);
+    struct piece **pieces = NULL;
     size_t count = 0;
-    for (size_t at = 0; at < length; at += pieces[count++]->length) {
-        pieces[count] = retain_piece(bytes + at, next_piece_length(bytes + at, length - at));
+    size_t word_length = own_word != NULL ? strlen(own_word) : 0;
+    const char *end = bytes + length;
+    for (const char *at = bytes; at < end;) {
+        const char *word = word_length >= SHORTEST_OWN_WORD
+                               ? memmem(at, (size_t)(end - at), own_word, word_length)
+                               : NULL;
+        const char *stop = word != NULL ? word : end;
+        stop += word == at ? word_length : 0;
+        for (; at < stop; at += pieces[count - 1]->length) {
+            *ARENA_PUSH(&scratch, pieces, count) =
+                retain_piece(at, next_piece_length(at, (size_t)(stop - at)));
+        }
     }
     struct shared_text *text = memory_alloc(sizeof(*text) + count * sizeof(struct piece *));
     *text = (struct shared_text){length, count};
-    memcpy(text->pieces, pieces, count * sizeof(struct piece *));
+    for (size_t i = 0; i < count; i++) {
+        text->pieces[i] = pieces[i];
+    }
     return text;
 }
 

@@ -9,8 +9,11 @@
 
 #include "render/base/arena.h"
 
-/* It may hold NULs. The caller frees it. */
-struct shared_text *shared_text_new(const char *bytes, size_t length);
+/*
+ * It may hold NULs. `own_word`, which may be NULL, is what sets it apart from the others in many
+ * places, such as a cluster's name; the text around that is then shared too. The caller frees it.
+ */
+struct shared_text *shared_text_new(const char *bytes, size_t length, const char *own_word);
 /* Takes NULL. */
 void shared_text_free(struct shared_text *text);
 

@@ -197,14 +197,15 @@ static void read_count(struct cluster_spec *spec, const struct node *resolved)
     spec->replicas_given = count != NULL && count->at.line != 0;
 }
 
-static struct shared_text *share_tree(const struct node *tree, unsigned char *digest)
+static struct shared_text *share_tree(const struct node *tree, const char *name,
+                                      unsigned char *digest)
 {
     SCOPED_BUFFER(packed);
     tree_pack(&packed, tree);
     if (digest != NULL) {
         SHA256((const unsigned char *)packed.bytes, packed.length, digest);
     }
-    return shared_text_new(packed.bytes, packed.length);
+    return shared_text_new(packed.bytes, packed.length, name);
 }
 
 static struct spec_details *new_details(struct node *resolved)
@@ -212,8 +213,9 @@ static struct spec_details *new_details(struct node *resolved)
     SCOPED_ARENA(scratch);
     SCOPED_BUFFER(packed);
     struct spec_details bulk = {.references = 1};
-    bulk.whole = share_tree(resolved, bulk.digest);
-    bulk.uses = share_tree(uses_find(&scratch, resolved), NULL);
+    const char *name = map_string(resolved, "name");
+    bulk.whole = share_tree(resolved, name, bulk.digest);
+    bulk.uses = share_tree(uses_find(&scratch, resolved), name, NULL);
     for (size_t i = 0; i < ARRAY_LENGTH(BULK); i++) {
         tree_take(resolved, BULK[i]);
     }
@@ -233,7 +235,8 @@ const struct cluster_spec *spec_create(struct node *resolved, const char *stored
     tree_sort(resolved);
     const char *secrets = secrets_take(&scratch, resolved);
     struct spec_details *details = new_details(resolved);
-    details->stored_text = shared_text_new(stored_text, strlen(stored_text));
+    details->stored_text =
+        shared_text_new(stored_text, strlen(stored_text), map_string(resolved, "name"));
     memory_replace_text(&details->secrets, secrets);
 
     const struct node *tree = tree_unpack(&scratch, details->packed);
@@ -355,7 +358,7 @@ static void withhold_secrets(struct spec_details *plain, const char *seal)
     const char *text =
         secrets_withhold(&scratch, shared_text_copy(&scratch, plain->stored_text), seal);
     shared_text_free(plain->stored_text);
-    plain->stored_text = shared_text_new(text, strlen(text));
+    plain->stored_text = shared_text_new(text, strlen(text), plain->spec.name);
     plain->seal = seal;
 }
 

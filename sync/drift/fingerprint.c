@@ -73,7 +73,7 @@ static const struct shared_text *intern(struct field_sets *sets, const struct no
     const char *text = json_text(&scratch, fields);
     const char *digest = digest_of_text(&scratch, text);
     if (table_get(&sets->by_digest, digest) == NULL) {
-        table_put(&sets->by_digest, digest, shared_text_new(text, strlen(text)));
+        table_put(&sets->by_digest, digest, shared_text_new(text, strlen(text), NULL));
     }
     return table_get(&sets->by_digest, digest);
 }

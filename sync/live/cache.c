@@ -134,7 +134,7 @@ static void keep_summary(struct slot *slot, struct summary summary)
 {
     const char *status = summary.resource.status;
     struct shared_text *old_status = slot->status;
-    slot->status = status != NULL ? shared_text_new(status, strlen(status)) : NULL;
+    slot->status = status != NULL ? shared_text_new(status, strlen(status), summary.name) : NULL;
     shared_text_free(old_status);
     summary.resource.status = NULL;
     free(slot->summary);
