@@ -5,6 +5,7 @@
 #include "sync/live/apply_copy.h"
 #include "sync/live/resources.h"
 #include "sync/live/revision.h"
+#include "sync/live/stored_jar.h"
 
 #define MAX_AT_ONCE 4
 
@@ -140,18 +141,17 @@ static enum result load_revision(struct application *application, struct node **
                                  struct error *error)
 {
     struct arena *arena = application->arena;
-    struct kube *kube = application->world->kube;
     const struct release *release = application->effect->release;
     struct kube_ref ref = revision_ref(arena, application->id, release->number);
     enum kube_result result = KUBE_CONFLICT;
     if (application->effect->parts == ALL_PARTS) {
         *out = revision_new(arena, application->id, release);
-        result = kube_create(kube, arena, ref, *out, NULL, error);
+        result = stored_jar_create_revision(application->world, arena, ref, *out, error);
     }
     if (result != KUBE_CONFLICT) {
         return resource_write_result(result);
     }
-    result = kube_get(kube, arena, ref, out, error);
+    result = stored_jar_get_revision(application->world, arena, ref, out, error);
     if (result == KUBE_NOT_FOUND) {
         *out = revision_new(arena, application->id, release);
         /* Today's pods may need what only today's configuration holds. */
@@ -224,10 +224,17 @@ enum result owned_apply_all(struct world *world, struct cluster_id id, const str
     }
     apply_copies(&application);
     apply_stage(&application, STAGE_SUPPORT);
+    /* A clash of the stable names keeps a new release from being made, but none from being healed.
+     */
+    if (!effect->heals) {
+        apply_stage(&application, STAGE_FRONT);
+    }
     if (effect->parts != 0 && application.tally.failures == 0) {
         apply_release(&application);
     }
-    apply_stage(&application, STAGE_FRONT);
+    if (effect->heals) {
+        apply_stage(&application, STAGE_FRONT);
+    }
     apply_stage(&application, STAGE_AUTOSCALER);
     return tally_finish(&application.tally, error);
 }

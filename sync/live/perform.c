@@ -10,6 +10,7 @@
 #include "sync/live/releases.h"
 #include "sync/live/resources.h"
 #include "sync/live/revision.h"
+#include "sync/live/stored_jar.h"
 
 /* Of its pods, a ReplicaSet removes those with the lowest cost first. The default is 0. */
 #define ANNOTATION_DELETION_COST "controller.kubernetes.io/pod-deletion-cost"
@@ -94,7 +95,11 @@ static enum result remove_release(struct world *world, struct cluster_id id,
     }
     SCOPED_ARENA(scratch);
     struct kube_ref stored = revision_ref(&scratch, id, effect->number);
-    return owned_delete(world, id, stored.type, stored.name, error);
+    result = owned_delete(world, id, stored.type, stored.name, error);
+    if (result == RESULT_DONE) {
+        stored_jar_remove_unused(world, id.namespace);
+    }
+    return result;
 }
 
 static struct node *replicas_patch(struct arena *arena, int count)

@@ -103,9 +103,11 @@ struct node *revision_part(struct arena *arena, const struct node *revision, enu
     if (!node_is(map_get(stored, "metadata"), NODE_MAP)) {
         return NULL;
     }
-    struct node *manifest = node_copy(arena, stored);
+    struct node *manifest = map_add_missing(arena, node_map(arena), stored);
     if (part == PART_TASK_MANAGER) {
-        map_set_integer(arena, map_ensure(arena, manifest, "spec"), "replicas", replicas);
+        struct node *spec = map_add_missing(arena, node_map(arena), map_get(stored, "spec"));
+        map_set_integer(arena, spec, "replicas", replicas);
+        map_set(arena, manifest, "spec", spec);
     }
     return manifest;
 }

@@ -27,6 +27,6 @@ const struct stored_release *revision_read(struct arena *arena, const struct nod
 /* False for one that an earlier release of the same number has left behind. */
 bool revision_is_of(const struct node *revision, const struct release *release);
 
-/* A copy of a part's manifest, with that many TaskManagers. NULL if it does not have it. */
+/* A part's manifest, with that many TaskManagers; or NULL. It borrows from the revision. */
 struct node *revision_part(struct arena *arena, const struct node *revision, enum release_part part,
                            int replicas);

@@ -152,5 +152,6 @@ void world_release(struct world *world)
     table_release_with(&world->answering_pods, free);
     table_release_with(&world->crashes, free);
     table_release_with(&world->revision_cleanups, free);
+    table_release_with(&world->stored_jars, free);
     inspection_release(world);
 }

@@ -17,6 +17,7 @@ struct world {
     struct table crashes;        /* by cluster: its JobManager's last crash, and then the cause */
     struct table inspections;    /* by cluster: its drift as last found */
     struct table revision_cleanups; /* by cluster: when to look for Secrets in its revisions */
+    struct table stored_jars;       /* by namespace: whether it holds the companion */
 };
 
 /* The port borrows the world. */

@@ -131,7 +131,13 @@ class StandIn:
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": template["metadata"] | names}
         self._api.apply(pod | {"spec": template["spec"] | {"nodeName": NODE}})
         main = {"name": "flink-main-container", "ready": True, "state": {"running": {}}}
-        status = {"phase": "Running", "podIP": address, "containerStatuses": [main]}
+        since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        status = {
+            "phase": "Running",
+            "podIP": address,
+            "containerStatuses": [main],
+            "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": since}],
+        }
         self._api.patch(f"{path_of(pod)}/status", {"status": status})
 
     async def _serve(self) -> None:

@@ -1,5 +1,6 @@
 """How flinksync logs in to the real API server and treats what it finds there. No Flink starts."""
 
+import hashlib
 import json
 import subprocess
 
@@ -136,6 +137,64 @@ def test_a_part_is_made_again_as_it_was_stored(parked):
     stage.sync("--no-wait")
 
     assert stage.kube.get("configmaps", "ledger-r1-config")["data"]["older"] == "template"
+
+
+def stored_jars(stage):
+    return stage.kube.names("controllerrevisions", "app.kubernetes.io/component=companion")
+
+
+def make_as_by_another_version(stage, jar):
+    """Stores the release and that jar as a flinksync with another companion would have."""
+    label, digest = "flinksync.dev/companion", hashlib.sha256(jar.encode()).hexdigest()[:32]
+    shared, release = (
+        stage.kube.get("controllerrevisions", name) for name in (*stored_jars(stage), "ledger-r1")
+    )
+    shared["data"]["jar"] = jar
+    stage.kube.kubectl("delete", "controllerrevisions", "--all")
+    for each, name in ((shared, f"flinksync-companion-{digest}"), (release, "ledger-r1")):
+        each["metadata"] = {"name": name, "labels": each["metadata"]["labels"] | {label: digest}}
+        stage.kube.kubectl("create", "-f", "-", stdin=json.dumps(each))
+
+
+def test_the_jar_is_stored_once_and_each_release_gets_its_own_back(parked):
+    stage = parked.stage
+
+    def jar_after_healing():
+        stage.kube.kubectl("delete", "configmap/ledger-r1-config")
+        stage.sync("--no-wait")
+        config = stage.kube.get("configmaps", "ledger-r1-config")
+        return config["binaryData"]["flinksync-companion.jar"]
+
+    parked.push()
+    stage.sync("--no-wait")
+    jar = jar_after_healing()
+    assert jar not in json.dumps(stage.kube.get("controllerrevisions", "ledger-r1"))
+    assert stage.kube.get("controllerrevisions", *stored_jars(stage))["data"]["jar"] == jar
+
+    make_as_by_another_version(stage, "b2xkZXI=")
+    assert jar_after_healing() == "b2xkZXI="
+
+    (older,) = stored_jars(stage)
+    parked.new_version()
+    parked.push()
+    stage.agent.start()
+    stage.wait_for("only today's jar", lambda: stored_jars(stage) not in ([], [older]))
+    stage.wait_for("the unused jar to go", lambda: older not in stored_jars(stage))
+
+
+def test_a_release_whose_jar_is_lost_gets_todays_configuration(parked):
+    stage = parked.stage
+    parked.push()
+    stage.sync("--no-wait")
+    before = stage.kube.get("configmaps", "ledger-r1-config")
+    make_as_by_another_version(stage, "b2xkZXI=")
+    stage.kube.kubectl("delete", "controllerrevision", *stored_jars(stage))
+    stage.kube.kubectl("delete", "configmap/ledger-r1-config")
+
+    stage.sync("--no-wait")
+
+    after = stage.kube.get("configmaps", "ledger-r1-config")
+    assert (after["data"], after["binaryData"]) == (before["data"], before["binaryData"])
 
 
 @pytest.mark.slow

@@ -221,7 +221,8 @@ static enum result apply(struct cluster *cluster, const struct effect *effect, i
     if (effect->stages != 0) {
         rejected = apply_stable_objects(cluster, effect, &writes, error);
     }
-    if (effect->parts != 0 && (rejected & BIT(STAGE_SUPPORT)) == 0) {
+    unsigned needed = BIT(STAGE_SUPPORT) | (effect->heals ? 0 : BIT(STAGE_FRONT));
+    if (effect->parts != 0 && (rejected & needed) == 0) {
         apply_release(cluster, effect, writes);
     }
     return rejected != 0 ? RESULT_REJECTED : RESULT_DONE;

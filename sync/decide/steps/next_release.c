@@ -162,10 +162,26 @@ static enum flow apply_support(struct context *context)
     return see_applied(context, &support, "apply what its pods need");
 }
 
+struct effect next_release_first_effect(const struct record *record)
+{
+    struct effect effect = parts_effect(record);
+    effect.stages = BIT(STAGE_SUPPORT) | BIT(STAGE_FRONT);
+    return effect;
+}
+
+bool next_release_is_first(const struct record *record)
+{
+    return record->applied == NULL && record->current.number == 0 && record->operation.for_attempt;
+}
+
 enum flow next_release_apply(struct context *context)
 {
     struct effect parts = parts_effect(&context->record);
     RETURN_IF_DECIDED(retired_remove_objects(context));
+    if (next_release_is_first(&context->record)) {
+        struct effect all = next_release_first_effect(&context->record);
+        return see_applied(context, &all, "apply it, behind its gate");
+    }
     RETURN_IF_DECIDED(apply_support(context));
     RETURN_IF_DECIDED(try_pods(context));
     return see_applied(context, &parts, "apply it, behind its gate");

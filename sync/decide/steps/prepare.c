@@ -49,7 +49,7 @@ static enum flow refuse_operators_cluster(struct context *context)
 
 /*
  * A first release is put on record with its operation, and with the message that will soon hold.
- * That takes one write of the record instead of three, which is felt when a fleet is created.
+ * It is applied right after that write. Both spare requests, which is felt when a fleet is created.
  */
 enum flow prepare_begin(struct context *context, const char *fact)
 {
@@ -62,6 +62,9 @@ enum flow prepare_begin(struct context *context, const char *fact)
     if (is_first && !context->seen->operator_runs_it) {
         add_goals_release(context);
         context->progress = next_release_progress(context, NULL);
+        if (next_release_is_first(record)) {
+            context->out.effect = next_release_first_effect(record);
+        }
     }
     return DECIDED;
 }

@@ -18,6 +18,9 @@ enum flow next_release_refuse(struct context *context, const char *why);
 const char *next_release_why_untried(const struct context *context);
 /* Continues once the next release's objects, and what they need, are applied. */
 enum flow next_release_apply(struct context *context);
+/* With no release before it, there are no pods to try, and so one effect applies everything. */
+bool next_release_is_first(const struct record *record);
+struct effect next_release_first_effect(const struct record *record);
 const char *next_release_progress(const struct context *context, const char *problem);
 /* Waits for the prepared release's pods, or ends the operation. Continues once they all run. */
 enum flow next_release_await_pods(struct context *context);

@@ -1,0 +1,174 @@
+#include "sync/live/stored_jar.h"
+
+#include <string.h>
+
+#include "render/base/digest.h"
+#include "render/base/embedded.h"
+#include "render/base/tree_edit.h"
+#include "sync/io/clock.h"
+#include "sync/io/task.h"
+#include "sync/live/revision.h"
+
+#define COMPONENT "companion"
+#define LABEL_DIGEST "flinksync.dev/companion"
+#define DIGEST_LENGTH 32
+
+#define CONFIG_PART "data.parts.config"
+#define JAR_KEY "flinksync-companion.jar"
+
+/* Long enough for a burst of releases. A later one finds out if someone has deleted the jar. */
+#define KNOWN_FOR MINUTE
+
+/* Of today's jar, in one namespace. */
+struct presence {
+    struct semaphore turn; /* for storing or removing */
+    millis known_until;
+    int releases_under_way; /* they will name it, and no list shows that yet */
+};
+
+static const char *digest_of(struct arena *arena, const char *jar)
+{
+    return arena_text_sized(arena, digest_of_text(arena, jar), DIGEST_LENGTH);
+}
+
+static const char *todays_digest(void)
+{
+    static char digest[DIGEST_LENGTH + 1];
+    if (digest[0] == '\0') {
+        SCOPED_ARENA(scratch);
+        memcpy(digest, digest_of(&scratch, embedded_companion()), DIGEST_LENGTH);
+    }
+    return digest;
+}
+
+static struct kube_ref jar_ref(struct arena *arena, const char *namespace, const char *digest)
+{
+    return (struct kube_ref){&KUBE_CONTROLLER_REVISION, namespace,
+                             arena_printf(arena, MANAGER_NAME "-" COMPONENT "-%s", digest), NULL};
+}
+
+static struct presence *presence_in(struct world *world, const char *namespace)
+{
+    struct presence *presence = table_get(&world->stored_jars, namespace);
+    if (presence == NULL) {
+        presence = memory_alloc(sizeof(*presence));
+        presence->turn.limit = 1;
+        table_put(&world->stored_jars, namespace, presence);
+    }
+    return presence;
+}
+
+static bool create_todays_jar(struct world *world, const char *namespace)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_ERROR(ignored);
+    struct kube_ref ref = jar_ref(&scratch, namespace, todays_digest());
+    struct node *object = kube_new_object(&scratch, ref);
+    struct node *labels = tree_ensure(&scratch, object, "metadata.labels", NODE_MAP);
+    map_set_string(&scratch, labels, LABEL_MANAGED_BY, MANAGER_NAME);
+    map_set_string(&scratch, labels, LABEL_COMPONENT, COMPONENT);
+    map_set_string(&scratch, labels, LABEL_DIGEST, todays_digest());
+    map_set_string(&scratch, labels, LABEL_NO_SECRETS, "true");
+    map_set_integer(&scratch, object, "revision", 1);
+    tree_set_string(&scratch, object, "data.jar", embedded_companion());
+    enum kube_result result = kube_create(world->kube, &scratch, ref, object, NULL, &ignored);
+    return result == KUBE_OK || result == KUBE_CONFLICT;
+}
+
+static bool store_todays_jar(struct world *world, const char *namespace)
+{
+    struct presence *presence = presence_in(world, namespace);
+    if (!semaphore_enter(&presence->turn)) {
+        return false;
+    }
+    bool is_stored = clock_steady() < presence->known_until;
+    if (!is_stored && create_todays_jar(world, namespace)) {
+        is_stored = true;
+        presence->known_until = clock_steady() + KNOWN_FOR;
+    }
+    presence->releases_under_way += is_stored;
+    semaphore_leave(&presence->turn);
+    return is_stored;
+}
+
+enum kube_result stored_jar_create_revision(struct world *world, struct arena *arena,
+                                            struct kube_ref ref, struct node *revision,
+                                            struct error *error)
+{
+    struct node *config = node_find(revision, CONFIG_PART);
+    if (map_get(config, "binaryData") == NULL || !store_todays_jar(world, ref.namespace)) {
+        return kube_create(world->kube, arena, ref, revision, NULL, error);
+    }
+    struct node *binaries = tree_take(config, "binaryData");
+    map_set_string(arena, node_find(revision, "metadata.labels"), LABEL_DIGEST, todays_digest());
+    enum kube_result result = kube_create(world->kube, arena, ref, revision, NULL, error);
+    map_set(arena, config, "binaryData", binaries);
+    presence_in(world, ref.namespace)->releases_under_way--;
+    return result;
+}
+
+enum kube_result stored_jar_get_revision(struct world *world, struct arena *arena,
+                                         struct kube_ref ref, struct node **out,
+                                         struct error *error)
+{
+    enum kube_result result = kube_get(world->kube, arena, ref, out, error);
+    const char *digest = kube_label(*out, LABEL_DIGEST);
+    struct node *config = node_find(*out, CONFIG_PART);
+    if (digest == NULL || !node_is(config, NODE_MAP)) {
+        return result;
+    }
+    const char *jar = embedded_companion();
+    if (!text_equal(digest, todays_digest())) {
+        struct node *stored = NULL;
+        result =
+            kube_get(world->kube, arena, jar_ref(arena, ref.namespace, digest), &stored, error);
+        if (result != KUBE_OK && result != KUBE_NOT_FOUND) {
+            return result;
+        }
+        error_clear(error);
+        jar = text_or(node_string_at(stored, "data.jar"), "");
+        if (!text_equal(digest, digest_of(arena, jar))) {
+            tree_take(*out, CONFIG_PART);
+            return KUBE_OK;
+        }
+    }
+    map_set_string(arena, map_ensure(arena, config, "binaryData"), JAR_KEY, jar);
+    return KUBE_OK;
+}
+
+static bool is_unused(struct world *world, const char *namespace, const char *digest)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_ERROR(ignored);
+    const char *selector = arena_printf(&scratch, LABEL_INSTANCE "," LABEL_DIGEST "=%s", digest);
+    const char *query =
+        arena_printf(&scratch, "limit=1&labelSelector=%s", http_escape(&scratch, selector));
+    struct kube_ref ref = {&KUBE_CONTROLLER_REVISION, namespace, NULL, NULL};
+    struct node *page = NULL;
+    return kube_call_on(world->kube, &scratch, ref, query, (struct kube_request){0}, &page,
+                        &ignored) == KUBE_OK &&
+           list_count(map_get(page, "items")) == 0 &&
+           text_is_empty(node_string_at(page, "metadata.continue"));
+}
+
+void stored_jar_remove_unused(struct world *world, const char *namespace)
+{
+    SCOPED_ARENA(scratch);
+    SCOPED_ERROR(ignored);
+    struct presence *presence = presence_in(world, namespace);
+    struct kube_ref ref = {&KUBE_CONTROLLER_REVISION, namespace, NULL, NULL};
+    const struct node *jars = NULL;
+    (void)kube_list_metadata(world->kube, &scratch, ref,
+                             OUR_OBJECTS "," LABEL_COMPONENT "=" COMPONENT "," LABEL_DIGEST, &jars,
+                             &ignored);
+    for (size_t i = 0; i < list_count(jars) && semaphore_enter(&presence->turn); i++) {
+        const struct node *jar = list_at(jars, i);
+        const char *digest = text_or(kube_label(jar, LABEL_DIGEST), "");
+        if (presence->releases_under_way == 0 && is_unused(world, namespace, digest)) {
+            presence->known_until = 0;
+            (void)kube_delete(world->kube, jar_ref(&scratch, namespace, digest),
+                              node_string_at(jar, "metadata.uid"), &ignored);
+        }
+        semaphore_leave(&presence->turn);
+    }
+}
