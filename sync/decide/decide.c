@@ -7,7 +7,8 @@
 #include "sync/decide/upkeep/upkeep.h"
 #include "sync/decide/work.h"
 
-#define HEALTH_POLL (10 * SECOND)
+/* Trouble is to be seen within 15 s, and counting a failover takes one more look. */
+#define HEALTH_POLL (12 * SECOND)
 #define DORMANT_POLL (30 * SECOND)
 
 /* Between operations: the first of these that has something to do makes the decision. */

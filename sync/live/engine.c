@@ -128,7 +128,7 @@ static void on_cluster_changed(void *context, struct cluster_id id, bool is_reso
  */
 static millis spread(millis delay)
 {
-    millis shortened = delay - (millis)(clock_random_bits() % (uint64_t)(delay / 5));
+    millis shortened = delay - (millis)(clock_random_bits() % (uint64_t)(delay / 8));
     millis aligned = shortened + SECOND - (clock_steady() + shortened) % SECOND;
     return aligned <= delay ? aligned : aligned - SECOND;
 }

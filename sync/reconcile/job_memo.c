@@ -7,11 +7,11 @@
  * had before. So the count of restarts shows a failover only to the second question after that.
  */
 #define METRICS_FETCH (10 * SECOND)
-#define LOOK_AFTER_CHANGE (2 * SECOND)
-#define SETTLED_AFTER (25 * SECOND)
+#define LOOK_AFTER_CHANGE (3 * SECOND / 2)
+#define SETTLED_AFTER (21 * SECOND)
 
-/* Every third poll, where the interval is short. This bounds the error of a checkpoint's age. */
-#define CHECKPOINTS_APART (22 * SECOND)
+/* Every other poll, where the interval is short. This bounds the error of a checkpoint's age. */
+#define CHECKPOINTS_APART (20 * SECOND)
 
 /* For whatever Flink might change without a trace in its list. */
 #define WHOLE_LOOK_EVERY (5 * MINUTE)
@@ -167,7 +167,7 @@ void job_memo_note(struct job_memo *memo, const struct record *record,
 millis job_memo_next_look(const struct job_memo *memo, millis now, millis planned)
 {
     bool awaits_metrics =
-        memo->saw_change && now < memo->unchanged_since + METRICS_FETCH + LOOK_AFTER_CHANGE;
+        memo->saw_change && now < memo->unchanged_since + METRICS_FETCH + 2 * LOOK_AFTER_CHANGE;
     return awaits_metrics ? MIN(planned, now + LOOK_AFTER_CHANGE) : planned;
 }
 
