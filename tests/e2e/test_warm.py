@@ -7,7 +7,7 @@ import pytest
 
 from harness import first_release, web
 from harness.faults import in_mid_upgrade, signal_container, stop_is_under_way
-from harness.ha_store import forget_job, ha_ids, unseat_leader
+from harness.ha_store import ha_ids, unseat_leader
 from harness.ledger import Ledger, Setup
 from harness.outcomes import expect_rejected_with_the_job_running
 from harness.program import BINARY
@@ -119,8 +119,7 @@ def test_after_the_opening_its_restore_path_is_never_used_again(stage, setup):
 
     # The JVM that had the opening is now all that could rerun the job from the savepoint.
     stage.agent.stop()
-    forget_job(ledger, release)
-    unseat_leader(ledger, release, first.address)
+    unseat_leader(ledger, release, first.address, forget_job=True)
     stage.wait_for(
         "the job to fail", lambda: [j["status"] for j in first.jobs() or []] == ["FAILED"]
     )
@@ -147,8 +146,7 @@ def test_after_the_opening_a_restart_resumes_and_after_the_closing_nothing_start
     mount = ("exec", first.name, "--", "cat", "/flinksync/gate/state")
     stage.wait_for("the mount", lambda: stage.kube.kubectl(*mount) == "closed")
 
-    forget_job(ledger, release)
-    unseat_leader(ledger, release, first.address)
+    unseat_leader(ledger, release, first.address, forget_job=True)
     stage.wait_for("a leader without a job", lambda: first.jobs() == [])
     stays("main() submits nothing", lambda: first.jobs() == [], 5)
 

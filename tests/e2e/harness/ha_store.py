@@ -72,36 +72,33 @@ def leader(ledger: Ledger) -> str:
     return str(name)
 
 
-def _ha_id(ledger: Ledger, release: int) -> str:
-    (found,) = (each for each in ha_ids(ledger) if f"-r{release}-" in each)
-    return found
-
-
-def unseat_leader(ledger: Ledger, release: int, address: str) -> None:
+def unseat_leader(ledger: Ledger, release: int, address: str, forget_job: bool = False) -> None:
     """Has the JobManager at that address lose its leadership. Its JVM lives on, and wins again."""
-    if ledger.setup.ha == "kubernetes":
-        name = f"{_ha_id(ledger, release)}-cluster-config-map"
-        found = ledger.kube.get("configmaps", name) or {}
-        lease = json.loads(found["metadata"]["annotations"][LEASE])
-        taken = json.dumps(lease | {"holderIdentity": "another"})
-        ledger.kube.kubectl("annotate", "--overwrite", "configmap", name, f"{LEASE}={taken}")
-        return
+    (ha_id,) = (each for each in ha_ids(ledger) if f"-r{release}-" in each)
     pattern = f"java .*EntryPoint .*jobmanager.rpc.address={address} "
     jvm = int(subprocess.check_output(["pgrep", "-f", pattern]))
     os.kill(jvm, signal.SIGSTOP)
-    time.sleep(SESSION_ENDS_S)
-    os.kill(jvm, signal.SIGCONT)
+    try:
+        if ledger.setup.ha == "kubernetes":
+            _take_lease(ledger, ha_id, forget_job)
+            return
+        time.sleep(SESSION_ENDS_S)
+        with zookeeper() as client:
+            for folder in ("jobgraphs", "execution-plans", "jobs") if forget_job else ():
+                _delete_tree(client, f"/{ledger.stage.name}/{ha_id}/{folder}")
+    finally:
+        os.kill(jvm, signal.SIGCONT)
 
 
-def forget_job(ledger: Ledger, release: int) -> None:
-    """Takes the job's graph out of the store, and leaves the election as it is."""
-    ha_id = _ha_id(ledger, release)
-    if ledger.setup.ha == "kubernetes":
-        name = f"{ha_id}-cluster-config-map"
-        keys = (ledger.kube.get("configmaps", name) or {})["data"]
-        graphs = {key: None for key in keys if key.startswith(("jobGraph-", "executionPlan-"))}
-        ledger.kube.kubectl("patch", "configmap", name, "-p", json.dumps({"data": graphs}))
-        return
-    with zookeeper() as client:
-        for folder in ("jobgraphs", "execution-plans"):
-            _delete_tree(client, f"/{ledger.stage.name}/{ha_id}/{folder}")
+def _take_lease(ledger: Ledger, ha_id: str, forget_job: bool) -> None:
+    """A JobManager would end if its election's ConfigMap went, so that one is only edited."""
+    for found in ledger.kube.all("configmaps", f"{FLINK_LABEL},app={ha_id}"):
+        name, annotations = found["metadata"]["name"], found["metadata"].get("annotations", {})
+        of_job = ("jobGraph-", "executionPlan-", "checkpointID-") if forget_job else ()
+        patch: dict[str, Any] = {
+            "data": {key: None for key in found.get("data", {}) if key.startswith(of_job)}
+        }
+        if LEASE in annotations:
+            taken = json.loads(annotations[LEASE]) | {"holderIdentity": "another"}
+            patch["metadata"] = {"annotations": {LEASE: json.dumps(taken)}}
+        ledger.kube.kubectl("patch", "configmap", name, "-p", json.dumps(patch))
