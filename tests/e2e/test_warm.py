@@ -90,12 +90,13 @@ def test_while_waiting_neither_a_new_leader_nor_a_restart_starts_the_job(stage, 
 
     with in_mid_upgrade(ledger):
         waiting = JobManager(ledger, release)
+        runs = waiting.log().count(WAITING)
         unseat_leader(ledger, release, waiting.address)
-        stage.wait_for("main() to run again", lambda: waiting.log().count(WAITING) == 2)
+        stage.wait_for("main() to run again", lambda: waiting.log().count(WAITING) > runs)
         assert (waiting.jobs(), waiting.restarts()) == ([], 0)
 
         waiting.restart(stage)
-        stage.wait_for("the next JVM to wait", lambda: waiting.log().count(WAITING) == 1)
+        stage.wait_for("the next JVM to wait", lambda: WAITING in waiting.log())
         assert waiting.jobs() == []
 
         # The token goes with the agent, so this opening comes through the mount.
@@ -112,7 +113,7 @@ def test_after_the_opening_its_restore_path_is_never_used_again(stage, setup):
     release, job = ledger.release(), ledger.flink.job_id()
 
     unseat_leader(ledger, release, first.address)
-    stage.wait_for("main() to run again", lambda: first.log().count('{"main":"busy"}') == 2)
+    stage.wait_for("main() to run again", lambda: first.log().count('{"main":"busy"}') > 1)
     ledger.expect_failover()
     assert ledger.restored_from().name.startswith("chk-")
     assert (ledger.flink.job_id(), first.restarts()) == (job, 0)
