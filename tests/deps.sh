@@ -13,7 +13,7 @@ declare -A PACKAGES=(
     [lint]="clang-format clang-tidy shellcheck python3-mypy python3-typeshed node-typescript
         python3-selenium checkstyle"
     [fuzz]="clang libclang-rt-dev"
-    [bench]="python3 python3-yaml git time"
+    [bench]="python3 python3-yaml python3-pytest python3-selenium git time"
     [lab]="iproute2 iptables conntrack openssl busybox-static zookeeper openjdk-17-jdk-headless
         python3 curl git procps util-linux"
 )
@@ -102,6 +102,9 @@ if [[ " $* " == *" lint "* ]]; then
 fi
 if [[ " $* " =~ \ (package|test|bench)\  ]]; then
     install_builders
+fi
+if [[ " $* " == *" bench "* ]]; then
+    install_browser
 fi
 if [[ " $* " == *" test "* ]]; then
     install_browser

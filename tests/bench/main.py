@@ -8,17 +8,19 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import commands
 import fleet
 import offline
 import overlays
 import pauses
+import templates
 from figures import add_round, new_samples, print_table
 from harness import first_release, lab
 
 TRIALS = {"pauses": pauses.one_round, "overlays": overlays.overlays} | fleet.TRIALS
 # These take all their rounds in one lab.
-SERIES = {"at_rest": fleet.at_rest}
-PARTS = ["offline", *TRIALS, *SERIES]
+SERIES = {"at_rest": fleet.at_rest} | templates.SERIES
+PARTS = ["offline", "commands", *TRIALS, *SERIES]
 # It takes as long as the rest of a round, and measures only memory.
 ONLY_ONCE = {"large_fleet"}
 
@@ -62,6 +64,8 @@ def main() -> None:
             return
         if "offline" in parts:
             offline.run(samples, Path(scratch), options.clusters, options.rounds)
+        if "commands" in parts:
+            commands.run(samples, Path(scratch), options.rounds)
     for round_number in range(options.rounds):
         for trial in (part for part in parts if part in TRIALS):
             if round_number == 0 or trial not in ONLY_ONCE:
@@ -69,7 +73,7 @@ def main() -> None:
     for trial in (part for part in parts if part in SERIES):
         samples.update(run_in_lab(trial, options))
     rows = pauses.ROWS + offline.rows(options.clusters) + fleet.rows(options.clusters)
-    print_table(rows + overlays.ROWS, samples)
+    print_table(rows + templates.rows(options.clusters) + overlays.ROWS + commands.ROWS, samples)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,25 @@
-"""Measures the CPU time of the site and the page, over 1,000 made-up clusters."""
+"""The CPU time of the API and the page, over made-up clusters with a full history."""
 
-import statistics
-import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from figures import Row, Samples
 from harness import lab
 from harness.browser import Browser
 from harness.scene import HOUR, Scene
-from harness.site import Site
 
-CLUSTERS = 1000
-RUNS = 15
+FEW, MANY = 10, 1000
+RUNS = 5
+PATHS = ["api/status", "api/status/team-1/job-1", "api/history/team-1/job-1", "metrics"]
+OPEN_PAGE = "The open page, each two seconds"
+FILTER = "A keystroke in its filter"
+ROWS = [
+    Row(f"{what}, {MANY:,} clusters", f"{what}, {MANY}", "ms", f"{what}, {FEW}")
+    for what in (*(f"`/{path}`" for path in PATHS), OPEN_PAGE, FILTER)
+]
 
 # Reading a height makes the browser lay the page out at once.
 KEYSTROKE = """
@@ -24,8 +30,8 @@ return document.body.offsetHeight;
 """
 
 
-def add_clusters(scene: Scene) -> None:
-    for number in range(CLUSTERS):
+def add_clusters(scene: Scene, count: int) -> None:
+    for number in range(count):
         cluster = scene.cluster(f"team-{number % 20}/job-{number}").checkpointed(number % 30)
         for age in range(30, 0, -1):
             cluster.did(age * HOUR, "scale", (age + 1, age))
@@ -34,45 +40,36 @@ def add_clusters(scene: Scene) -> None:
             cluster.enter("Unhealthy", "the job keeps failing")
 
 
-def report(what: str, cpu_seconds: Callable[[], float], work: Callable[[], object]) -> None:
+def milliseconds(cpu_seconds: Callable[[], float], work: Callable[[], object]) -> list[float]:
     times = []
     for _ in range(RUNS):
         before = cpu_seconds()
         work()
         times.append(1000 * (cpu_seconds() - before))
-    print(f"{what:32} median {statistics.median(times):4.0f} ms, longest {max(times):4.0f} ms")
+    return times
 
 
-def measure_requests(scene: Scene, site: Site) -> None:
-    for path in ("api/status", "metrics"):
-        what = f"GET /{path}, {len(site.get(path).text) // 1000} kB"
-        report(what, scene.cpu_seconds, partial(site.get, path))
+def browser_seconds(browser: Browser) -> float:
+    metrics = browser.driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    return next(float(one["value"]) for one in metrics if one["name"] == "ThreadTime")
 
 
-def measure_page(browser: Browser, site: Site) -> None:
-    def cpu_seconds() -> float:
-        metrics = browser.driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
-        return next(float(one["value"]) for one in metrics if one["name"] == "ThreadTime")
-
-    browser.open(site.url)
-    browser.driver.execute_cdp_cmd("Performance.enable", {})
-    report("the page, over two seconds", cpu_seconds, partial(time.sleep, 2))
-    report("a keystroke in the filter", cpu_seconds, partial(browser.run, KEYSTROKE))
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        scene = Scene(Path(scratch), lab.ROOT / "build/stand-in")
-        browser = Browser()
-        try:
-            add_clusters(scene)
+def run(samples: Samples, scratch: Path) -> None:
+    for count in (FEW, MANY):
+        (folder := scratch / f"scene-{count}").mkdir()
+        with (
+            closing(Scene(folder, lab.ROOT / "build/stand-in")) as scene,
+            closing(Browser()) as browser,
+        ):
+            add_clusters(scene, count)
             site = scene.show()
-            measure_requests(scene, site)
-            measure_page(browser, site)
-        finally:
-            browser.close()
-            scene.close()
-
-
-if __name__ == "__main__":
-    main()
+            for path in PATHS:
+                assert site.get(path).status == 200, path
+                samples[f"`/{path}`, {count}"] = milliseconds(
+                    scene.cpu_seconds, partial(site.get, path)
+                )
+            browser.open(site.url)
+            browser.driver.execute_cdp_cmd("Performance.enable", {})
+            used = partial(browser_seconds, browser)
+            samples[f"{OPEN_PAGE}, {count}"] = milliseconds(used, partial(time.sleep, 2))
+            samples[f"{FILTER}, {count}"] = milliseconds(used, partial(browser.run, KEYSTROKE))
