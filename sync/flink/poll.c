@@ -63,13 +63,8 @@ static void ask_jobs(struct poll *poll)
 {
     struct flink_reply reply = get(poll, "/jobs/overview");
     const char *job_id = poll->job_path != NULL ? poll->question->release->run.job_id : NULL;
-    struct job_view *job = &poll->view.job;
-    millis running_at = job->running_at;
     require(poll, reply, reply_jobs_overview(reply.body, job_id, &poll->view));
-    job->listed_at = clock_now();
-    if (job->status == JOB_RUNNING && job->tasks > 0) {
-        job->running_at = running_at != 0 ? running_at : job->listed_at;
-    }
+    poll->view.job.listed_at = clock_now();
     poll->stand_in_id = job_id != NULL ? reply_stand_in_beside(reply.body, job_id) : NULL;
 }
 

@@ -106,6 +106,8 @@ bool reply_jobs_overview(const struct node *reply, const char *job_id, struct fl
             out->job.is_stand_in = is_stand_in(job);
             out->job.started_at = number_at(job, "start-time");
             out->job.changed_at = number_at(job, "last-modification");
+            millis age = number_at(job, "duration");
+            out->job.flink_now = out->job.started_at + (MIN(age, INT64_MAX - out->job.started_at));
             out->job.tasks = count_at(job, "tasks.total");
             out->job.tasks_up = count_at(job, "tasks.running") + count_at(job, "tasks.finished");
         }

@@ -137,10 +137,8 @@ struct job_view {
     enum job_status status;
     bool is_stand_in;  /* main() has thrown, and Flink lists a failed job to say so */
     millis started_at; /* when this JobManager took the job up */
-    /* By the agent's clock: when this look last read its status, and since when that was RUNNING.
-     */
-    millis listed_at;
-    millis running_at;
+    millis listed_at;  /* when its status was read, by the agent's clock */
+    millis flink_now;  /* the same moment by Flink's, unless the job has ended */
     millis changed_at; /* when one of its tasks last changed its state; 0 if Flink does not say */
     /*
      * 0 while the job has no execution graph: before its first restore has succeeded, and under

@@ -69,7 +69,7 @@ def test_an_upgrade_is_native_until_the_code_changes_the_backend(stage, version)
 @pytest.mark.slow
 @pytest.mark.parametrize("version", ["1.18", "1.20", "2.1"])
 def test_last_state_takes_a_savepoint_when_the_code_changes_the_backend(stage, version):
-    job = LargeState(stage, 16, Setup(version))
+    job = LargeState(stage, 16, Setup(version, slots=2))
     job.spec["job"]["upgradeMode"] = "last-state"
     job.spec["job"]["args"].append("backend=hashmap")
     job.start()
@@ -77,7 +77,9 @@ def test_last_state_takes_a_savepoint_when_the_code_changes_the_backend(stage, v
     assert upgrade(job, "backend=rocksdb")["snapshot"] == "canonical"
     assert upgrade(job, "backend=rocksdb")["snapshot"] == "checkpoint"
 
-    job.scale_to(2)
+    job.scale_to(4)
     job.deploy()
     job.expect_progress()
-    assert job.history()[-1]["pause"]["millis"] > 0
+    rescale = job.history()[-1]
+    assert (rescale["action"], rescale["pause"]["snapshot"]) == ("scale", "checkpoint")
+    assert 0 < rescale["pause"]["restoreMillis"] < rescale["tookMillis"]

@@ -133,7 +133,7 @@ static struct job_view job_view_of(struct workload *workload, struct arena *aren
         .status = status_of(job),
         .is_stand_in = job->is_stand_in,
         .started_at = job->started_at,
-        .running_at = workload->cluster->world->now,
+        .flink_now = workload->cluster->world->now,
         .listed_at = workload->cluster->world->now,
         .changed_at = job->stage_at,
         .restarts = job_is_over(job) ? -1 : job->restarts,

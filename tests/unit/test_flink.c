@@ -146,7 +146,7 @@ static void a_paused_job_is_asked_only_for_its_status_until_it_is_up(void **vers
     replay.server.answer = answer_as_job_comes_up;
     struct flink_view view = poll_with(&replay, (struct flink_question){.is_paused = true});
     assert_int_equal(view.job.status, JOB_RUNNING);
-    assert_int_equal(view.job.running_at, view.job.listed_at);
+    assert_in_range(view.job.changed_at, view.job.started_at + 1, view.job.flink_now - 1);
     assert_true(view.job.completed.id > 1 && view.job.completed.took > 0);
     assert_true(text_starts_with(view.version, *version));
 

@@ -1,7 +1,4 @@
-/*
- * Timing how long a change keeps the job from getting on. The moments are the agent's own, so each
- * is late by up to one poll. A moment from Flink's clock counts only between two of those.
- */
+/* Timing how long a change keeps the job from getting on. All moments are by the agent's clock. */
 #include "sync/decide/edit/edit.h"
 
 static void begin(struct context *context, enum carrier carrier)
@@ -89,10 +86,18 @@ static void follow_snapshots(struct context *context)
     if (newest->id <= timer->checkpoint_id || !(is_by_checkpoint || newest->stops_job)) {
         return;
     }
+    /* A job that has ended does not tell Flink's time, so this is only kept within bounds. */
     millis triggered_at = (MIN(newest->at, context->job->listed_at)) - newest->took;
     timer->began_at = MAX(timer->began_at, triggered_at);
     timer->checkpoint_id = newest->id;
     timer->pause.checkpoint = context->job->completed.took;
+}
+
+/* A moment that a running job reports, whatever the two clocks say. 0 stands for now. */
+static millis by_our_clock(const struct job_view *job, millis reported, millis earliest)
+{
+    millis ago = reported > 0 && reported < job->flink_now ? job->flink_now - reported : 0;
+    return MAX(earliest, job->listed_at - ago);
 }
 
 static void finish(struct context *context)
@@ -102,9 +107,10 @@ static void finish(struct context *context)
         *timer = (struct pause_timer){0};
         return;
     }
+    millis up_at = by_our_clock(context->job, context->job->changed_at, timer->deployed_at);
     timer->pause.stop = timer->stopped_at - timer->began_at;
     timer->pause.start = timer->deployed_at - timer->stopped_at;
-    timer->pause.restore = (MAX(context->job->listed_at, timer->deployed_at)) - timer->deployed_at;
+    timer->pause.restore = up_at - timer->deployed_at;
     *timer = (struct pause_timer){.pause = timer->pause};
 }
 
@@ -125,7 +131,9 @@ void pause_follow_job(struct context *context)
     }
     if (timer->deployed_at == 0) {
         millis earliest = MAX(timer->began_at, timer->stopped_at);
-        timer->deployed_at = MAX(earliest, job->running_at);
+        /* Flink reads the snapshot's metadata, and then deploys the tasks. */
+        millis restored_at = job->restored.at > 0 ? job->restored.at : job->changed_at;
+        timer->deployed_at = by_our_clock(job, restored_at, earliest);
         /* In a rescale, Flink deploys the new tasks as soon as the old ones have ended. */
         timer->stopped_at = timer->stopped_at != 0 ? timer->stopped_at : timer->deployed_at;
     }
