@@ -144,16 +144,21 @@ def stored_jars(stage):
 
 
 def make_as_by_another_version(stage, jar):
-    """Stores the release and that jar as a flinksync with another companion would have."""
+    """Stores the release and that jar as a flinksync with another companion would have.
+
+    Gives the name under which the jar is stored.
+    """
     label, digest = "flinksync.dev/companion", hashlib.sha256(jar.encode()).hexdigest()[:32]
     shared, release = (
         stage.kube.get("controllerrevisions", name) for name in (*stored_jars(stage), "ledger-r1")
     )
     shared["data"]["jar"] = jar
     stage.kube.kubectl("delete", "controllerrevisions", "--all")
-    for each, name in ((shared, f"flinksync-companion-{digest}"), (release, "ledger-r1")):
+    jar_name = f"flinksync-companion-{digest}"
+    for each, name in ((shared, jar_name), (release, "ledger-r1")):
         each["metadata"] = {"name": name, "labels": each["metadata"]["labels"] | {label: digest}}
         stage.kube.kubectl("create", "-f", "-", stdin=json.dumps(each))
+    return jar_name
 
 
 def test_the_jar_is_stored_once_and_each_release_gets_its_own_back(parked):
@@ -171,15 +176,14 @@ def test_the_jar_is_stored_once_and_each_release_gets_its_own_back(parked):
     assert jar not in json.dumps(stage.kube.get("controllerrevisions", "ledger-r1"))
     assert stage.kube.get("controllerrevisions", *stored_jars(stage))["data"]["jar"] == jar
 
-    make_as_by_another_version(stage, "b2xkZXI=")
+    (todays,) = stored_jars(stage)
+    older = make_as_by_another_version(stage, "b2xkZXI=")
     assert jar_after_healing() == "b2xkZXI="
 
-    (older,) = stored_jars(stage)
     parked.new_version()
     parked.push()
     stage.agent.start()
-    stage.wait_for("only today's jar", lambda: stored_jars(stage) not in ([], [older]))
-    stage.wait_for("the unused jar to go", lambda: older not in stored_jars(stage))
+    stage.wait_for(f"{older} to give way", lambda: stored_jars(stage) == [todays])
 
 
 def test_a_release_whose_jar_is_lost_gets_todays_configuration(parked):
