@@ -5,7 +5,7 @@
 #include "sync/live/apply_copy.h"
 #include "sync/live/resources.h"
 #include "sync/live/revision.h"
-#include "sync/live/stored_jar.h"
+#include "sync/live/revision_store.h"
 
 #define MAX_AT_ONCE 4
 
@@ -146,12 +146,12 @@ static enum result load_revision(struct application *application, struct node **
     enum kube_result result = KUBE_CONFLICT;
     if (application->effect->parts == ALL_PARTS) {
         *out = revision_new(arena, application->id, release);
-        result = stored_jar_create_revision(application->world, arena, ref, *out, error);
+        result = revision_store_create(application->world, arena, ref, *out, error);
     }
     if (result != KUBE_CONFLICT) {
         return resource_write_result(result);
     }
-    result = stored_jar_get_revision(application->world, arena, ref, out, error);
+    result = revision_store_get(application->world, arena, ref, out, error);
     if (result == KUBE_NOT_FOUND) {
         *out = revision_new(arena, application->id, release);
         /* Today's pods may need what only today's configuration holds. */

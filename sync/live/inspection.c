@@ -11,7 +11,7 @@
 #include "sync/live/reads.h"
 #include "sync/live/releases.h"
 #include "sync/live/revision.h"
-#include "sync/live/stored_jar.h"
+#include "sync/live/revision_store.h"
 
 #define RETRY_AFTER (5 * SECOND)
 #define NEVER INT64_MAX
@@ -87,7 +87,7 @@ static const struct node *stored_part(struct inspection *inspection, enum releas
         SCOPED_ERROR(error);
         struct kube_ref ref = revision_ref(scratch, inspection->id, release->number);
         enum kube_result result =
-            stored_jar_get_revision(inspection->world, scratch, ref, &inspection->revision, &error);
+            revision_store_get(inspection->world, scratch, ref, &inspection->revision, &error);
         inspection->has_asked_for_revision = true;
         if (result != KUBE_OK || !revision_is_of(inspection->revision, release)) {
             note_failure(inspection, ref.type->kind, ref.name, result,

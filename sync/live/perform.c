@@ -10,7 +10,7 @@
 #include "sync/live/releases.h"
 #include "sync/live/resources.h"
 #include "sync/live/revision.h"
-#include "sync/live/stored_jar.h"
+#include "sync/live/revision_store.h"
 
 /* Of its pods, a ReplicaSet removes those with the lowest cost first. The default is 0. */
 #define ANNOTATION_DELETION_COST "controller.kubernetes.io/pod-deletion-cost"
@@ -97,7 +97,7 @@ static enum result remove_release(struct world *world, struct cluster_id id,
     struct kube_ref stored = revision_ref(&scratch, id, effect->number);
     result = owned_delete(world, id, stored.type, stored.name, error);
     if (result == RESULT_DONE) {
-        stored_jar_remove_unused(world, id.namespace);
+        revision_store_remove_unused_jars(world, id.namespace);
     }
     return result;
 }

@@ -128,7 +128,8 @@ def test_a_part_is_made_again_as_it_was_stored(parked):
     parked.push()
     stage.sync("--no-wait")
     stored = stage.kube.get("controllerrevisions", "ledger-r1")
-    # As if an older version had rendered it otherwise.
+    # As if 0.1.0 had rendered it otherwise, and stored it in its way.
+    stored["data"]["parts"] = json.loads(stored["data"]["parts"])
     stored["data"]["parts"]["config"]["data"]["older"] = "template"
     stored["metadata"] = {"name": "ledger-r1", "labels": stored["metadata"]["labels"]}
     stage.kube.kubectl("delete", "controllerrevision/ledger-r1", "configmap/ledger-r1-config")

@@ -1,9 +1,10 @@
-#include "sync/live/stored_jar.h"
+#include "sync/live/revision_store.h"
 
 #include <string.h>
 
 #include "render/base/digest.h"
 #include "render/base/embedded.h"
+#include "render/base/json.h"
 #include "render/base/tree_edit.h"
 #include "sync/io/clock.h"
 #include "sync/io/task.h"
@@ -13,7 +14,8 @@
 #define LABEL_DIGEST "flinksync.dev/companion"
 #define DIGEST_LENGTH 32
 
-#define CONFIG_PART "data.parts.config"
+#define PARTS "data.parts"
+#define CONFIG_PART PARTS ".config"
 #define JAR_KEY "flinksync-companion.jar"
 
 /* Long enough for a burst of releases. A later one finds out if someone has deleted the jar. */
@@ -91,27 +93,42 @@ static bool store_todays_jar(struct world *world, const char *namespace)
     return is_stored;
 }
 
-enum kube_result stored_jar_create_revision(struct world *world, struct arena *arena,
-                                            struct kube_ref ref, struct node *revision,
-                                            struct error *error)
+/* The server takes apart whatever is not a text, several times over, to track its fields. */
+static enum kube_result create_packed(struct world *world, struct arena *arena, struct kube_ref ref,
+                                      struct node *revision, struct error *error)
+{
+    SCOPED_ARENA(scratch);
+    struct node *parts = node_find(revision, PARTS);
+    tree_set_string(arena, revision, PARTS, json_text(&scratch, parts));
+    enum kube_result result = kube_create(world->kube, &scratch, ref, revision, NULL, error);
+    tree_set(arena, revision, PARTS, parts);
+    return result;
+}
+
+enum kube_result revision_store_create(struct world *world, struct arena *arena,
+                                       struct kube_ref ref, struct node *revision,
+                                       struct error *error)
 {
     struct node *config = node_find(revision, CONFIG_PART);
     if (map_get(config, "binaryData") == NULL || !store_todays_jar(world, ref.namespace)) {
-        return kube_create(world->kube, arena, ref, revision, NULL, error);
+        return create_packed(world, arena, ref, revision, error);
     }
     struct node *binaries = tree_take(config, "binaryData");
     map_set_string(arena, node_find(revision, "metadata.labels"), LABEL_DIGEST, todays_digest());
-    enum kube_result result = kube_create(world->kube, arena, ref, revision, NULL, error);
+    enum kube_result result = create_packed(world, arena, ref, revision, error);
     map_set(arena, config, "binaryData", binaries);
     presence_in(world, ref.namespace)->releases_under_way--;
     return result;
 }
 
-enum kube_result stored_jar_get_revision(struct world *world, struct arena *arena,
-                                         struct kube_ref ref, struct node **out,
-                                         struct error *error)
+enum kube_result revision_store_get(struct world *world, struct arena *arena, struct kube_ref ref,
+                                    struct node **out, struct error *error)
 {
     enum kube_result result = kube_get(world->kube, arena, ref, out, error);
+    /* 0.1.0 stored them as a map. */
+    if (node_is(node_find(*out, PARTS), NODE_STRING)) {
+        tree_set(arena, *out, PARTS, json_try_parse(arena, node_string_at(*out, PARTS)));
+    }
     const char *digest = kube_label(*out, LABEL_DIGEST);
     struct node *config = node_find(*out, CONFIG_PART);
     if (digest == NULL || !node_is(config, NODE_MAP)) {
@@ -151,7 +168,7 @@ static bool is_unused(struct world *world, const char *namespace, const char *di
            text_is_empty(node_string_at(page, "metadata.continue"));
 }
 
-void stored_jar_remove_unused(struct world *world, const char *namespace)
+void revision_store_remove_unused_jars(struct world *world, const char *namespace)
 {
     SCOPED_ARENA(scratch);
     SCOPED_ERROR(ignored);
