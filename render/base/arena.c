@@ -37,17 +37,24 @@ void arena_release(struct arena *arena)
     arena->deferred = NULL;
 }
 
-static size_t next_block_size(const struct arena *arena, size_t needed)
+static size_t next_block_size(const struct arena *arena)
 {
 #ifdef __SANITIZE_ADDRESS__
     /* One block for each allocation lets the sanitizer see an overrun. */
     (void)arena;
-    return needed;
+    return 0;
 #else
-    size_t size = arena->blocks == NULL ? FIRST_BLOCK_SIZE : arena->blocks->capacity * 3 / 2;
-    size = MIN(size, LARGEST_BLOCK_SIZE);
-    return MAX(size, needed);
+    size_t size = arena->blocks == NULL ? 0 : arena->blocks->capacity * 3 / 2;
+    return MIN(MAX(size, FIRST_BLOCK_SIZE), LARGEST_BLOCK_SIZE);
 #endif
+}
+
+static struct arena_block *add_block(struct arena_block **link, size_t size, size_t capacity)
+{
+    struct arena_block *block = memory_resize(NULL, 1, sizeof(*block) + size);
+    *block = (struct arena_block){.next = *link, .capacity = capacity};
+    *link = block;
+    return block;
 }
 
 static char *take(struct arena *arena, size_t size, size_t alignment)
@@ -55,11 +62,12 @@ static char *take(struct arena *arena, size_t size, size_t alignment)
     struct arena_block *block = arena->blocks;
     size_t start = block == NULL ? 0 : (block->used + alignment - 1) & ~(alignment - 1);
     if (block == NULL || start > block->capacity || size > block->capacity - start) {
-        size_t capacity = next_block_size(arena, size);
-        block = memory_resize(NULL, 1, sizeof(*block) + capacity);
-        block->next = arena->blocks;
-        block->capacity = capacity;
-        arena->blocks = block;
+        size_t capacity = next_block_size(arena);
+        /* A large item gets a block to itself, so the others stay in use and stay small. */
+        if (size >= capacity) {
+            return add_block(block != NULL ? &block->next : &arena->blocks, size, 0)->bytes;
+        }
+        block = add_block(&arena->blocks, capacity, capacity);
         start = 0;
     }
     block->used = start + size;

@@ -86,6 +86,17 @@ static void a_fleet_upgrades_in_waves_even_as_agents_come_and_go(struct cluster 
     expect_all_green(world);
 }
 
+/* More wait than are woken when a place comes free. */
+static void a_long_queue_of_upgrades_is_served_to_its_end(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    deploy_fleet(cluster, 40);
+    upgrade_all(world);
+    world_run(world, world->now + 15 * MINUTE, breaks_the_wave, world);
+    EXPECT(cluster, !breaks_the_wave(world) && count_stopped_once(world) == 40);
+    expect_all_green(world);
+}
+
 static void a_change_that_breaks_twenty_jobs_stops_only_the_first_wave(struct cluster *cluster)
 {
     struct world *world = cluster->world;
@@ -380,6 +391,7 @@ static void an_agent_sees_at_once_that_its_cluster_was_taken_over(struct cluster
 
 const struct scenario FLEET_SCENARIOS[] = {
     SCENARIO(a_fleet_upgrades_in_waves_even_as_agents_come_and_go, WITHOUT_HA),
+    SCENARIO(a_long_queue_of_upgrades_is_served_to_its_end, BIT(HA_KUBERNETES)),
     SCENARIO(a_change_that_breaks_twenty_jobs_stops_only_the_first_wave, BIT(HA_KUBERNETES)),
     SCENARIO(retry_lets_an_upgrade_go_that_anothers_rollback_held, WITHOUT_HA),
     SCENARIO(a_cluster_in_trouble_holds_up_no_other_commit, WITHOUT_HA),

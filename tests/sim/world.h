@@ -19,7 +19,7 @@
 #define NEVER INT64_MAX
 
 enum {
-    MAX_CLUSTERS = 24
+    MAX_CLUSTERS = 40
 };
 
 /* What is wrong around a cluster. All zero is a fine day. */
