@@ -28,6 +28,8 @@ final class Gate {
     private static final Path COLD = MARKERS.resolve("cold");
     /** This pod has had its opening. */
     private static final Path USED = MARKERS.resolve("used");
+    /** gate.sh has started this JVM after the job's first start. */
+    private static final Path LATER = MARKERS.resolve("later");
     private static final String IMPOSSIBLE_PATH = "file:///flinksync/no-high-availability-data";
     private static final long POLL_MILLIS = 50;
 
@@ -35,7 +37,9 @@ final class Gate {
     private static Gate latest;
     private static Map<String, String> delivered;
     private static boolean hasOpened;
-    private static boolean everSubmitted;
+    private static boolean isSpent;
+
+    private final Thread main = Thread.currentThread();
 
     Gate() {
         synchronized (Gate.class) {
@@ -44,26 +48,30 @@ final class Gate {
     }
 
     /** Returns once the cluster's configuration names the state that this run of main() gets. */
-    void pass(Program program) throws IOException, InterruptedException {
+    void pass(boolean isSql) throws IOException, InterruptedException {
         synchronized (Gate.class) {
-            if (everSubmitted) {
+            if (isSpent || Files.exists(LATER)) {
                 awaitRuleForLaterStarts();
             } else if (!hasOpened && Files.exists(WARM)) {
-                awaitOpening(program);
+                awaitOpening(isSql);
             }
         }
     }
 
-    /** The opening's restore path serves one submission, however often main() runs. */
-    void noteSubmission() throws InterruptedException {
+    /**
+     * The opening serves one run of main() that submits a job or fails. A run that has lost its
+     * leader does neither as far as anyone can see, and leaves the opening to the next.
+     */
+    boolean spend() {
         synchronized (Gate.class) {
-            checkIsLatest();
-            everSubmitted = true;
+            boolean leads = latest == this && !main.isInterrupted();
+            isSpent |= leads;
+            return leads;
         }
     }
 
-    static synchronized boolean hasSubmitted() {
-        return everSubmitted;
+    static synchronized boolean isSpent() {
+        return isSpent;
     }
 
     /** What the mount will soon say. */
@@ -72,12 +80,13 @@ final class Gate {
         Gate.class.notifyAll();
     }
 
-    private void awaitOpening(Program program) throws IOException, InterruptedException {
-        String pod = text(WARM);
+    private void awaitOpening(boolean isSql) throws IOException, InterruptedException {
+        String pod;
         try {
+            pod = text(WARM);
             restoreFrom(IMPOSSIBLE_PATH, "", "");
-        } catch (RuntimeException | LinkageError e) {
-            // Flink would report an exception as the job's failure, and HA would remember that.
+        } catch (IOException | RuntimeException | LinkageError e) {
+            // Flink would report an exception as the job's failure.
             String why = e instanceof Reflect.UnknownFlink ? e.getMessage() : "of " + e;
             new Report().put("gate", "unable").put("why", why).print(System.out);
             Files.write(COLD, new byte[0]);
@@ -86,7 +95,7 @@ final class Gate {
             }
         }
         Doorbell.listen();
-        WarmUp.run(program);
+        WarmUp.run(isSql);
         new Report().put("gate", "waiting").print(System.out);
         Map<String, String> gate = read();
         while (!isOpen(gate) || !pod.equals(gate.get("pod"))) {
@@ -122,10 +131,6 @@ final class Gate {
 
     private void pause() throws InterruptedException {
         Gate.class.wait(POLL_MILLIS);
-        checkIsLatest();
-    }
-
-    private void checkIsLatest() throws InterruptedException {
         if (latest != this) {
             throw new InterruptedException("a new leader runs main()");
         }

@@ -9,6 +9,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -37,15 +38,26 @@ public final class Launcher {
     }
 
     public static void main(String[] words) throws Exception {
-        Program program = new Program(words, false);
         Gate gate = new Gate();
         try {
-            gate.pass(program);
+            gate.pass(Arrays.asList(words).contains(Program.SQL));
         } catch (InterruptedException e) {
             // Its leader has gone. Flink might take an exception for the job's failure.
             return;
         }
-        new Launcher(gate, program).run();
+        try {
+            new Launcher(gate, new Program(words, false)).run();
+        } catch (Exception | Error e) {
+            if (!wasInterrupted(e)) {
+                gate.spend();
+            }
+            throw e;
+        }
+    }
+
+    private static boolean wasInterrupted(Throwable thrown) {
+        return thrown instanceof InterruptedException
+                || (thrown != null && wasInterrupted(thrown.getCause()));
     }
 
     private void run() throws Exception {
@@ -55,6 +67,7 @@ public final class Launcher {
             tell("busy");
         } catch (Reflect.UnknownFlink e) {
             System.out.println("flinksync: the job goes to Flink as it is: " + e.getMessage());
+            gate.spend();
         }
         try {
             program.run();
@@ -84,7 +97,9 @@ public final class Launcher {
         } catch (Reflect.UnknownFlink e) {
             System.out.println("flinksync: the graph stays as it is: " + e.getMessage());
         }
-        gate.noteSubmission();
+        if (!gate.spend()) {
+            throw new InterruptedException("this JobManager no longer leads");
+        }
         CompletableFuture<?> client = (CompletableFuture<?>) submission.proceed();
         // A job that Flink does not take, or that fails as it is set up, is reported by Flink.
         return client.thenApply(accepted -> {
@@ -148,7 +163,7 @@ public final class Launcher {
     }
 
     private static void noteExit(String cause) {
-        if (Gate.hasSubmitted()) {
+        if (Gate.isSpent()) {
             return;
         }
         try {

@@ -25,7 +25,7 @@ import java.util.jar.Manifest;
  */
 final class Program {
     private static final String FROM_MANIFEST = "manifest:";
-    private static final String SQL = "sql:";
+    static final String SQL = "sql:";
     private static final String PYTHON_DRIVER = "org.apache.flink.client.python.PythonDriver";
 
     private final String entry;

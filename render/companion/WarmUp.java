@@ -37,7 +37,7 @@ final class WarmUp {
         }
     }
 
-    static void run(Program program) {
+    static void run(boolean isSql) {
         Thread thread = Thread.currentThread();
         ClassLoader usersLoader = thread.getContextClassLoader();
         try {
@@ -45,7 +45,7 @@ final class WarmUp {
             thread.setContextClassLoader(transformations.getClassLoader());
             keeping(Reflect.get(transformations, "ID_COUNTER"), () -> {
                 buildGraph();
-                if (program.isSql() || Files.exists(USES_PLANNER)) {
+                if (isSql || Files.exists(USES_PLANNER)) {
                     planQuery();
                 }
             });
@@ -86,6 +86,9 @@ final class WarmUp {
         } catch (ClassNotFoundException e) {
             throw new Reflect.UnknownFlink(EXEC_NODES);
         }
-        keeping(Reflect.get(nodes, "idCounter"), () -> call(tables, "toChangelogStream", query));
+        AtomicInteger anonymousTables =
+                Reflect.get(flinkClass("table.catalog.ContextResolvedTable"), "uniqueId");
+        keeping(Reflect.get(nodes, "idCounter"),
+                () -> keeping(anonymousTables, () -> call(tables, "toChangelogStream", query)));
     }
 }

@@ -242,6 +242,7 @@ void variables_add_deployment(struct arena *arena, struct node *variables,
 
     variable_set_text(arena, variables, "cluster", spec->name);
     variable_set_text(arena, variables, "image", spec->image);
+    variable_set_text(arena, variables, "restPortText", arena_printf(arena, "%d", spec->rest_port));
     map_set_bool(arena, variables, "isJobManager", is_job_manager);
     variable_set(arena, variables, "resources", map_get(role, "resources"));
     variable_set(arena, variables, "pod.labels",

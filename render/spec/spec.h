@@ -174,7 +174,5 @@ bool spec_equal(const struct cluster_spec *left, const struct cluster_spec *righ
 /* True for a job whose state must be kept. */
 bool spec_is_stateful(const struct cluster_spec *spec);
 
-/* True if its next release is a session cluster that the job is submitted to. */
-
 /* The job's parallelism on that many TaskManagers, capped by the spec's max parallelism. */
 int spec_parallelism(const struct cluster_spec *spec, int replicas);

@@ -81,11 +81,18 @@ spec:
               port: ${{ restPort }}
             periodSeconds: 2
             timeoutSeconds: 5
-          # Holds off the user's liveness probe for as long as the JobManager waits.
+          # Holds off the user's liveness probe, which may ask for a job, while the JobManager waits.
           startupProbe:
             $if: ${{ needsStartupProbe }}
-            tcpSocket:
-              port: ${{ restPort }}
+            exec:
+              command:
+                - bash
+                - -c
+                - >-
+                  cd /flinksync/run && [[ ! -e warm || -e used || -e later ]] &&
+                  true <"/dev/tcp/$FLINKSYNC_POD_IP/$0"
+                - ${{ restPortText }}
+            timeoutSeconds: 5
             periodSeconds: 2
             failureThreshold: 2147483647
           terminationMessagePolicy: FallbackToLogsOnError

@@ -1,7 +1,7 @@
 #!/bin/bash
 # The JobManager's command. It starts Flink only when the agent's gate says so.
 # Usage: gate.sh GATE_FOLDER MARKER_FOLDER POD_UID REST_PORT ENTRY_POINT SUBCOMMAND [ARGUMENT...]
-# It shares the markers "warm", "cold" and "used" with the companion's Gate.java.
+# It shares the markers "warm", "cold", "used" and "later" with the companion's Gate.java.
 gate=$1 markers=$2 own_pod=$3 rest_port=$4 entry_point=$5 subcommand=$6
 shift 6
 arguments=("$@")
@@ -140,7 +140,7 @@ while true; do
         compose_command "$restore" "$allowNonRestoredState" "$claimMode"
         first_start
     elif [[ $state == started && $later =~ ^(start|resume)$ ]]; then
-        rm -f "$markers/warm" || exit 1
+        : >"$markers/later" || exit 1
         [[ $later == resume ]] && restore=$impossible_path || restore=''
         compose_command "$restore" false
         exec "${command[@]}"

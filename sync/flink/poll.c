@@ -68,10 +68,12 @@ static void ask_jobs(struct poll *poll)
     poll->stand_in_id = job_id != NULL ? reply_stand_in_beside(reply.body, job_id) : NULL;
 }
 
-static bool is_in_transit(const struct flink_view *view)
+static bool is_in_transit(const struct poll *poll)
 {
+    const struct flink_view *view = &poll->view;
     const struct job_view *job = &view->job;
-    return view->trigger.status == TRIGGER_IN_PROGRESS || job->status == JOB_STARTING ||
+    return (poll->question->awaits_job && job->status == JOB_ABSENT) ||
+           view->trigger.status == TRIGGER_IN_PROGRESS || job->status == JOB_STARTING ||
            job->status == JOB_RESTARTING || job->status == JOB_CANCELLING ||
            (job->status == JOB_RUNNING && job->tasks_up < job->tasks);
 }
@@ -84,7 +86,7 @@ static bool is_in_transit(const struct flink_view *view)
 static void wait_with(struct poll *poll, poll_step *ask)
 {
     ask(poll);
-    while (poll->view.silence == NULL && is_in_transit(&poll->view) &&
+    while (poll->view.silence == NULL && is_in_transit(poll) &&
            clock_steady() < poll->waits_until && task_sleep(WAIT_POLL)) {
         ask(poll);
     }
@@ -311,8 +313,8 @@ struct flink_view flink_poll(struct arena *arena, const struct job_manager *job_
     /* In this order, a savepoint that is over is never seen with a job from before it. */
     poll_step *const steps[] = {
         poll.job_path != NULL && question->trigger_id != NULL ? await_trigger : NULL,
-        await_job,
-        ask_the_rest,
+        question->only_cluster ? ask_cluster : await_job,
+        question->only_cluster ? NULL : ask_the_rest,
         question->loads_for != NULL ? ask_loads : NULL,
     };
     for (size_t i = 0; i < ARRAY_LENGTH(steps) && poll.view.silence == NULL; i++) {

@@ -10,6 +10,8 @@ struct flink_question {
     const struct release_view *loads_for; /* the pods whose loads are wanted; or NULL */
     bool is_brief; /* of a running job, only the status and what each vertex is asked to run at */
     bool with_checkpoints; /* in a brief answer too */
+    bool only_cluster;     /* its TaskManagers, and nothing of a job */
+    bool awaits_job;       /* with `is_paused`: also for one that is about to be submitted */
     bool at_rest;          /* the release is proven, and no operation is under way */
     bool is_paused;        /* the poll may wait a second for a job that is stopping or starting */
 };

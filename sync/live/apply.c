@@ -152,6 +152,12 @@ static enum result load_revision(struct application *application, struct node **
         return resource_write_result(result);
     }
     result = revision_store_get(application->world, arena, ref, out, error);
+    if (result == KUBE_NOT_FOUND && release->is_hot) {
+        error_set(error,
+                  "it is gone, and only it held the manifests of this hot release; run \"%s\"",
+                  cluster_command(arena, application->id, "restart"));
+        return RESULT_REJECTED;
+    }
     if (result == KUBE_NOT_FOUND) {
         *out = revision_new(arena, application->id, release);
         /* Today's pods may need what only today's configuration holds. */

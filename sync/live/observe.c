@@ -177,6 +177,7 @@ static void look_at_job(struct world *world, struct arena *arena, struct cluster
             .is_brief = world->only_drift || (looks & LOOK_BRIEF) != 0,
             .with_checkpoints = (looks & LOOK_CHECKPOINTS) != 0,
             .at_rest = release->proven && record->operation.kind == OPERATION_NONE,
+            .awaits_job = record->operation.step == STEP_VERIFY,
             .is_paused = looks == 0 && record->pause.began_at != 0 &&
                          clock_now() < record->operation.step_at + CLOSE_WATCH,
         };
@@ -217,9 +218,9 @@ bool world_observe(void *world, struct arena *arena, struct cluster_id id,
         look_at_job(world, arena, id, record, looks, out);
     }
     if (record != NULL && (looks & LOOK_NEXT_FLINK) != 0) {
-        struct flink_question question = {.release = &record->next};
+        struct flink_question question = {.release = &record->next, .only_cluster = true};
         const struct release_view *view = view_of_release(out, record->next.number);
-        out->next_task_managers = job_managers_ask(world, arena, id, view, &question).task_managers;
+        out->next_flink = job_managers_ask(world, arena, id, view, &question);
     }
     /* Questions that were cut short say nothing about Flink. */
     return !task_cancelled() || error_set(error, "interrupted");

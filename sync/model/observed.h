@@ -298,13 +298,13 @@ enum look {
 struct observed {
     const struct release_view *releases;
     size_t release_count;
-    bool has_front;          /* our Service <name>-rest exists */
-    int front_release;       /* the release that it selects */
-    bool operator_runs_it;   /* with LOOK_OPERATOR: a FlinkDeployment of this name exists */
-    struct flink_view flink; /* asked only while the current release is RELEASE_OPENED */
-    struct drift_view drift; /* of the objects that the record lists */
-    int next_task_managers;  /* with LOOK_NEXT_FLINK: registered with the next release */
-    struct ha_view ha;       /* with LOOK_HA */
+    bool has_front;               /* our Service <name>-rest exists */
+    int front_release;            /* the release that it selects */
+    bool operator_runs_it;        /* with LOOK_OPERATOR: a FlinkDeployment of this name exists */
+    struct flink_view flink;      /* asked only while the current release is RELEASE_OPENED */
+    struct drift_view drift;      /* of the objects that the record lists */
+    struct flink_view next_flink; /* with LOOK_NEXT_FLINK; it says nothing of a job */
+    struct ha_view ha;            /* with LOOK_HA */
     struct companion_view next_companion; /* with LOOK_PREFLIGHT */
     bool main_is_busy;                    /* with LOOK_MAIN */
 };

@@ -16,7 +16,7 @@ static void index_uses(struct arena *arena, struct object_users *users,
     const struct record *record = user->record;
     const struct cluster_spec *specs[] = {
         record->applied,   record->attempt.spec, record->operation.spec,
-        record->next.spec, record->spare.spec,   record->current.spec,
+        record->next.spec, record->current.spec,
     };
     SCOPED_ARENA(scratch);
     struct texts uses = {0};
@@ -87,8 +87,7 @@ static bool mounts(const struct record *record, struct object_ref ref)
     const struct release *current = &record->current;
     return ((release_is_live(current) || may_return) &&
             release_pins_original(current, ref.kind, ref.name)) ||
-           release_pins_original(&record->next, ref.kind, ref.name) ||
-           release_pins_original(&record->spare, ref.kind, ref.name);
+           release_pins_original(&record->next, ref.kind, ref.name);
 }
 
 /* To wait for a release that mounts the original as well would be to wait for ever. */

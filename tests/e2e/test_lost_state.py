@@ -204,6 +204,7 @@ def test_a_spec_that_moves_between_agents_takes_its_state_along(stage):
                 for each in contexts
             ),
         )
+        ledger.wait_for_rest_service()
         ledger.expect_progress()
 
     try:

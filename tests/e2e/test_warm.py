@@ -210,3 +210,32 @@ def test_an_upgrade_that_the_first_release_began_is_finished(stage, strategy):
     assert {ledger.restored_from()} == ledger.savepoints()
     ledger.expect_at_rest()
     assert len(ha_ids(ledger)) == 1
+
+
+@pytest.mark.slow
+def test_a_liveness_probe_that_asks_for_a_job_is_held_off_during_the_wait(stage):
+    ledger = Ledger(stage)
+    has_job = f"[[ -e {RUN}/used ]]"
+    probe = {"exec": {"command": ["bash", "-c", has_job]}, "periodSeconds": 1, "timeoutSeconds": 9}
+    container = {"name": "flink-main-container", "livenessProbe": probe}
+    ledger.spec["jobManager"]["podTemplate"] = {"spec": {"containers": [container]}}
+    ledger.start()
+    release = ledger.next_release()
+
+    with in_mid_upgrade(ledger):
+        waiting = JobManager(ledger, release)
+        stays("it lives on", lambda: waiting.jobs() == [], 10)
+
+    assert waiting.restarts() == 0
+
+
+@pytest.mark.slow
+@pytest.mark.alone
+def test_the_rest_service_answers_for_the_new_job_as_soon_as_the_commit_is_green(stage):
+    ledger = Ledger(stage)
+    stage.agent.start()
+    for strategy in ("warm", "warm", "recreate"):
+        ledger.spec["upgrade"] = {"strategy": strategy}
+        ledger.new_version()
+        assert stage.verdict(ledger.push()).state == "success"
+        assert ledger.flink.job_id() == ledger.record()["jobId"]

@@ -95,6 +95,7 @@ static void run_main(struct workload *workload, struct pod *pod)
         return;
     }
     workload->flink.is_in_main = false;
+    pod->has_run_main = true;
     cluster_changed(workload->cluster);
     if (workload->program.main_error != NULL) {
         workload->flink.job = (struct job){
@@ -104,7 +105,6 @@ static void run_main(struct workload *workload, struct pod *pod)
             .cause = workload->program.main_error,
         };
     } else {
-        pod->has_submitted = true;
         job_submit(workload, job_graph_new(workload, pod->restore, pod->allow_non_restored));
     }
 }

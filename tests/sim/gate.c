@@ -14,7 +14,7 @@ static void start_flink(struct workload *workload, struct pod *pod, const char *
     TRACE(cluster->world, workload->name, "%s passes the gate, to start from %s", pod->name,
           text_or(restore, "nothing"));
     pod->restore = restore;
-    pod->has_submitted = false;
+    pod->has_run_main = false;
     pod->awaits_opening = false;
     pod->delivered_gate = (struct gate){0};
     pod->process = PROCESS_BOOTING;
@@ -94,7 +94,7 @@ void gate_script_watch(struct workload *workload, struct pod *pod)
 bool gate_lets_main_run(struct workload *workload, struct pod *pod)
 {
     const struct gate *gate = &pod->mounted_gate;
-    if (pod->has_submitted) {
+    if (pod->has_run_main || !pod->in_first_start) {
         pod->restore = gate->later == LATER_START ? NULL : GATE_IMPOSSIBLE_PATH;
         pod->allow_non_restored = false;
         return is_open(gate);

@@ -40,7 +40,7 @@ struct pod {
     bool in_first_start;
     bool awaits_opening; /* its JVM has started ahead of that */
     bool cannot_wait;    /* it has found that out, and says so in its log */
-    bool has_submitted;
+    bool has_run_main;
     struct gate delivered_gate;
     millis boots_at;
     const char *restore; /* from a JobManager's command line */

@@ -149,7 +149,8 @@ static bool observe(void *context, struct arena *arena, struct cluster_id id,
     }
     if (record != NULL && (looks & LOOK_NEXT_FLINK) != 0) {
         const struct workload *next = workload_find(cluster, record->next.number);
-        out->next_task_managers = rest_is_reachable(next) ? flink_task_managers(next) : 0;
+        out->next_flink.answered = rest_is_reachable(next);
+        out->next_flink.task_managers = out->next_flink.answered ? flink_task_managers(next) : 0;
     }
     return call_end(&call) || no_reply(error);
 }

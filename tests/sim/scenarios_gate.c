@@ -65,6 +65,18 @@ static void a_new_leader_does_not_use_the_opening_again(struct cluster *cluster)
     expect_recovery_from_storage(cluster);
 }
 
+static void a_new_leader_does_not_try_a_main_again_that_has_failed(struct cluster *cluster)
+{
+    cluster->blueprint.no_preflight = true;
+    cluster->blueprint.entry_class = "com.example.Missing";
+    push_to_red(cluster, "ClassNotFoundException");
+    struct workload *failed = cluster->workloads;
+    failed->program.main_error = NULL;
+    flink_lose_leadership(failed);
+    run_for(cluster->world, 5 * MINUTE);
+    EXPECT(cluster, failed->flink.leader != NULL && failed->evidence.submissions == 0);
+}
+
 static void a_job_manager_that_cannot_start_costs_no_stop(struct cluster *cluster)
 {
     const struct workload *first = deploy(cluster);
@@ -87,6 +99,7 @@ const struct scenario GATE_SCENARIOS[] = {
     SCENARIO(no_jvm_starts_while_the_job_stands_still, ANY_HA),
     SCENARIO(a_wait_outlasts_a_restart_a_new_leader_and_a_new_pod, WITH_HA),
     SCENARIO(a_new_leader_does_not_use_the_opening_again, WITH_HA),
+    SCENARIO(a_new_leader_does_not_try_a_main_again_that_has_failed, WITH_HA),
     SCENARIO(a_job_manager_that_cannot_start_costs_no_stop, ANY_HA),
     SCENARIO(an_unknown_flink_starts_after_the_stop_and_says_so, ANY_HA),
     {0},

@@ -203,7 +203,7 @@ static void a_job_whose_checkpoint_ids_go_backwards_is_cancelled(struct cluster 
     run_for(cluster->world, HOUR);
     /* A first JobManager of 0.1.0's still has its restore path in memory, and uses it again. */
     struct workload *second = running(cluster);
-    second->flink.leader->has_submitted = false;
+    second->flink.leader->has_run_main = false;
     second->evidence.astray = true;
     ha_store_wipe(second->ha);
     flink_lose_leadership(second);

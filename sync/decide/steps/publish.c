@@ -5,8 +5,8 @@
 #define CLEAN_UP_TIMEOUT (45 * SECOND)
 /* Someone's own probe or sidecar may keep a pod from being ready, although its job runs. */
 #define READINESS_TIMEOUT (15 * SECOND)
-/* A pod's readiness is dated to the second, and kube-proxy follows within another. */
-#define ROUTING_TAKES (2 * SECOND)
+/* From a change of a Service or its pods until kube-proxy has followed. */
+#define ROUTING_TAKES SECOND
 
 /* Whoever acts on a green commit expects <name>-rest to answer, and that has only ready pods. */
 static bool front_may_not_answer_yet(const struct context *context)
@@ -18,10 +18,16 @@ static bool front_may_not_answer_yet(const struct context *context)
         operation_time_in_step(context) >= READINESS_TIMEOUT) {
         return false;
     }
+    /* This step begins by pointing the Service at the release, unless that is the first. */
+    if (record->current.number != record->first_release &&
+        operation_time_in_step(context) < ROUTING_TAKES) {
+        return true;
+    }
     for (size_t i = 0; i < view->pod_count; i++) {
         const struct pod_view *pod = &view->pods[i];
+        /* Its readiness is dated only to the second. */
         if (pod->is_job_manager && pod->serving_since != 0 &&
-            context->now >= pod->serving_since + ROUTING_TAKES) {
+            context->now >= pod->serving_since + SECOND + ROUTING_TAKES) {
             return false;
         }
     }
@@ -55,7 +61,7 @@ enum flow step_publish(struct context *context)
         return decision_wait(context, "waiting for the old release to go");
     }
     if (front_may_not_answer_yet(context)) {
-        return decision_wait(context, "waiting for the JobManager's pod to be ready");
+        return decision_wait(context, "waiting for the REST Service to lead to the JobManager");
     }
     return operation_end(context, OUTCOME_SUCCEEDED, record->operation.summary);
 }

@@ -95,7 +95,8 @@ enum flow step_start(struct context *context)
     if (record->next.number == 0) {
         return operation_enter(context, STEP_CLEAR, NULL);
     }
-    RETURN_IF_DECIDED(decision_require(context, LOOK_FRESH));
+    RETURN_IF_DECIDED(decision_require(
+        context, LOOK_FRESH | (record->next.pod_uid != NULL ? LOOK_NEXT_FLINK : 0)));
     RETURN_IF_DECIDED(clear_await_retired(context, false));
     const struct cluster_spec *needing_state =
         record->operation.state_optional ? NULL : record->operation.spec;
@@ -104,6 +105,8 @@ enum flow step_start(struct context *context)
         return operation_end(context, OUTCOME_PENDING, blocked);
     }
     RETURN_IF_DECIDED(next_release_await_pods(context));
-    return open_release(context, view_first_job_manager(
-                                     pods_of_release(context, record->next.number), &record->next));
+    const struct pod_view *pod =
+        view_first_job_manager(pods_of_release(context, record->next.number), &record->next);
+    RETURN_IF_DECIDED(warm_up_await_answer(context, pod));
+    return open_release(context, pod);
 }

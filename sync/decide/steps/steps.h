@@ -70,6 +70,8 @@ enum flow step_search(struct context *context);
 
 /* Continues once the next release has done all that it can do while the old job runs. */
 enum flow warm_up(struct context *context);
+/* Continues once `pod` has shown that it still waits, if it has warmed up. */
+enum flow warm_up_await_answer(struct context *context, const struct pod_view *pod);
 
 /* ---- prepare.c ---- */
 

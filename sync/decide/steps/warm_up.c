@@ -10,6 +10,9 @@
 #define TASK_MANAGER_START (5 * SECOND)
 /* After this, the old job is down or out of reach, and that is for the stop to deal with. */
 #define OLD_JOB_SILENCE (10 * SECOND)
+#define REPORT_TIMEOUT MINUTE
+/* About as long as Kubernetes takes to give up on a node that has died. */
+#define SIGN_OF_LIFE_TIMEOUT MINUTE
 
 /*
  * Where the JobManager starts after the stop, a TaskManager that is still starting would take CPU
@@ -51,8 +54,12 @@ static enum flow await_flink(struct context *context, const struct release_view 
     if (companion->cannot_wait != NULL) {
         return go_on_cold(context, companion->cannot_wait);
     }
-    bool is_waiting = companion->waits_at_gate || companion->silence != NULL;
-    if (is_waiting && context->seen->next_task_managers >= next->replicas) {
+    /* An entry point may send the output elsewhere, and the agent may lack the right to read it. */
+    millis began_at = context->record.operation.deadline - next->spec->upgrade.timeout;
+    bool needs_no_report = companion->silence != NULL || context->now > began_at + REPORT_TIMEOUT ||
+                           context->now >= context->record.operation.deadline;
+    if (context->seen->next_flink.task_managers >= next->replicas &&
+        (companion->waits_at_gate || needs_no_report)) {
         return CONTINUE;
     }
     if (operation_keep_deadline(context) == OVERDUE) {
@@ -93,4 +100,22 @@ enum flow warm_up(struct context *context)
         RETURN_IF_DECIDED(gate_let_warm_up(context));
     }
     return await_flink(context, view);
+}
+
+/*
+ * Once the gate is open for a JobManager that seems to be up, and that is then lost, nothing shows
+ * that it never had the job.
+ */
+enum flow warm_up_await_answer(struct context *context, const struct pod_view *pod)
+{
+    const struct release *next = &context->record.next;
+    if (!pod->ready || !text_equal(pod->uid, next->pod_uid) ||
+        operation_time_in_step(context) > SIGN_OF_LIFE_TIMEOUT) {
+        return CONTINUE;
+    }
+    RETURN_IF_DECIDED(decision_require(context, LOOK_NEXT_FLINK));
+    return context->seen->next_flink.answered
+               ? CONTINUE
+               : decision_wait(context, context_explain(context, "waiting for the new JobManager",
+                                                        context->seen->next_flink.silence));
 }

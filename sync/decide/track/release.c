@@ -139,8 +139,11 @@ enum flow track_release(struct context *context)
     case RELEASE_EVICTING:
         return evict_continue(context);
     case RELEASE_ENDED:
-        if (release->may_rerun) {
+        /* HA keeps no result of a main() that has failed, so a new leader would run it again. */
+        if (release->may_rerun || (!release->proven && release->run.ending == ENDING_FAILED)) {
             RETURN_IF_DECIDED(gate_close(context));
+        }
+        if (release->may_rerun) {
             RETURN_IF_DECIDED(evict_rerun(context));
         }
         return settle_when_store_answers(context);

@@ -168,8 +168,15 @@ class Ledger:
     def expect_green(self, commit: str) -> Status:
         status = self.stage.verdict(commit, self.context)
         assert status.state == "success", status
-        assert self.flink.get("/overview") or self.record().get("phase") != "Running"
+        self.wait_for_rest_service()
         return status
+
+    def wait_for_rest_service(self) -> None:
+        """On a busy machine, kube-proxy may take longer than the agent allows it."""
+        self.stage.wait_for(
+            "the REST Service",
+            lambda: self.record().get("phase") != "Running" or bool(self.flink.get("/overview")),
+        )
 
     def expect_red(self, commit: str) -> Status:
         status = self.stage.verdict(commit, self.context)

@@ -23,6 +23,7 @@ class Relay:
             # If only its spelling differs, the cluster gets no status of its own.
             status = self.ledger.stage.verdict(self.ledger.push())
             assert status.state == "success", status
+            self.ledger.wait_for_rest_service()
         return self.ledger
 
     def drop(self) -> None:
