@@ -56,6 +56,17 @@ static uint32_t next_piece_length(const char *bytes, size_t length)
     return longest;
 }
 
+/* Of the word if the text begins with it, or else of all before it. */
+static size_t next_stretch_length(const char *bytes, size_t length, const char *word)
+{
+    if (word == NULL || strlen(word) < SHORTEST_OWN_WORD) {
+        return length;
+    }
+    const char *found = memmem(bytes, length, word, strlen(word));
+    size_t before = found != NULL ? (size_t)(found - bytes) : length;
+    return before > 0 ? before : strlen(word);
+}
+
 static struct piece *retain_piece(const char *bytes, uint32_t length)
 {
     struct piece **known =
@@ -78,14 +89,9 @@ struct shared_text *shared_text_new(const char *bytes, size_t length, const char
     SCOPED_ARENA(scratch);
     struct piece **pieces = NULL;
     size_t count = 0;
-    size_t word_length = own_word != NULL ? strlen(own_word) : 0;
     const char *end = bytes + length;
     for (const char *at = bytes; at < end;) {
-        const char *word = word_length >= SHORTEST_OWN_WORD
-                               ? memmem(at, (size_t)(end - at), own_word, word_length)
-                               : NULL;
-        const char *stop = word != NULL ? word : end;
-        stop += word == at ? word_length : 0;
+        const char *stop = at + next_stretch_length(at, (size_t)(end - at), own_word);
         for (; at < stop; at += pieces[count - 1]->length) {
             *ARENA_PUSH(&scratch, pieces, count) =
                 retain_piece(at, next_piece_length(at, (size_t)(stop - at)));

@@ -107,13 +107,16 @@ static const char *likely_key(struct arena *arena, const struct node *fields,
 {
     size_t count = map_count(fields);
     struct node *key = count > 0 ? fields_item_key(arena, fields->entries[count - 1].key) : NULL;
-    for (size_t i = 0; i < map_count(key); i++) {
+    if (key == NULL || map_count(key) == 0) {
+        return NULL;
+    }
+    for (size_t i = 0; i < key->count; i++) {
         key->entries[i].value = map_get(item, key->entries[i].key);
         if (key->entries[i].value == NULL) {
             return NULL;
         }
     }
-    return map_count(key) > 0 ? arena_printf(arena, "k:%s", json_text(arena, key)) : NULL;
+    return arena_printf(arena, "k:%s", json_text(arena, key));
 }
 
 struct node *fields_of_item(const struct node *fields, const struct node *item)
