@@ -58,6 +58,13 @@ def prepare(scratch: Path, size: int, state: str = "running") -> tuple[ApiServer
     return api, repository
 
 
+def prepare_for_timing(scratch: Path, size: int) -> tuple[ApiServer, Repository]:
+    """For 5 s after a CRD is installed, the API server sleeps 2 s in each create of its kind."""
+    prepared = prepare(scratch, size)
+    time.sleep(6)
+    return prepared
+
+
 def count_deployments(api: ApiServer) -> int:
     page = api.get("/apis/apps/v1/deployments?limit=1")
     return len(page["items"]) + int(page["metadata"].get("remainingItemCount", 0))
@@ -69,7 +76,7 @@ def plant_change(api: ApiServer) -> None:
 
 
 def bare_client(scratch: Path, size: int) -> Figures:
-    api, repository = prepare(scratch, size)
+    api, repository = prepare_for_timing(scratch, size)
     requests = [(path_of(each), json.dumps(each).encode()) for each in repository.manifests()]
     start = time.perf_counter()
     concurrently(lambda request: api.apply_text(*request), requests)
@@ -131,7 +138,7 @@ def time_sync(api: ApiServer, repository: Repository, binary: Path = FLINKSYNC) 
 
 
 def first_sync(scratch: Path, size: int) -> Figures:
-    return {"sync": time_sync(*prepare(scratch, size))}
+    return {"sync": time_sync(*prepare_for_timing(scratch, size))}
 
 
 def create_fleet(api: ApiServer, repository: Repository, binary: Path = FLINKSYNC) -> StandIn:

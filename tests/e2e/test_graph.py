@@ -1,17 +1,13 @@
 """Scaling follows the job's graph. test_zoo.py takes each kind of job through a whole life."""
 
-import subprocess
-
 import pytest
 
-from harness import lab
+from harness.first_release import binary as first_release_binary
 from harness.ledger import Ledger, Setup
 from harness.outcomes import expect_rejected_with_the_job_running, expect_rolled_back
 from harness.program import BINARY
 from harness.waiting import stays
 from harness.zoo import Animal
-
-FIRST_RELEASE = "264f1f1"
 
 
 def deploy_at(animal, parallelism):
@@ -116,15 +112,8 @@ def test_a_rollback_after_a_rescale_in_place_restores_the_state(stage, kind):
 
 
 @pytest.fixture(scope="session")
-def first_release(tmp_path_factory):
-    """The program as it was released, built from Git."""
-    folder = tmp_path_factory.mktemp("first-release")
-    source = subprocess.run(
-        ["git", "-C", lab.ROOT, "archive", FIRST_RELEASE], check=True, capture_output=True
-    )
-    subprocess.run(["tar", "-xC", folder], input=source.stdout, check=True)
-    subprocess.run(["make", "-sj2", "-C", folder, "CFLAGS=-O0"], check=True, capture_output=True)
-    return folder / "build/flinksync"
+def first_release():
+    return first_release_binary()
 
 
 def swap_agent(animal):
