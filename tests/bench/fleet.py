@@ -20,8 +20,8 @@ from stand_in import StandIn
 Figures = dict[str, float]
 
 SMALL_FLEET = 10
-# A whole number of the stand-in's checkpoint intervals.
-REST_S = 30
+# Four polls of 0.1.0 and three of today's, so that no round gets more than its share.
+REST_S = 36
 # An agent that has just started asks each job everything, for up to this many polls.
 FIRST_POLLS = 5
 BROKEN_JOBS = 20
