@@ -16,6 +16,8 @@
 #include "render/spec/jar.h"
 #include "render/spec/resolution.h"
 
+#define SLOT_DELAY_KEY "slotmanager.requirement-check.delay"
+
 #define EXPORT(package) "--add-exports=" package "=ALL-UNNAMED "
 #define OPEN(package) "--add-opens=java.base/" package "=ALL-UNNAMED "
 
@@ -91,6 +93,10 @@ static void set_job(const struct settings *settings, const struct cluster_spec *
         set_number(settings, "pipeline.max-parallelism", spec->job.max_parallelism);
     }
     prepend(settings, "pipeline.classpaths", "file://" CONFIG_FOLDER "/" COMPANION_FILE, ";");
+    /* Flink would wait 50 ms for more requests for slots, while the job stands still. */
+    if (map_get(settings->config, SLOT_DELAY_KEY) == NULL) {
+        set(settings, SLOT_DELAY_KEY, "5ms");
+    }
     set(settings, "$internal.pipeline.job-id", release->job_id);
     /* The JobManager stays up after its job, so that the agent can ask how it ended. */
     set(settings, "execution.shutdown-on-application-finish", "false");

@@ -179,6 +179,7 @@ static void read_cluster(struct cluster_spec *spec, const struct node *tree)
     millis job_lag = duration_of(setting(tree, "web.refresh-interval"), 3 * SECOND);
     spec->checkpoint_lag =
         duration_of(setting(tree, "rest.cache.checkpoint-statistics.timeout"), job_lag);
+    spec->metrics_lag = duration_of(setting(tree, "metrics.fetcher.update-interval"), 10 * SECOND);
     spec->report_lag = MAX(job_lag, spec->checkpoint_lag);
 }
 

@@ -133,6 +133,7 @@ struct cluster_spec {
     int slots;
     enum scheduler scheduler;
     millis report_lag;     /* the longest that Flink's REST API caches an answer */
+    millis metrics_lag;    /* between two fetches of its metrics */
     millis checkpoint_lag; /* the same for the statistics of checkpoints */
     int64_t restart_nonce;
     struct job_spec job;

@@ -46,6 +46,7 @@ static struct job_runtime read_runtime(const struct node *runtime)
         .flink_version = map_string(runtime, "flinkVersion"),
         .backend = backend != NULL ? state_backend_named(backend) : BACKEND_ANY,
         .has_changelog = map_bool(runtime, "changelog", false),
+        .knows_timers = runtime != NULL,
         .has_heap_timers = map_bool(runtime, "heapTimers", false),
     };
 }

@@ -8,6 +8,8 @@
 #define MAX_AT_ONCE 6
 #define LONGEST_WAIT SECOND
 #define WAIT_POLL (SECOND / 40)
+/* A job that starts does not wait for the agent, whose questions would only take its CPU. */
+#define START_POLL (SECOND / 5)
 
 struct poll {
     struct arena *arena;
@@ -87,7 +89,8 @@ static void wait_with(struct poll *poll, poll_step *ask)
 {
     ask(poll);
     while (poll->view.silence == NULL && is_in_transit(poll) &&
-           clock_steady() < poll->waits_until && task_sleep(WAIT_POLL)) {
+           clock_steady() < poll->waits_until &&
+           task_sleep(poll->question->awaits_job ? START_POLL : WAIT_POLL)) {
         ask(poll);
     }
 }

@@ -7,19 +7,11 @@
 #include "render/base/tree_edit.h"
 #include "sync/flink/rest.h"
 #include "sync/io/clock.h"
-#include "sync/io/task.h"
 #include "sync/live/owned.h"
 
 #define ANNOTATION_GATE "flinksync.dev/gate-version"
-#define DELIVERY_TIMEOUT SECOND
-
-struct news {
-    struct world *world;
-    struct cluster_id id;
-    const struct effect *effect;
-    const struct pod_view *pods;
-    size_t pod_count;
-};
+/* A NetworkPolicy may drop the request, and the kubelet is prodded only afterwards. */
+#define DELIVERY_TIMEOUT (SECOND / 4)
 
 /*
  * Proves to one pod that its opening comes from the agent. The gate holds only its digest, and the
@@ -37,38 +29,25 @@ static const char *token_for(struct arena *arena, const char *pod_uid)
 }
 
 /* The pod gets what the gate already says, only sooner. See Doorbell.java. */
-static void deliver_opening(const struct news *news, const struct pod_view *pod)
+static bool deliver_opening(struct world *world, struct cluster_id id, const struct gate *gate,
+                            const struct pod_view *pod)
 {
-    const struct gate *gate = &news->effect->gate;
     if (gate->state != GATE_OPEN || pod->address == NULL || !text_equal(gate->pod_uid, pod->uid) ||
         !text_equal(gate->warm_pod, pod->uid)) {
-        return;
+        return false;
     }
     SCOPED_ARENA(scratch);
     struct job_manager doorbell = {
-        .kube = news->world->kube,
-        .namespace = news->id.namespace,
+        .kube = world->kube,
+        .namespace = id.namespace,
         .pod = pod->name,
         .address = pod->address,
         .port = GATE_PORT,
         .timeout = DELIVERY_TIMEOUT,
     };
     const char *path = arena_printf(&scratch, "/gate/%s", token_for(&scratch, pod->uid));
-    (void)flink_call(&scratch, &doorbell, "POST", path, summary_gate_data(&scratch, gate));
-}
-
-/* The kubelet refreshes a mount when its pod changes, and otherwise within about a minute. */
-static void prod_kubelet(const struct news *news, const struct pod_view *pod)
-{
-    SCOPED_ERROR(ignored);
-    (void)owned_annotate_pod(news->world, news->id, pod->name, ANNOTATION_GATE,
-                             text_or(news->effect->gate_version, "1"), &ignored);
-}
-
-static void tell_pod(void *context, size_t index)
-{
-    const struct news *news = context;
-    (index % 2 == 0 ? deliver_opening : prod_kubelet)(news, &news->pods[index / 2]);
+    return flink_call(&scratch, &doorbell, "POST", path, summary_gate_data(&scratch, gate))
+               .problem == NULL;
 }
 
 enum result gate_write(struct world *world, struct cluster_id id, const struct effect *effect,
@@ -83,23 +62,25 @@ enum result gate_write(struct world *world, struct cluster_id id, const struct e
         map_set_string(&scratch, data, GATE_KEY_TOKEN_DIGEST,
                        digest_of_text(&scratch, token_for(&scratch, gate->warm_pod)));
     }
-    tree_set_string(&scratch, patch, "metadata.resourceVersion",
-                    text_or(effect->gate_version, "1"));
+    const char *version = text_or(effect->gate_version, "1");
+    tree_set_string(&scratch, patch, "metadata.resourceVersion", version);
     map_set(&scratch, patch, "data", data);
     enum result result = owned_patch(world, id, &KUBE_CONFIG_MAP, name, patch, error);
     if (result != RESULT_DONE) {
         return result;
     }
-    /* A failure from here on costs only time. */
-    struct news news = {.world = world, .id = id, .effect = effect};
-    struct pod_view *pods = NULL;
+    /*
+     * The kubelet refreshes a mount when its pod changes, and otherwise within about a minute. So
+     * a failure from here on costs only time.
+     */
     struct summaries objects = cache_copy_objects(world->cache, &scratch, id);
     for (size_t i = 0; i < objects.count; i++) {
-        if (objects.items[i]->release == effect->number && objects.items[i]->pod.is_job_manager) {
-            *ARENA_PUSH(&scratch, pods, news.pod_count) = objects.items[i]->pod;
+        const struct summary *object = objects.items[i];
+        if (object->release == effect->number && object->pod.is_job_manager &&
+            !deliver_opening(world, id, gate, &object->pod)) {
+            SCOPED_ERROR(ignored);
+            (void)owned_annotate_pod(world, id, object->name, ANNOTATION_GATE, version, &ignored);
         }
     }
-    news.pods = pods;
-    task_for_each(2 * news.pod_count, 2 * news.pod_count, tell_pod, &news);
     return RESULT_DONE;
 }

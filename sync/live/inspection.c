@@ -95,7 +95,14 @@ static const struct node *stored_part(struct inspection *inspection, enum releas
             inspection->revision = NULL;
         }
     }
-    return revision_part(scratch, inspection->revision, part, release->replicas);
+    const struct node *manifest =
+        revision_part(scratch, inspection->revision, part, release->replicas);
+    if (manifest == NULL && inspection->revision != NULL) {
+        note_failure(inspection, release_part_type(part)->kind,
+                     release_part_name(scratch, inspection->id.name, release->number, part),
+                     KUBE_NOT_FOUND, "its stored manifest, or the jar that it names, is lost");
+    }
+    return manifest;
 }
 
 static void compare_with_live(struct inspection *inspection, const struct subject *subject)

@@ -96,10 +96,9 @@ static enum result remove_release(struct world *world, struct cluster_id id,
     SCOPED_ARENA(scratch);
     struct kube_ref stored = revision_ref(&scratch, id, effect->number);
     result = owned_delete(world, id, stored.type, stored.name, error);
-    if (result == RESULT_DONE) {
-        revision_store_remove_unused_jars(world, id.namespace);
-    }
-    return result;
+    return result == RESULT_DONE ? resource_write_result(revision_store_remove_unused_jars(
+                                       world, id.namespace, error))
+                                 : result;
 }
 
 static struct node *replicas_patch(struct arena *arena, int count)

@@ -12,6 +12,8 @@
 #include "sync/live/revision.h"
 
 #define COPY_SUFFIX "-copy"
+/* A cluster of 0.1.0's may arrive later, from a backup or from another agent. */
+#define CENSUS_HOLDS (10 * SECOND)
 #define RETRY_AFTER MINUTE
 #define NEVER INT64_MAX
 
@@ -25,7 +27,7 @@ struct cleanup {
 /* Of a namespace's revisions that may hold a Secret. */
 struct census {
     struct semaphore turn;
-    bool is_taken;
+    millis holds_until;
     bool found_none;
 };
 
@@ -128,7 +130,7 @@ static bool namespace_may_have_some(struct world *world, const char *namespace)
     if (!semaphore_enter(&census->turn)) {
         return true;
     }
-    if (!census->is_taken) {
+    if (clock_steady() >= census->holds_until) {
         SCOPED_ARENA(scratch);
         SCOPED_ERROR(ignored);
         size_t count = 0;
@@ -139,7 +141,7 @@ static bool namespace_may_have_some(struct world *world, const char *namespace)
         struct kube_ref ref = {&KUBE_CONTROLLER_REVISION, namespace, NULL, NULL};
         census->found_none =
             kube_list(world->kube, &scratch, ref, &listing, &ignored) == KUBE_OK && count == 0;
-        census->is_taken = true;
+        census->holds_until = clock_steady() + CENSUS_HOLDS;
     }
     semaphore_leave(&census->turn);
     return !census->found_none;

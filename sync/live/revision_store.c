@@ -25,6 +25,7 @@
 struct presence {
     struct semaphore turn; /* for storing or removing */
     millis known_until;
+    millis alone_until;     /* the namespace has no other jar */
     int releases_under_way; /* they will name it, and no list shows that yet */
 };
 
@@ -153,39 +154,54 @@ enum kube_result revision_store_get(struct world *world, struct arena *arena, st
     return KUBE_OK;
 }
 
-static bool is_unused(struct world *world, const char *namespace, const char *digest)
+static enum kube_result remove_if_unused(struct world *world, const char *namespace,
+                                         const char *digest, struct error *error)
 {
     SCOPED_ARENA(scratch);
-    SCOPED_ERROR(ignored);
+    struct presence *presence = presence_in(world, namespace);
     const char *selector = arena_printf(&scratch, LABEL_INSTANCE "," LABEL_DIGEST "=%s", digest);
     const char *query =
         arena_printf(&scratch, "limit=1&labelSelector=%s", http_escape(&scratch, selector));
     struct kube_ref ref = {&KUBE_CONTROLLER_REVISION, namespace, NULL, NULL};
-    struct node *page = NULL;
-    return kube_call_on(world->kube, &scratch, ref, query, (struct kube_request){0}, &page,
-                        &ignored) == KUBE_OK &&
-           list_count(map_get(page, "items")) == 0 &&
-           text_is_empty(node_string_at(page, "metadata.continue"));
+    struct node *users = NULL;
+    if (!semaphore_enter(&presence->turn)) {
+        error_set(error, "interrupted");
+        return KUBE_FAILED;
+    }
+    enum kube_result result = KUBE_OK;
+    if (presence->releases_under_way == 0 || !text_equal(digest, todays_digest())) {
+        result = kube_call_on(world->kube, &scratch, ref, query, (struct kube_request){0}, &users,
+                              error);
+    }
+    if (result == KUBE_OK && users != NULL && list_count(map_get(users, "items")) == 0 &&
+        text_is_empty(node_string_at(users, "metadata.continue"))) {
+        presence->known_until = 0;
+        result = kube_delete(world->kube, jar_ref(&scratch, namespace, digest), NULL, error);
+    }
+    semaphore_leave(&presence->turn);
+    return result == KUBE_NOT_FOUND ? KUBE_OK : result;
 }
 
-void revision_store_remove_unused_jars(struct world *world, const char *namespace)
+enum kube_result revision_store_remove_unused_jars(struct world *world, const char *namespace,
+                                                   struct error *error)
 {
     SCOPED_ARENA(scratch);
-    SCOPED_ERROR(ignored);
     struct presence *presence = presence_in(world, namespace);
+    /* To list the jars, the server goes through all of the namespace's revisions. */
+    if (clock_steady() < presence->alone_until) {
+        return remove_if_unused(world, namespace, todays_digest(), error);
+    }
     struct kube_ref ref = {&KUBE_CONTROLLER_REVISION, namespace, NULL, NULL};
     const struct node *jars = NULL;
-    (void)kube_list_metadata(world->kube, &scratch, ref,
-                             OUR_OBJECTS "," LABEL_COMPONENT "=" COMPONENT "," LABEL_DIGEST, &jars,
-                             &ignored);
-    for (size_t i = 0; i < list_count(jars) && semaphore_enter(&presence->turn); i++) {
-        const struct node *jar = list_at(jars, i);
-        const char *digest = text_or(kube_label(jar, LABEL_DIGEST), "");
-        if (presence->releases_under_way == 0 && is_unused(world, namespace, digest)) {
-            presence->known_until = 0;
-            (void)kube_delete(world->kube, jar_ref(&scratch, namespace, digest),
-                              node_string_at(jar, "metadata.uid"), &ignored);
+    enum kube_result result = kube_list_metadata(
+        world->kube, &scratch, ref, OUR_OBJECTS "," LABEL_COMPONENT "=" COMPONENT "," LABEL_DIGEST,
+        &jars, error);
+    for (size_t i = 0; result == KUBE_OK && i < list_count(jars); i++) {
+        const char *digest = text_or(kube_label(list_at(jars, i), LABEL_DIGEST), "");
+        if (list_count(jars) == 1 && text_equal(digest, todays_digest())) {
+            presence->alone_until = clock_steady() + KNOWN_FOR;
         }
-        semaphore_leave(&presence->turn);
+        result = remove_if_unused(world, namespace, digest, error);
     }
+    return result;
 }

@@ -22,5 +22,5 @@ enum kube_result revision_store_create(struct world *world, struct arena *arena,
 enum kube_result revision_store_get(struct world *world, struct arena *arena, struct kube_ref ref,
                                     struct node **out, struct error *error);
 
-/* What this fails to remove is left to the next call. */
-void revision_store_remove_unused_jars(struct world *world, const char *namespace);
+enum kube_result revision_store_remove_unused_jars(struct world *world, const char *namespace,
+                                                   struct error *error);

@@ -53,7 +53,8 @@ struct restore_point {
     bool is_savepoint;
     int flink_version;          /* of the job that wrote it; 0: not known */
     enum state_backend backend; /* the only one that can read it */
-    bool is_claimed;            /* a job owns it, and deletes it when it sees fit */
+    bool has_timers_in_rocksdb;
+    bool is_claimed; /* a job owns it, and deletes it when it sees fit */
     millis at;
 };
 
@@ -99,7 +100,8 @@ struct job_runtime {
     const char *flink_version;  /* as Flink spells it; NULL: not known */
     enum state_backend backend; /* BACKEND_ANY: not known */
     bool has_changelog;
-    bool has_heap_timers; /* only preflight can tell */
+    bool knows_timers; /* only preflight can tell where they are */
+    bool has_heap_timers;
 };
 
 /* One run of a job, under one job id, from its start to its end. It says nothing of pods. */

@@ -34,6 +34,7 @@ static const struct stored_field point_fields[] = {
     FIELD("isSavepoint", is_savepoint),
     FIELD("flinkVersion", flink_version),
     LATER_ENUM("backend", backend, backend_names),
+    FIELD("hasTimersInRocksDB", has_timers_in_rocksdb),
     FIELD("isClaimed", is_claimed),
     TYPED("at", STORED_MOMENT, at),
     {0},
@@ -89,11 +90,9 @@ static const struct stored_field read_fields[] = {
 
 #define OWNER struct job_runtime
 static const struct stored_field runtime_fields[] = {
-    FIELD("flinkVersion", flink_version),
-    LATER_ENUM("backend", backend, backend_names),
-    FIELD("hasChangelog", has_changelog),
-    FIELD("hasHeapTimers", has_heap_timers),
-    {0},
+    FIELD("flinkVersion", flink_version),    LATER_ENUM("backend", backend, backend_names),
+    FIELD("hasChangelog", has_changelog),    FIELD("knowsTimers", knows_timers),
+    FIELD("hasHeapTimers", has_heap_timers), {0},
 };
 #undef OWNER
 

@@ -8,13 +8,17 @@
  */
 #define METRICS_FETCH (10 * SECOND)
 #define LOOK_AFTER_CHANGE (3 * SECOND / 2)
-#define SETTLED_AFTER (21 * SECOND)
 
 /* Every other poll, where the interval is short. This bounds the error of a checkpoint's age. */
 #define CHECKPOINTS_APART (20 * SECOND)
 
 /* For whatever Flink might change without a trace in its list. */
 #define WHOLE_LOOK_EVERY (5 * MINUTE)
+
+static millis time_to_settle(const struct cluster_spec *spec)
+{
+    return MAX(2 * MAX(spec->metrics_lag, METRICS_FETCH) + SECOND, spec->report_lag);
+}
 
 static bool is_at_rest(const struct record *record)
 {
@@ -158,8 +162,7 @@ void job_memo_note(struct job_memo *memo, const struct record *record,
     memo->checkpoints_asked_at = looked_at;
     if (memo->expires_at != 0) {
         memo->expires_at = looked_at + WHOLE_LOOK_EVERY;
-    } else if (looked_at >=
-               memo->unchanged_since + MAX(SETTLED_AFTER, record->current.spec->report_lag)) {
+    } else if (looked_at >= memo->unchanged_since + time_to_settle(record->current.spec)) {
         memo->expires_at = looked_at + (millis)(entropy % WHOLE_LOOK_EVERY);
     }
 }

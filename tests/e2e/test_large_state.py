@@ -67,6 +67,19 @@ def test_an_upgrade_is_native_until_the_code_changes_the_backend(stage, version)
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("version", ["1.20", "2.1"])
+def test_with_timers_on_the_heap_even_a_native_format_is_overruled(stage, version):
+    job = LargeState(stage, 16, Setup(version))
+    job.spec["flinkConfiguration"]["state.backend.rocksdb.timer-service.factory"] = "HEAP"
+    job.spec["savepoints"] = {"format": "native"}
+    job.start()
+    assert job.record()["current"]["runtime"]["hasHeapTimers"]
+
+    assert upgrade(job)["snapshot"] == "canonical"
+    assert not holds_rocksdb_files(job.restored_from())
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["1.18", "1.20", "2.1"])
 def test_last_state_takes_a_savepoint_when_the_code_changes_the_backend(stage, version):
     job = LargeState(stage, 16, Setup(version, slots=2))

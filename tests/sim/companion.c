@@ -86,6 +86,7 @@ static const struct preflight_view *make_report(struct workload *workload)
         .flink_version = program_flink_version(arena, workload->spec),
         .backend = workload->traits.backend,
         .has_changelog = workload->traits.has_changelog,
+        .knows_timers = true,
         .has_heap_timers = workload->traits.has_heap_timers,
     };
     report->folders = &REFUSED;

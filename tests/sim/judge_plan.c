@@ -87,11 +87,10 @@ static bool runtime_is_as_planned(struct cluster *cluster, const struct record *
     if (goal == NULL || cluster->truth.course.plan->snapshot.need != NULL) {
         return true;
     }
-    struct state_traits new = program_traits(goal);
-    return old->traits.backend == new.backend &&
-           old->traits.has_heap_timers ==
-               new.has_heap_timers &&text_equal(program_flink_version(arena, old->spec),
-                                                program_flink_version(arena, goal));
+    struct state_traits next = program_traits(goal);
+    return old->traits.backend == next.backend &&
+           old->traits.has_heap_timers == next.has_heap_timers &&
+           text_equal(program_flink_version(arena, old->spec), program_flink_version(arena, goal));
 }
 
 static void judge_format(struct cluster *cluster, const struct record *record)

@@ -101,8 +101,8 @@ static void an_unknown_backend_gets_a_canonical_savepoint(struct cluster *cluste
 
 static void what_the_code_or_the_image_changes_gets_a_canonical_savepoint(struct cluster *cluster)
 {
-    static const char *const arguments[] = {"--hashmap", "--rocksdb", "--heap-timers",
-                                            "--patched-flink", "--next-flink"};
+    static const char *const arguments[] = {"--hashmap", "--rocksdb", "--patched-flink",
+                                            "--next-flink"};
     cluster->blueprint.settings = ROCKSDB;
     deploy(cluster);
     for (size_t i = 0; i < ARRAY_LENGTH(arguments); i++) {
@@ -126,9 +126,52 @@ static void what_the_code_or_the_image_changes_is_not_left_to_a_checkpoint(struc
     }
 }
 
+static void timers_on_the_heap_never_go_into_a_native_savepoint(struct cluster *cluster)
+{
+    cluster->blueprint.settings = ROCKSDB;
+    cluster->blueprint.argument = "--heap-timers";
+    cluster->blueprint.no_preflight = true;
+    deploy(cluster);
+    cluster->blueprint.no_preflight = false;
+    expect_upgrade_by(cluster, SAVEPOINT_CANONICAL);
+    expect_upgrade_by(cluster, SAVEPOINT_CANONICAL);
+    cluster->blueprint.more = NATIVE;
+    expect_upgrade_by(cluster, SAVEPOINT_CANONICAL);
+    EXPECT(cluster, storage_find(cluster->world, take_savepoint(cluster))->backend == BACKEND_ANY);
+    cluster->blueprint.argument = NULL;
+    expect_upgrade_by(cluster, SAVEPOINT_CANONICAL);
+    expect_upgrade_by(cluster, SAVEPOINT_NATIVE);
+}
+
+static void timers_never_move_to_the_heap_on_a_checkpoint(struct cluster *cluster)
+{
+    cluster->blueprint.settings = ROCKSDB;
+    cluster->blueprint.mode = UPGRADE_MODE_LAST_STATE;
+    const struct workload *first = deploy(cluster);
+    cluster->weather.savepoints_fail = true;
+    cluster->blueprint.argument = "--heap-timers";
+    push_to_red(cluster, "the savepoint failed");
+    EXPECT(cluster, running(cluster) == first);
+    fault_strike(cluster, FAULT_JOB_FAILS);
+    settle(cluster->world);
+    cluster->blueprint.build++;
+    push_to_red(cluster, "timers to the heap needs a canonical savepoint");
+}
+
+static void a_native_savepoint_is_never_claimed(struct cluster *cluster)
+{
+    cluster->blueprint.settings = ROCKSDB CLAIM;
+    deploy(cluster);
+    upgrade(cluster);
+    EXPECT(cluster, cluster_record(cluster)->current.run.claim_mode == MODE_CLAIM);
+    cluster->blueprint.more = NATIVE;
+    expect_upgrade_by(cluster, SAVEPOINT_NATIVE);
+    EXPECT(cluster, cluster_record(cluster)->current.run.claim_mode == MODE_NO_CLAIM);
+}
+
 static void a_rollback_starts_from_the_native_savepoint(struct cluster *cluster)
 {
-    cluster->blueprint.settings = cluster->blueprint.old_flink ? ROCKSDB : ROCKSDB CLAIM;
+    cluster->blueprint.settings = ROCKSDB;
     deploy(cluster);
     cluster->blueprint.argument = "--crash";
     push_to_rollback(cluster, "keeps failing");
@@ -358,6 +401,9 @@ const struct scenario SNAPSHOT_SCENARIOS[] = {
     SCENARIO(an_unknown_backend_gets_a_canonical_savepoint, WITHOUT_HA),
     SCENARIO(what_the_code_or_the_image_changes_gets_a_canonical_savepoint, WITHOUT_HA),
     SCENARIO(what_the_code_or_the_image_changes_is_not_left_to_a_checkpoint, WITHOUT_HA),
+    SCENARIO(timers_on_the_heap_never_go_into_a_native_savepoint, WITHOUT_HA),
+    SCENARIO(timers_never_move_to_the_heap_on_a_checkpoint, WITHOUT_HA),
+    SCENARIO(a_native_savepoint_is_never_claimed, WITHOUT_HA),
     SCENARIO(a_rollback_starts_from_the_native_savepoint, WITHOUT_HA),
     SCENARIO(a_job_that_builds_on_what_is_not_its_own_gets_no_native_one, WITHOUT_HA),
     SCENARIO(code_that_leaves_forst_is_refused_before_the_stop, WITHOUT_HA),

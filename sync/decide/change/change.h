@@ -200,6 +200,8 @@ struct snapshot_choice snapshot_for(const struct record *record, const struct op
 bool snapshot_is_stuck_in_forst(const struct record *record, const struct operation *operation);
 /* For a savepoint that the job runs on after. */
 enum savepoint_format snapshot_format_for(const struct release *release);
+/* Its native snapshots hold timers that a job with heap timers would not read. */
+bool snapshot_has_timers_in_rocksdb(const struct release *release);
 /* What a change to `to` needs, and the state at rest is not; or NULL. */
 const char *snapshot_unmet_need(const struct record *record, const struct cluster_spec *to);
 

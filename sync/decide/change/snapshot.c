@@ -3,6 +3,8 @@
 #include "render/base/units.h"
 
 #define VERSION_NEEDS_SAVEPOINT "a change of Flink version needs a savepoint"
+/* With its timers on the heap, RocksDB does not read those in a native snapshot's files. */
+#define TIMERS_NEED_SAVEPOINT "moving RocksDB's timers to the heap needs a canonical savepoint"
 
 static bool takes_only_native(const struct release *release)
 {
@@ -10,9 +12,29 @@ static bool takes_only_native(const struct release *release)
            spec_state_traits(release->spec).backend == BACKEND_FORST;
 }
 
+/* RocksDB writes such timers into checkpoints and canonical savepoints, and into no native one. */
+static bool has_heap_timers(const struct cluster_spec *spec, const struct job_runtime *runtime)
+{
+    return runtime->knows_timers ? runtime->has_heap_timers
+                                 : spec_state_traits(spec).has_heap_timers;
+}
+
+bool snapshot_has_timers_in_rocksdb(const struct release *release)
+{
+    const struct job_runtime *runtime = &release->run.runtime;
+    enum state_backend backend = runtime->backend != BACKEND_ANY
+                                     ? runtime->backend
+                                     : spec_state_traits(release->spec).backend;
+    return backend == BACKEND_ROCKSDB && !has_heap_timers(release->spec, runtime);
+}
+
 enum savepoint_format snapshot_format_for(const struct release *release)
 {
-    return takes_only_native(release) ? SAVEPOINT_NATIVE : release->spec->savepoints.format;
+    if (takes_only_native(release)) {
+        return SAVEPOINT_NATIVE;
+    }
+    return has_heap_timers(release->spec, &release->run.runtime) ? SAVEPOINT_CANONICAL
+                                                                 : release->spec->savepoints.format;
 }
 
 static bool mode_wants_savepoint(const struct cluster_spec *from, const struct cluster_spec *to)
@@ -48,20 +70,13 @@ static const char *need_of_savepoint(const struct release *release,
         versions_differ(&release->run.runtime, &operation->runtime)) {
         return VERSION_NEEDS_SAVEPOINT;
     }
-    return specs_differ || backends_differ(&release->run.runtime, &operation->runtime)
-               ? BACKEND_NEEDS_SAVEPOINT
+    if (specs_differ || backends_differ(&release->run.runtime, &operation->runtime)) {
+        return BACKEND_NEEDS_SAVEPOINT;
+    }
+    return snapshot_has_timers_in_rocksdb(release) &&
+                   has_heap_timers(operation->spec, &operation->runtime)
+               ? TIMERS_NEED_SAVEPOINT
                : NULL;
-}
-
-/* With its timers on the heap, RocksDB does not read those in a native snapshot's files. */
-static bool timers_may_move_to_heap(const struct record *record, const struct operation *operation,
-                                    struct state_traits old, struct state_traits new)
-{
-    const struct job_runtime *applied = &record->applied_runtime;
-    bool was_tried = record->current.proven && applied->flink_version != NULL;
-    bool had_them = was_tried ? applied->has_heap_timers : old.has_heap_timers;
-    return (operation->runtime.has_heap_timers || (new.has_heap_timers && !old.has_heap_timers)) &&
-           !had_them;
 }
 
 static bool reports_agree(const struct job_runtime *old, const struct job_runtime *new)
@@ -73,17 +88,19 @@ static bool reports_agree(const struct job_runtime *old, const struct job_runtim
 
 /*
  * A savepoint that no job starts from at once may be read by anything later, and a rollback has no
- * preflight. Under LEGACY the new job would build on a savepoint that is listed as free to expire.
+ * preflight. Without NO_CLAIM the new job would build on the savepoint's files; see
+ * `choose_claim_mode`.
  */
 static bool may_default_to_native(const struct release *release, const struct operation *operation,
-                                  struct state_traits old, struct state_traits new)
+                                  struct state_traits old, struct state_traits goal)
 {
+    const struct job_runtime *runtime = &release->run.runtime;
+    bool may_hide_heap_timers = runtime->backend == BACKEND_ROCKSDB && !runtime->knows_timers;
     return spec_should_run(operation->spec) && !operation->spec->savepoints.names_format &&
            operation->spec->upgrade.preflight && !operation->state_optional &&
-           operation->kind != OPERATION_ROLLBACK &&
-           new.claim_mode != MODE_LEGACY &&old.has_changelog == new.has_changelog &&old.backend !=
-               BACKEND_OTHER &&
-           release->run.runtime.backend != BACKEND_OTHER;
+           operation->kind != OPERATION_ROLLBACK && goal.claim_mode == MODE_NO_CLAIM &&
+           old.has_changelog == goal.has_changelog && old.backend != BACKEND_OTHER &&
+           runtime->backend != BACKEND_OTHER && !may_hide_heap_timers;
 }
 
 struct snapshot_choice snapshot_for(const struct record *record, const struct operation *operation,
@@ -103,11 +120,10 @@ struct snapshot_choice snapshot_for(const struct record *record, const struct op
      */
     bool has_changelog =
         new.has_changelog || runtime->has_changelog || operation->runtime.has_changelog;
-    bool wants_canonical = choice.need != NULL || (has_changelog && new.claim_mode != MODE_CLAIM) ||
-                           timers_may_move_to_heap(record, operation, old, new);
+    bool wants_canonical = choice.need != NULL || (has_changelog && new.claim_mode != MODE_CLAIM);
     if (takes_only_native(release)) {
         choice.format = SAVEPOINT_NATIVE;
-    } else if (wants_canonical) {
+    } else if (wants_canonical || has_changelog || has_heap_timers(from, runtime)) {
         choice.format = SAVEPOINT_CANONICAL;
     } else if (may_default_to_native(release, operation, old, new)) {
         choice.may_be_native = true;
@@ -147,10 +163,14 @@ const char *snapshot_unmet_need(const struct record *record, const struct cluste
         to->flink_version != point->flink_version) {
         return VERSION_NEEDS_SAVEPOINT;
     }
+    bool is_goal = spec_equal(to, record->operation.spec);
+    if (point->has_timers_in_rocksdb &&
+        has_heap_timers(to, is_goal ? &record->operation.runtime : &(struct job_runtime){0})) {
+        return TIMERS_NEED_SAVEPOINT;
+    }
     bool is_bound = point->backend != BACKEND_ANY &&
                     (applied == NULL || spec_state_traits(applied).backend == point->backend);
-    bool code_differs = point->backend != BACKEND_ANY && record->current.proven &&
-                        spec_equal(to, record->operation.spec) &&
+    bool code_differs = point->backend != BACKEND_ANY && record->current.proven && is_goal &&
                         backends_differ(&record->current.run.runtime, &record->operation.runtime);
     return code_differs || (is_bound && spec_state_traits(to).backend != point->backend)
                ? BACKEND_NEEDS_SAVEPOINT

@@ -50,6 +50,7 @@ struct restore_point state_own_point(const struct context *context, const char *
         .is_savepoint = is_savepoint,
         .flink_version = release->spec->flink_version,
         .backend = is_native ? spec_state_traits(release->spec).backend : BACKEND_ANY,
+        .has_timers_in_rocksdb = is_native && snapshot_has_timers_in_rocksdb(release),
         .at = context->now,
     };
 }

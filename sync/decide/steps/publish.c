@@ -8,14 +8,18 @@
 /* From a change of a Service or its pods until kube-proxy has followed. */
 #define ROUTING_TAKES SECOND
 
+static bool has_started_release(const struct record *record)
+{
+    return release_is_live(&record->current) &&
+           record->current.opened_at >= record->operation.started_at;
+}
+
 /* Whoever acts on a green commit expects <name>-rest to answer, and that has only ready pods. */
 static bool front_may_not_answer_yet(const struct context *context)
 {
     const struct record *record = &context->record;
     const struct release_view *view = pods_of_current(context);
-    if (!release_is_live(&record->current) ||
-        record->current.opened_at < record->operation.started_at ||
-        operation_time_in_step(context) >= READINESS_TIMEOUT) {
+    if (!has_started_release(record) || operation_time_in_step(context) >= READINESS_TIMEOUT) {
         return false;
     }
     /* This step begins by pointing the Service at the release, unless that is the first. */
@@ -57,7 +61,9 @@ enum flow step_publish(struct context *context)
     if (record->objects_stale && record->objects_problem == NULL) {
         return decision_wait(context, NULL);
     }
-    if (record_is_cleaning_up(record) && operation_time_in_step(context) < CLEAN_UP_TIMEOUT) {
+    /* A new release is green while the old one's pods, whose job has ended, are still leaving. */
+    if (!has_started_release(record) && record_is_cleaning_up(record) &&
+        operation_time_in_step(context) < CLEAN_UP_TIMEOUT) {
         return decision_wait(context, "waiting for the old release to go");
     }
     if (front_may_not_answer_yet(context)) {

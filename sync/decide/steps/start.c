@@ -49,8 +49,15 @@ static enum claim_mode choose_claim_mode(const struct context *context, const ch
     if (operation->start_from != START_FROM_NEWEST) {
         return MODE_CLAIM;
     }
-    return state_is_named_in_git(context, path) ? MODE_NO_CLAIM
-                                                : spec_state_traits(operation->spec).claim_mode;
+    /*
+     * Checkpoints that build on a native savepoint name its files without their folder, and so
+     * cannot be restored by path (FLINK-39964).
+     */
+    const struct restore_point *point = &context->record.state.point;
+    bool is_native = point->is_savepoint && point->backend != BACKEND_ANY;
+    return is_native || state_is_named_in_git(context, path)
+               ? MODE_NO_CLAIM
+               : spec_state_traits(operation->spec).claim_mode;
 }
 
 /* The driver stores the record, which says that the gate may be open, before it opens the gate. */
@@ -68,6 +75,8 @@ static enum flow open_release(struct context *context, const struct pod_view *po
     if (state_same_path(context, record->next.run.origin.path, release.run.origin.path)) {
         release.run.origin.checkpoint_id = record->next.run.origin.checkpoint_id;
     }
+    release.run.runtime.knows_timers = record->operation.runtime.knows_timers;
+    release.run.runtime.has_heap_timers = record->operation.runtime.has_heap_timers;
     release.run.claim_mode = choose_claim_mode(context, release.run.origin.path);
     release.run.origin.is_claimed = release.run.claim_mode == MODE_CLAIM;
     release.run.redeploy_nonce = release.spec->job.savepoint_redeploy_nonce;

@@ -37,6 +37,7 @@ HA_CONFIGURATION: dict[str, dict[str, str]] = {
     },
     "zookeeper": {"high-availability.zookeeper.client.session-timeout": "10s"},
 }
+OLD_PODS_GO_S = 45
 
 
 @dataclass(frozen=True)
@@ -169,7 +170,18 @@ class Ledger:
         status = self.stage.verdict(commit, self.context)
         assert status.state == "success", status
         self.wait_for_rest_service()
+        self.wait_for_old_pods_to_go()
         return status
+
+    def wait_for_old_pods_to_go(self) -> None:
+        """Green does not wait for that. A pod that a test holds up is left alone after a while."""
+        deadline = time.monotonic() + OLD_PODS_GO_S
+
+        def are_gone() -> bool:
+            left = [each for each in self.record().get("retired", []) if "problem" not in each]
+            return not left or time.monotonic() > deadline
+
+        self.stage.wait_for("the old pods to go", are_gone)
 
     def wait_for_rest_service(self) -> None:
         """On a busy machine, kube-proxy may take longer than the agent allows it."""

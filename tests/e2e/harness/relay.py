@@ -24,6 +24,7 @@ class Relay:
             status = self.ledger.stage.verdict(self.ledger.push())
             assert status.state == "success", status
             self.ledger.wait_for_rest_service()
+            self.ledger.wait_for_old_pods_to_go()
         return self.ledger
 
     def drop(self) -> None:
