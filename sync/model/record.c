@@ -26,6 +26,12 @@ bool record_knows_no_job(const struct record *record)
            (record->state.kind == STATE_NEVER_RAN && !release_is_live(&record->current));
 }
 
+bool record_has_only_tried_stateless(const struct record *record)
+{
+    return record->state.kind == STATE_NEVER_RAN && release_is_live(&record->current) &&
+           !record->current.proven && !spec_is_stateful(record->current.spec);
+}
+
 bool record_is_new(const struct record *record)
 {
     return record_knows_no_job(record) || (record->applied == NULL && record->current.number == 0);

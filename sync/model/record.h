@@ -518,6 +518,8 @@ static inline bool spec_should_run(const struct cluster_spec *spec)
 }
 /* True if the next start would be the first that the record knows of. Takes NULL. */
 bool record_knows_no_job(const struct record *record);
+/* Its first job is stateless and was never green, so the next start counts as the first. */
+bool record_has_only_tried_stateless(const struct record *record);
 /* It has yet to run, or comes back after its deletion. Takes NULL. */
 bool record_is_new(const struct record *record);
 /* The spec that a record's cluster runs at, and its facts. */
@@ -530,6 +532,8 @@ bool run_has_spent_origin(const struct job_run *run);
 bool run_is_trusted(const struct job_run *run);
 /* Whether anything is left that the agent expects to clear without help. */
 bool record_is_cleaning_up(const struct record *record);
+/* After this, nobody waits for that any more. */
+#define CLEAN_UP_TIMEOUT (45 * SECOND)
 bool release_is_reactive(const struct release *release);
 
 /* Why an old release or savepoint could not be removed so far, or NULL. */

@@ -48,9 +48,13 @@ void doubt_gate_set(struct workload *workload)
     } else if (is_gone) {
         workload->evidence.lost_before_submitting = true;
     }
-    if (workload->gate.state == GATE_OPEN && workload->gate.warm_pod != NULL &&
+    const struct cluster *cluster = workload->cluster;
+    bool cannot_be_cleared = workload->gate.warm_pod != NULL ||
+                             cluster->weather.ha_unreachable_until >= cluster->world->now;
+    if (workload->gate.state == GATE_OPEN && cannot_be_cleared &&
         (is_gone || named->process == PROCESS_NONE)) {
-        raise_doubt(workload, "a JobManager that was up has gone just as its gate opened");
+        raise_doubt(workload,
+                    "a JobManager went as its gate opened, and nothing shows that it had no job");
     }
 }
 

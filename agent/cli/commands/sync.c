@@ -38,6 +38,11 @@ static bool is_at_work(const struct standing *cluster)
     if (record != NULL && record->operation.kind != OPERATION_NONE) {
         return true;
     }
+    /* Green does not wait for the old release to go, and no agent may follow this run. */
+    if (record != NULL && record->history_count > 0 && record_is_cleaning_up(record) &&
+        clock_now() < record->history[record->history_count - 1].at + CLEAN_UP_TIMEOUT) {
+        return true;
+    }
     return cluster->verdict.kind == VERDICT_PENDING && !(record != NULL && record->held);
 }
 

@@ -152,7 +152,8 @@ static enum fate fate_at_first_start(const struct record *record, const struct c
 static enum fate fate_of(const struct record *record, const struct change *change)
 {
     bool starts = change_has_step(change, DO_START);
-    if (change->from == NULL || (starts && record_knows_no_job(record))) {
+    if (change->from == NULL ||
+        (starts && (record_knows_no_job(record) || record_has_only_tried_stateless(record)))) {
         return change->to != NULL ? fate_at_first_start(record, change) : FATE_NONE;
     }
     bool had_state = spec_is_stateful(change->from);

@@ -387,7 +387,8 @@ struct change change_from_specs(struct arena *arena, const struct record *record
         .to = to,
         .limits = record_size_limits(record),
         .job_finished = record_job_has_finished(record),
-        .never_ran = record->state.kind == STATE_NEVER_RAN && current->stage != RELEASE_OPENED,
+        .never_ran = (record->state.kind == STATE_NEVER_RAN && current->stage != RELEASE_OPENED) ||
+                     record_has_only_tried_stateless(record),
         .change = &change,
     };
     if (to == NULL) {

@@ -136,7 +136,7 @@ enum flow operation_reach_goal(struct context *context, const char *fact)
     if (record->current.number != 0) {
         /* Until now it was free to start afresh, so its checkpoints count only from here. */
         if (goal != NULL && spec_is_stateful(goal) && !spec_is_stateful(record->current.spec) &&
-            !job_is_up(context)) {
+            context->job->completed.id < record->current.run.checkpoint_id) {
             record->current.run.checkpoint_id = 0;
         }
         record->current.spec = goal;

@@ -1,8 +1,6 @@
 /* The end of an operation: the scale, the stable objects, and the old release's removal. */
 #include "sync/decide/steps/steps.h"
 
-/* After this, whatever is left to clear away is left to the background. */
-#define CLEAN_UP_TIMEOUT (45 * SECOND)
 /* Someone's own probe or sidecar may keep a pod from being ready, although its job runs. */
 #define READINESS_TIMEOUT (15 * SECOND)
 /* From a change of a Service or its pods until kube-proxy has followed. */

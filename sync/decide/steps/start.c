@@ -10,6 +10,19 @@ static bool was_taken_for_this_start(const struct context *context)
            (!point->is_savepoint || state_is_from_own_stop(context, point->path));
 }
 
+/* This is asked again before the start, since preflight may come after the stop. */
+static enum flow refuse_unfit_state(struct context *context)
+{
+    const struct operation *operation = &context->record.operation;
+    const char *need = operation->state_optional || operation->spec == NULL
+                           ? NULL
+                           : snapshot_unmet_need(&context->record, operation->spec);
+    return need == NULL
+               ? CONTINUE
+               : operation_end(context, OUTCOME_FAILED,
+                               context_printf(context, "%s, and the job ended without one", need));
+}
+
 enum flow start_after_stop(struct context *context)
 {
     struct record *record = &context->record;
@@ -20,13 +33,7 @@ enum flow start_after_stop(struct context *context)
                              : operation_end(context, OUTCOME_PENDING, doubt);
     }
 
-    const char *need = operation->state_optional || operation->spec == NULL
-                           ? NULL
-                           : snapshot_unmet_need(record, operation->spec);
-    if (need != NULL) {
-        return operation_end(context, OUTCOME_FAILED,
-                             context_printf(context, "%s, and the job ended without one", need));
-    }
+    RETURN_IF_DECIDED(refuse_unfit_state(context));
     if (operation->start_from == START_FROM_NEWEST) {
         record->operation.may_claim = was_taken_for_this_start(context);
     }
@@ -113,6 +120,7 @@ enum flow step_start(struct context *context)
     if (blocked != NULL) {
         return operation_end(context, OUTCOME_PENDING, blocked);
     }
+    RETURN_IF_DECIDED(refuse_unfit_state(context));
     RETURN_IF_DECIDED(next_release_await_pods(context));
     const struct pod_view *pod =
         view_first_job_manager(pods_of_release(context, record->next.number), &record->next);
