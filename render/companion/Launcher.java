@@ -26,6 +26,7 @@ public final class Launcher {
     /** gate.sh takes this file for proof that the JobManager never had a job. */
     private static final Path EXITED_MARKER = Gate.MARKERS.resolve("exited-in-main");
     private static final Duration TIMEOUT = Duration.ofMinutes(1);
+    private static final Duration LEADER_GOES = Duration.ofSeconds(5);
 
     private final Gate gate;
     private final Program program;
@@ -42,7 +43,9 @@ public final class Launcher {
         try {
             gate.pass(Arrays.asList(words).contains(Program.SQL));
         } catch (InterruptedException e) {
-            // Its leader has gone. Flink might take an exception for the job's failure.
+            // Its leader is going. Until that is done, Flink would take an exception for the job's
+            // failure, and would end the JVM at a return.
+            Thread.sleep(LEADER_GOES.toMillis());
             return;
         }
         try {

@@ -93,11 +93,12 @@ def test_while_waiting_neither_a_new_leader_nor_a_restart_starts_the_job(stage, 
         runs = waiting.log().count(WAITING)
         unseat_leader(ledger, release, waiting.address)
         stage.wait_for("main() to run again", lambda: waiting.log().count(WAITING) > runs)
-        assert (waiting.jobs(), waiting.restarts()) == ([], 0)
+        stage.wait_for("a leader without a job", lambda: waiting.jobs() == [])
+        assert waiting.restarts() == 0
 
         waiting.restart(stage)
         stage.wait_for("the next JVM to wait", lambda: WAITING in waiting.log())
-        assert waiting.jobs() == []
+        stage.wait_for("a leader without a job", lambda: waiting.jobs() == [])
 
         # The token goes with the agent, so this opening comes through the mount.
         stage.agent.kill()

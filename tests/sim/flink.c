@@ -162,7 +162,7 @@ void flink_advance(struct workload *workload)
     if (workload->flink.leader == NULL) {
         elect(workload);
     }
-    if (workload->flink.is_in_main) {
+    if (workload->flink.leader != NULL && workload->flink.is_in_main) {
         run_main(workload, workload->flink.leader);
     }
     if (workload->flink.leader != NULL && workload->ha != NULL) {
