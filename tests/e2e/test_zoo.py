@@ -34,6 +34,7 @@ def test_a_job_lives_through_rescales_an_upgrade_and_a_bad_commit(
     animal.new_version()
     animal.deploy()
     expect_working(animal, 2)
+    assert "the gate is open" in stage.kube.kubectl("logs", *animal.pods("jobmanager"))
 
     animal.expect_at_rest()
     job_id = stage.wait_for("the job's id", animal.flink.job_id)
