@@ -149,8 +149,8 @@ def test_after_the_opening_a_restart_resumes_and_after_the_closing_nothing_start
     stage.wait_for("the mount", lambda: stage.kube.kubectl(*mount) == "closed")
 
     unseat_leader(ledger, release, first.address, forget_job=True)
-    stage.wait_for("a leader without a job", lambda: first.jobs() == [])
-    stays("main() submits nothing", lambda: first.jobs() == [], 5)
+    stage.wait_for("a new leader", lambda: first.log().count("Starting program") > 1)
+    stays("it does not run main()", lambda: first.log().count('{"main":"busy"}') == 1, 10)
 
     first.restart(stage)
     stays("no JVM starts", lambda: first.log() == "flinksync: waiting at the gate\n", 5)

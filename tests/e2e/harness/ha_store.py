@@ -84,6 +84,8 @@ def unseat_leader(ledger: Ledger, release: int, address: str, forget_job: bool =
             return
         time.sleep(SESSION_ENDS_S)
         with zookeeper() as client:
+            # ZooKeeper may have removed the empty node, and Curator would then never stand again.
+            client.ensure_path(f"/{ledger.stage.name}/{ha_id}/leader/latch")
             for folder in ("jobgraphs", "execution-plans", "jobs") if forget_job else ():
                 _delete_tree(client, f"/{ledger.stage.name}/{ha_id}/{folder}")
     finally:
