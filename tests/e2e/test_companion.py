@@ -93,7 +93,10 @@ def test_a_search_lists_only_complete_snapshots_that_fit_its_pattern(shapes, tmp
 
     whole = (Path(shapes.checkpoint("sum").removeprefix("file:")) / "_metadata").read_bytes()
     for number in range(20):
-        leave(f"a b/{number}-ours/chk-{100 - number}", whole)
+        folder = f"a b/{number}-ours/chk-{100 - number}"
+        leave(folder, whole)
+        # Files that are written one after another can get the same time.
+        os.utime(tmp_path / folder / "_metadata", (time.time() - 100 + number,) * 2)
     leave("a b/last-ours/chk-101", None)
     leave("a b/last-ours/chk-102", b"")
     leave("a b/theirs/chk-500", whole)
