@@ -68,7 +68,7 @@ enum flow step_search(struct context *context);
 
 /* ---- warm_up.c ---- */
 
-/* Continues once the next release has done all that it can do while the old job runs. */
+/* Needs the next release's pods running. Continues once it has done all it can before the stop. */
 enum flow warm_up(struct context *context);
 /* Continues once `pod` has shown that it still waits, if it has warmed up. */
 enum flow warm_up_await_answer(struct context *context, const struct pod_view *pod);

@@ -85,20 +85,18 @@ enum flow warm_up(struct context *context)
         return let_task_managers_start(context, view);
     }
     const struct pod_view *pod = view_first_job_manager(view, next);
-    if (pod != NULL && next->pod_uid == NULL) {
+    if (next->pod_uid == NULL) {
         /* Preflight may have used up the step's time. */
         record->operation.deadline =
             MAX(record->operation.deadline, context->now + next->spec->upgrade.timeout);
     }
-    if (pod != NULL && pod->never_started) {
+    if (pod->never_started) {
         return next_release_fail(context,
                                  context_printf(context, "the JobManager failed to start: %s",
                                                 text_or(pod->cause, "see its log")));
     }
-    if (pod != NULL) {
-        next->pod_uid = pod->uid;
-        RETURN_IF_DECIDED(gate_let_warm_up(context));
-    }
+    next->pod_uid = pod->uid;
+    RETURN_IF_DECIDED(gate_let_warm_up(context));
     return await_flink(context, view);
 }
 
