@@ -35,6 +35,10 @@
 
 #define GATE_KEY_JOB "jobId" /* the job that the other keys are about; the agent's own */
 
+/* Only for a session job: the release of its cluster that it is submitted to, and that one's id. */
+#define GATE_KEY_SESSION_RELEASE "sessionRelease"
+#define GATE_KEY_HA_ID "haId" /* the agent's own */
+
 /* Where a JobManager that waits inside main() takes delivery of its opening. */
 #define GATE_PORT 6127
 
@@ -84,10 +88,16 @@ enum release_part {
     PART_CONFIG,       /* ConfigMap */
     PART_GATE,         /* ConfigMap */
     PART_SERVICE,      /* Service; it has the JobManager Deployment's name */
-    PART_JOB_MANAGER,  /* Deployment */
+    PART_JOB_MANAGER,  /* Deployment; for a session job, that of its submitter */
     PART_TASK_MANAGER, /* Deployment */
     PART_COUNT,
 };
+
+/* A session job has one pod, the submitter, which runs its main() and goes once the job is up. */
+static inline bool spec_has_part(const struct cluster_spec *spec, enum release_part part)
+{
+    return spec->session == NULL || (part != PART_SERVICE && part != PART_TASK_MANAGER);
+}
 
 /* When a stable object is applied. */
 enum object_stage {

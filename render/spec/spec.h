@@ -134,6 +134,11 @@ struct health_spec {
 struct cluster_spec {
     const char *namespace;
     const char *name;
+    /*
+     * Only for a session job: the cluster that it runs on, whose image, pods and configuration its
+     * spec takes in. Its unit of size is the slot: `slots` is 1, and a count is one of slots.
+     */
+    const char *session;
     const char *image;
     int flink_version;
     int rest_port;
@@ -141,11 +146,13 @@ struct cluster_spec {
     struct role_spec task_manager; /* `replicas` is derived from the parallelism if need be */
     bool replicas_given;           /* the spec states replicas or a parallelism */
     bool counts_parallelism; /* no count is stated, so the job's graph may need a higher one */
+    bool fits_jobs; /* a session cluster that states no count has as many as its jobs need */
     int slots;
     enum scheduler scheduler;
-    millis report_lag;     /* the longest that Flink's REST API caches an answer */
-    millis metrics_lag;    /* between two fetches of its metrics */
-    millis checkpoint_lag; /* the same for the statistics of checkpoints */
+    millis report_lag;        /* the longest that Flink's REST API caches an answer */
+    millis metrics_lag;       /* between two fetches of its metrics */
+    millis checkpoint_lag;    /* the same for the statistics of checkpoints */
+    millis heartbeat_timeout; /* tasks that have lost their JobManager run on for this long */
     int64_t restart_nonce;
     struct job_spec job;
     struct ha_spec ha;
@@ -180,7 +187,22 @@ const struct cluster_spec *spec_from_stored_text(struct arena *arena, const char
 /* The same job, but with an upgrade mode that keeps its state. NULL if it has no place for any. */
 const struct cluster_spec *spec_made_stateful(struct arena *arena, const struct cluster_spec *spec);
 
-/* True if the two mean the same, however they were spelled. Two NULLs do. Takes constant time. */
+/* The same session job, on that spec of its cluster. The arena holds the reference. */
+const struct cluster_spec *spec_on_session(struct arena *arena, const struct cluster_spec *job,
+                                           const struct cluster_spec *session);
+/* True if the session job has taken in a spec that equals `session`. Takes constant time. */
+bool spec_is_on_session(const struct cluster_spec *job, const struct cluster_spec *session);
+
+/* What a count of the spec counts. */
+static inline const char *spec_unit(const struct cluster_spec *spec)
+{
+    return spec != NULL && spec->session != NULL ? "slot" : "TaskManager";
+}
+
+/*
+ * True if the two mean the same, however they were spelled. Two NULLs do. Takes constant time.
+ * What a session job takes in from its cluster does not count, here or in `spec_compare`.
+ */
 bool spec_equal(const struct cluster_spec *left, const struct cluster_spec *right);
 
 /* True for a job whose state must be kept. */

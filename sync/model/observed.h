@@ -35,7 +35,7 @@ struct pod_view {
     const char *name;
     const char *uid;
     const char *address;
-    bool is_job_manager;
+    bool is_job_manager; /* or a session job's submitter */
     bool terminating;
     bool running;         /* its main container */
     bool ready;           /* its main container; for a JobManager, the REST API is up */
@@ -73,6 +73,8 @@ struct gate {
     enum later_start later;
     bool verified;
     const char *job_id;
+    int session_release; /* this and `ha_id` are a session job's, as its release has them */
+    const char *ha_id;
 };
 
 /* A release as it is stored beside its objects, from which a lost record is rebuilt. */
@@ -184,7 +186,7 @@ struct trigger_view {
 /* How busy a TaskManager pod is. Only registered TaskManagers are listed. */
 struct load_view {
     const char *pod;
-    int subtasks;
+    int subtasks; /* on a session cluster, its slots that are in use */
 };
 
 /* The current release as Flink reports it: all of it from one JobManager, or nothing. */
@@ -197,7 +199,8 @@ struct flink_view {
     int slots;
     int slots_in_use;
     int jobs_listed;
-    int jobs_running; /* not ended, whatever their ids */
+    int jobs_running;      /* not ended, whatever their ids */
+    const char *stray_job; /* for a session job: another one with its mark that has not ended */
     struct job_view job;
     const char *main_failure;      /* what main() threw after it had submitted the job; or NULL */
     struct trigger_view trigger;   /* the operation's, read before the job */
@@ -301,12 +304,15 @@ struct observed {
     bool has_front;               /* our Service <name>-rest exists */
     int front_release;            /* the release that it selects */
     bool operator_runs_it;        /* with LOOK_OPERATOR: a FlinkDeployment of this name exists */
-    struct flink_view flink;      /* asked only while the current release is RELEASE_OPENED */
+    struct flink_view flink;      /* asked only while `release_is_watched` holds of the current */
     struct drift_view drift;      /* of the objects that the record lists */
     struct flink_view next_flink; /* with LOOK_NEXT_FLINK; it says nothing of a job */
     struct ha_view ha;            /* with LOOK_HA */
     struct companion_view next_companion; /* with LOOK_PREFLIGHT */
     bool main_is_busy;                    /* with LOOK_MAIN */
+    /* While the current release is a session job's: its cluster's. LOOK_FRESH covers them too. */
+    const struct release_view *session_releases;
+    size_t session_release_count;
 };
 
 bool view_has_parts(const struct release_view *view);

@@ -152,9 +152,10 @@ struct release {
     int number; /* 0: there is no release */
     const struct cluster_spec *spec;
     const char *commit;
-    const char *ha_id;
-    bool is_hot;      /* 0.1.0 made it a session cluster that the job is submitted to */
-    bool starts_cold; /* its JobManager cannot wait inside main() */
+    const char *ha_id;   /* for a session job: its cluster's, from its opening on */
+    int session_release; /* for a session job: the release of its cluster that is asked about it */
+    bool is_hot;         /* 0.1.0 made it a session cluster that the job is submitted to */
+    bool starts_cold;    /* its JobManager cannot wait inside main() */
     bool has_companion;
     struct object_reads reads; /* of the spec that its pods were made from */
     struct preflight_request preflight;
@@ -512,6 +513,12 @@ enum request_kind request_kind_named(const char *name);
 
 /* Its job may be running. */
 bool release_is_live(const struct release *release);
+/* Flink is asked about its job. A session job does not end with its own pods. */
+static inline bool release_is_watched(const struct release *release)
+{
+    return release->stage == RELEASE_OPENED ||
+           (release->stage == RELEASE_EVICTING && release->spec->session != NULL);
+}
 /* Its pods read that very object, and not a copy; and the job does not expect it to change. */
 bool release_pins_original(const struct release *release, const char *kind, const char *name);
 /* The spec asks for pods: it is neither a deletion nor suspended. */

@@ -32,6 +32,19 @@ struct prior_state {
     const char *checkpoint_folder; /* FOUND: where newer state may be; may be NULL */
 };
 
+/* Another member of the fleet. All of it is borrowed, and holds only during the decision. */
+struct relative {
+    const char *name;
+    enum desire desire;
+    const struct cluster_spec *spec; /* in Git; or NULL */
+    const struct record *record;     /* or NULL */
+};
+
+struct relatives {
+    const struct relative *items;
+    size_t count;
+};
+
 /* What the other clusters mean for this one. */
 struct fleet_facts {
     const char *agent;
@@ -43,6 +56,10 @@ struct fleet_facts {
     size_t wanted_savepoint_count;
     bool git_has_errors; /* so some of those may be missing */
     struct prior_state prior_state;
+    /* For a session job: each cluster that a spec of its own names, in Git or in its record. */
+    struct relatives sessions;
+    /* For a session cluster, its jobs; for a session job, the others of those clusters. */
+    struct relatives jobs;
 };
 
 /* The last record of the cluster that this process has seen. */
