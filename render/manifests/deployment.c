@@ -60,13 +60,18 @@ static struct node *job_manager_arguments(struct arena *arena, const struct clus
                                           const struct node *config, const struct jar_plan *jar)
 {
     struct node *words = node_list(arena);
-    add_word(arena, words, spec->job.present ? "standalone-job" : "jobmanager");
-    add_leader_address(arena, words, spec);
+    if (spec->session != NULL) {
+        /* To gate.sh; the words after it are those of standalone-job. */
+        add_word(arena, words, "submit");
+    } else {
+        add_word(arena, words, spec->job.present ? "standalone-job" : "jobmanager");
+        add_leader_address(arena, words, spec);
+    }
     if (!spec->job.present) {
         return words;
     }
     add_unwritable_settings(arena, words, config, spec->flink_version);
-    if (jar->delivery == JAR_FETCHED) {
+    if (jar->delivery == JAR_FETCHED && spec->session == NULL) {
         add_word(arena, words, "--jars");
         list_add(arena, words, literal_word(arena, spec->job.jar_uri));
     }
@@ -187,16 +192,16 @@ static struct node *with_rest_port(struct arena *arena, struct node *ports, int 
 
 /* The user's own start-up probe is kept, but may not run out while the JobManager waits. */
 static void add_probes(struct arena *arena, struct node *variables, struct node *flink,
-                       bool is_job_manager)
+                       bool serves_rest)
 {
     struct node *startup = map_get(flink, "startupProbe");
     bool is_guarded = startup != NULL || map_get(flink, "livenessProbe") == NULL;
-    if (is_job_manager && node_is(startup, NODE_MAP)) {
+    if (serves_rest && node_is(startup, NODE_MAP)) {
         map_set_integer(arena, startup, "failureThreshold", INT32_MAX);
     }
-    map_set_bool(arena, variables, "needsStartupProbe", is_job_manager && !is_guarded);
+    map_set_bool(arena, variables, "needsStartupProbe", serves_rest && !is_guarded);
     map_set_bool(arena, variables, "needsReadinessProbe",
-                 is_job_manager && map_get(flink, "readinessProbe") == NULL);
+                 serves_rest && map_get(flink, "readinessProbe") == NULL);
 }
 
 static struct node *take_list(struct node *map, const char *key)
@@ -207,15 +212,15 @@ static struct node *take_list(struct node *map, const char *key)
 
 static void add_main_container(struct arena *arena, struct node *variables,
                                const struct cluster_spec *spec, struct node *flink,
-                               bool is_job_manager)
+                               bool serves_rest)
 {
     struct node *ports = take_list(flink, "ports");
     variable_set(arena, variables, "main.ports",
-                 is_job_manager ? with_rest_port(arena, ports, spec->rest_port) : ports);
+                 serves_rest ? with_rest_port(arena, ports, spec->rest_port) : ports);
     variable_set(arena, variables, "main.env", take_list(flink, "env"));
     variable_set(arena, variables, "main.volumeMounts", take_list(flink, "volumeMounts"));
     variable_set(arena, variables, "main.securityContext", map_get(flink, "securityContext"));
-    add_probes(arena, variables, flink, is_job_manager);
+    add_probes(arena, variables, flink, serves_rest);
     variable_set(arena, variables, "main.rest", flink);
 }
 
@@ -230,6 +235,9 @@ void variables_add_deployment(struct arena *arena, struct node *variables,
 {
     struct node *role = map_get(tree, is_job_manager ? "jobManager" : "taskManager");
     struct node *pod = node_find(role, "podTemplate.spec");
+    if (spec->session != NULL) {
+        submitter_adapt_role(arena, role);
+    }
     /* This reads the pod templates, which the rest takes apart. */
     add_config_copy(arena, variables, tree, pod, spec->flink_version);
 
@@ -250,14 +258,16 @@ void variables_add_deployment(struct arena *arena, struct node *variables,
                                  node_find(role, "podTemplate.metadata.labels")));
     variable_set(arena, variables, "pod.annotations",
                  node_find(role, "podTemplate.metadata.annotations"));
-    variable_set(arena, variables, "pod.serviceAccount",
-                 first_of(account, node_string(arena, built_in_account_name(arena, spec->name))));
+    variable_set(
+        arena, variables, "pod.serviceAccount",
+        first_of(account, node_string(arena, built_in_account_name(
+                                                 arena, text_or(spec->session, spec->name)))));
     variable_set(arena, variables, "pod.initContainers", take_list(pod, "initContainers"));
     variable_set(arena, variables, "pod.volumes", take_list(pod, "volumes"));
     variable_set(arena, variables, "pod.sidecars", tree_clone(arena, &sidecars));
     variable_set(arena, variables, "pod.rest", pod);
     variable_set(arena, variables, "main.pullPolicy",
                  first_of(map_get(flink, "imagePullPolicy"), map_get(tree, "imagePullPolicy")));
-    add_main_container(arena, variables, spec, flink, is_job_manager);
+    add_main_container(arena, variables, spec, flink, is_job_manager && spec->session == NULL);
     add_command(arena, variables, spec, tree, is_job_manager);
 }

@@ -91,7 +91,7 @@ static void set_high_availability(const struct settings *settings, const struct 
 }
 
 static void set_job(const struct settings *settings, const struct cluster_spec *spec,
-                    const struct node *tree, const struct release_identity *release)
+                    const struct release_identity *release)
 {
     set_number(settings, "parallelism.default", release->parallelism);
     if (release->caps != NULL) {
@@ -101,12 +101,13 @@ static void set_job(const struct settings *settings, const struct cluster_spec *
     if (spec->job.max_parallelism > 0) {
         set_number(settings, "pipeline.max-parallelism", spec->job.max_parallelism);
     }
-    prepend(settings, "pipeline.classpaths", "file://" CONFIG_FOLDER "/" COMPANION_FILE, ";");
-    /* Flink would wait 50 ms for more requests for slots, while the job stands still. */
-    set_default(settings, "slotmanager.requirement-check.delay", "5ms");
-    /* Samples of the load would be up to 10 s old. Flink fetches only when it is asked. */
-    set_default(settings, "metrics.fetcher.update-interval", "1000");
     set(settings, "$internal.pipeline.job-id", release->job_id);
+}
+
+static void set_application(const struct settings *settings, const struct cluster_spec *spec,
+                            const struct node *tree)
+{
+    prepend(settings, "pipeline.classpaths", "file://" CONFIG_FOLDER "/" COMPANION_FILE, ";");
     /* The JobManager stays up after its job, so that the agent can ask how it ended. */
     set(settings, "execution.shutdown-on-application-finish", "false");
     set(settings, "execution.submit-failed-job-on-application-error", "true");
@@ -121,6 +122,45 @@ static void set_job(const struct settings *settings, const struct cluster_spec *
     }
 }
 
+/* render/companion/Submitter.java and Jar.java read these. */
+static void set_submitter(const struct settings *settings, const struct cluster_spec *spec,
+                          const struct node *tree)
+{
+    struct jar_plan jar = jar_plan_of(settings->arena, tree, spec->flink_version);
+    set(settings, "$internal.flinksync.session", spec->session);
+    set_number(settings, "rest.port", spec->rest_port);
+    if (jar.delivery != JAR_NONE) {
+        set(settings, "$internal.flinksync.jar",
+            jar.escaped_path != NULL ? arena_printf(settings->arena, "file://%s", jar.escaped_path)
+                                     : spec->job.jar_uri);
+    }
+}
+
+static void set_cluster(const struct settings *settings, const struct cluster_spec *spec,
+                        const struct node *tree, const struct release_identity *release)
+{
+    set(settings, "jobmanager.rpc.address",
+        release_part_name(settings->arena, spec->name, release->number, PART_SERVICE));
+    set(settings, "jobmanager.memory.process.size",
+        memory_flink_text(settings->arena, spec->job_manager.memory_bytes));
+    set(settings, "taskmanager.memory.process.size",
+        memory_flink_text(settings->arena, spec->task_manager.memory_bytes));
+    set_number(settings, "taskmanager.numberOfTaskSlots", spec->slots);
+    /* Flink would wait 50 ms for more requests for slots, while the job stands still. */
+    set_default(settings, "slotmanager.requirement-check.delay", "5ms");
+    /* Samples of the load would be up to 10 s old. Flink fetches only when it is asked. */
+    set_default(settings, "metrics.fetcher.update-interval", "1000");
+    if (spec->ha.type != HA_NONE) {
+        set_high_availability(settings, spec, release);
+    }
+    if (spec->job.present) {
+        set_application(settings, spec, tree);
+    } else {
+        /* After an hour, Flink could not tell an agent that was down how a job has ended. */
+        set_default(settings, "jobstore.expiration-time", "86400");
+    }
+}
+
 /* render/companion/Preflight.java reads this. */
 static const char *preflight_text(const struct settings *settings, const struct cluster_spec *spec,
                                   const struct node *tree, const struct preflight_request *request)
@@ -129,7 +169,7 @@ static const char *preflight_text(const struct settings *settings, const struct 
     const char *ha_folder = map_string(settings->config, HA_DIRECTORY_KEY);
     const char *const lines[][2] = {
         {"trial", request->is_wanted ? "yes" : NULL},
-        {"jar", jar.is_python ? NULL : jar.local_path},
+        {"jar", jar.is_python || spec->session != NULL ? NULL : jar.local_path},
         {"write.checkpoints", spec->checkpoints.directory},
         {"write.savepoints", spec->savepoints.directory},
         {"write.ha", spec->ha.type != HA_NONE ? ha_folder : NULL},
@@ -183,21 +223,16 @@ struct node *release_files(struct arena *arena, const struct cluster_spec *spec,
                            const struct release_identity *release)
 {
     struct settings settings = {arena, map_get(tree, "flinkConfiguration")};
-    set(&settings, "jobmanager.rpc.address",
-        release_part_name(arena, spec->name, release->number, PART_SERVICE));
-    set(&settings, "jobmanager.memory.process.size",
-        memory_flink_text(arena, spec->job_manager.memory_bytes));
-    set(&settings, "taskmanager.memory.process.size",
-        memory_flink_text(arena, spec->task_manager.memory_bytes));
-    set_number(&settings, "taskmanager.numberOfTaskSlots", spec->slots);
     bool has_default_options = spec->flink_version >= FLINK_VERSION(1, 19);
     prepend(&settings, has_default_options ? "env.java.default-opts.all" : "env.java.opts.all",
             java_modules, " ");
-    if (spec->ha.type != HA_NONE) {
-        set_high_availability(&settings, spec, release);
+    if (spec->session != NULL) {
+        set_submitter(&settings, spec, tree);
+    } else {
+        set_cluster(&settings, spec, tree, release);
     }
     if (spec->job.present) {
-        set_job(&settings, spec, tree, release);
+        set_job(&settings, spec, release);
     }
     tree_sort(settings.config);
 
@@ -209,6 +244,9 @@ struct node *release_files(struct arena *arena, const struct cluster_spec *spec,
         map_set_string(arena, files, PREFLIGHT_SCRIPT, embedded_template("preflight.sh"));
         map_set_string(arena, files, PREFLIGHT_FILE,
                        preflight_text(&settings, spec, tree, &release->preflight));
+    }
+    if (spec->session != NULL) {
+        map_set_string(arena, files, SUBMITTER_SCRIPT, embedded_template("preflight.sh"));
     }
     if (spec->job.sql != NULL) {
         map_set_string(arena, files, SQL_FILE, spec->job.sql);
@@ -240,7 +278,8 @@ struct texts manifests_launcher_args(struct arena *arena, const struct cluster_s
     } else if (jar.is_python || spec->job.entry_class != NULL) {
         texts_add(arena, &words, jar.is_python ? PYTHON_DRIVER : spec->job.entry_class);
     } else {
-        texts_printf(arena, &words, "manifest:%s", text_or(jar.local_path, ""));
+        texts_printf(arena, &words, "manifest:%s",
+                     spec->session != NULL ? "" : text_or(jar.local_path, ""));
     }
     /* If Flink saw "-py" among them, it would run its own driver in place of the launcher. */
     for (size_t i = 0; i < spec->job.arg_count; i++) {

@@ -4,6 +4,7 @@
  * A release is one numbered incarnation of a cluster. Its objects are named
  * <name>-r<number>-{config,gate,jobmanager,taskmanager}, and but for the TaskManagers' count
  * they never change. The stable objects stand beside the releases and follow the spec.
+ * A session job's release has a -submitter in place of the last two, and no stable objects.
  */
 #pragma once
 
@@ -13,6 +14,7 @@
 
 #define COMPONENT_JOB_MANAGER "jobmanager"
 #define COMPONENT_TASK_MANAGER "taskmanager"
+#define COMPONENT_SUBMITTER "submitter"
 
 #define ANNOTATION_COPY_OF "flinksync.dev/copy-of"
 
@@ -129,6 +131,10 @@ bool manifests_lists(const struct stable_objects *objects, const struct object_r
 
 const char *release_part_name(struct arena *arena, const char *cluster, int number,
                               enum release_part part);
+const char *release_submitter_name(struct arena *arena, const char *job, int number);
+/* Whichever of the two the spec's release has. */
+const char *spec_part_name(struct arena *arena, const struct cluster_spec *spec, int number,
+                           enum release_part part);
 
 /* At most 45 characters, made unique by `suffix` (8 random hex digits). */
 const char *release_ha_id(struct arena *arena, const char *cluster, int number, const char *suffix);
@@ -141,7 +147,7 @@ struct node *manifests_labels(struct arena *arena, const char *cluster, int numb
 const char *release_selector(struct arena *arena, const char *cluster, int number,
                              const char *component);
 
-/* Rendering cannot fail: a spec that exists has passed its checks. */
+/* NULL unless `spec_has_part`. It cannot fail: a spec that exists has passed its checks. */
 struct node *manifests_release_part(struct arena *arena, const struct cluster_spec *spec,
                                     const struct release_identity *release, enum release_part part);
 

@@ -28,6 +28,28 @@ const char *release_part_name(struct arena *arena, const char *cluster, int numb
     return arena_printf(arena, "%s-r%d-%s", cluster, number, parts[part].suffix);
 }
 
+const char *release_submitter_name(struct arena *arena, const char *job, int number)
+{
+    return arena_printf(arena, "%s-r%d-" COMPONENT_SUBMITTER, job, number);
+}
+
+static bool is_submitter(const struct cluster_spec *spec, enum release_part part)
+{
+    return spec->session != NULL && part == PART_JOB_MANAGER;
+}
+
+const char *spec_part_name(struct arena *arena, const struct cluster_spec *spec, int number,
+                           enum release_part part)
+{
+    return is_submitter(spec, part) ? release_submitter_name(arena, spec->name, number)
+                                    : release_part_name(arena, spec->name, number, part);
+}
+
+static const char *component_of(const struct cluster_spec *spec, enum release_part part)
+{
+    return is_submitter(spec, part) ? COMPONENT_SUBMITTER : parts[part].component;
+}
+
 const char *release_ha_id(struct arena *arena, const char *cluster, int number, const char *suffix)
 {
     const char *tail = arena_printf(arena, "-r%d-%s", number, suffix);
@@ -65,8 +87,8 @@ static struct node *render_deployment(struct arena *arena, const struct cluster_
 {
     bool is_job_manager = part == PART_JOB_MANAGER;
     int replicas = is_job_manager ? spec->job_manager.replicas : release->replicas;
-    map_set_integer(arena, variables, "replicas", replicas);
-    variable_set_text(arena, variables, "component", parts[part].component);
+    map_set_integer(arena, variables, "replicas", is_submitter(spec, part) ? 1 : replicas);
+    variable_set_text(arena, variables, "component", component_of(spec, part));
     variable_set_text(arena, variables, "configName",
                       release_part_name(arena, spec->name, release->number, PART_CONFIG));
     variable_set_text(arena, variables, "gateName",
@@ -104,8 +126,8 @@ static struct node *render_part(struct arena *arena, const struct cluster_spec *
                                 const struct release_identity *release, enum release_part part)
 {
     struct node *labels =
-        manifests_labels(arena, spec->name, release->number, parts[part].component);
-    const char *name = release_part_name(arena, spec->name, release->number, part);
+        manifests_labels(arena, spec->name, release->number, component_of(spec, part));
+    const char *name = spec_part_name(arena, spec, release->number, part);
     struct node *variables = node_map(arena);
     variable_set(arena, variables, "metadata", built_in_metadata(arena, spec, name, labels));
     variable_set(arena, variables, "selector", labels);
@@ -129,6 +151,9 @@ static struct node *render_part(struct arena *arena, const struct cluster_spec *
 struct node *manifests_release_part(struct arena *arena, const struct cluster_spec *spec,
                                     const struct release_identity *release, enum release_part part)
 {
+    if (!spec_has_part(spec, part)) {
+        return NULL;
+    }
     SCOPED_ARENA(scratch);
     return node_copy(arena, render_part(&scratch, spec, release, part));
 }

@@ -77,6 +77,9 @@ static struct sources list_sources(struct arena *arena, const struct cluster_spe
                                    const struct node *tree)
 {
     struct sources sources = {0};
+    if (spec->session != NULL) {
+        return sources;
+    }
     for (enum object_stage stage = STAGE_SUPPORT; stage <= STAGE_AUTOSCALER; stage++) {
         for (size_t i = 0; i < ARRAY_LENGTH(stable_kinds); i++) {
             const struct stable_kind *kind = &stable_kinds[i];

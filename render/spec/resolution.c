@@ -10,9 +10,17 @@ const struct role roles[2] = {{"jobManager", "jobmanager", "JobManager"},
 
 bool config_file_is_ours(const char *name)
 {
-    static const char *const names[] = {
-        "config.yaml",    "flink-conf.yaml", "gate.sh", "configure.sh", COMPANION_FILE,
-        PREFLIGHT_SCRIPT, PREFLIGHT_FILE,    SQL_FILE,  SQL_INDEX_FILE, NULL};
+    static const char *const names[] = {"config.yaml",
+                                        "flink-conf.yaml",
+                                        "gate.sh",
+                                        "configure.sh",
+                                        COMPANION_FILE,
+                                        PREFLIGHT_SCRIPT,
+                                        PREFLIGHT_FILE,
+                                        SQL_FILE,
+                                        SQL_INDEX_FILE,
+                                        "flinksync-submitter.sh",
+                                        NULL};
     return names_contain(names, name);
 }
 

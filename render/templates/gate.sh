@@ -2,6 +2,8 @@
 # The JobManager's command. It starts Flink only when the agent's gate says so.
 # Usage: gate.sh GATE_FOLDER MARKER_FOLDER POD_UID REST_PORT ENTRY_POINT SUBCOMMAND [ARGUMENT...]
 # It shares the markers "warm", "cold", "used" and "later" with the companion's Gate.java.
+# With the subcommand "submit" it is a session job's submitter, and shares "sent" and "taken" with
+# Submitter.java.
 gate=$1 markers=$2 own_pod=$3 rest_port=$4 entry_point=$5 subcommand=$6
 shift 6
 arguments=("$@")
@@ -33,7 +35,8 @@ is_open() { [[ $state =~ ^(open|started)$ && $pod == "$own_pod" ]]; }
 # Flink stops reading options at the first one that it does not know, so ours come first.
 compose_command() {
     command=("$entry_point" "$subcommand")
-    if [[ $subcommand == standalone-job && -n $1 ]]; then
+    [[ $subcommand == submit ]] && command=("$entry_point" bash "$folder/flinksync-submitter.sh")
+    if [[ $subcommand =~ ^(standalone-job|submit)$ && -n $1 ]]; then
         command+=(--fromSavepoint "$1")
         [[ $2 == true ]] && command+=(--allowNonRestoredState)
         [[ -n $3 ]] && command+=(-D "flinksync.claim-mode=$3")
@@ -64,7 +67,16 @@ waits_in_vain() {
     [[ -e $markers/cold ]] || { [[ -n $state ]] && ! may_warm_up && ! is_open; }
 }
 
-# Runs the command, and ends with it. It returns only if it has stopped a JVM that waited in vain.
+cannot_have_had_a_job() {
+    if [[ $subcommand == submit ]]; then
+        [[ ! -e $markers/sent ]]
+    else
+        [[ ! -e $markers/opened || -e $markers/exited-in-main ]]
+    fi
+}
+
+# Runs the command, and ends with it. It returns only if it has stopped a JVM that waited in vain,
+# or if a submitter has done its work.
 first_start() {
     local flink output relay_process status told_to_stop='' gave_way=''
     rm -f "$markers/opened"
@@ -89,9 +101,13 @@ first_start() {
     for _ in {1..20}; do kill -0 "$relay_process" 2>/dev/null && pause; done
     trap 'exit 143' TERM INT
     [[ -n $gave_way && -z $told_to_stop ]] && return
+    if [[ -e $markers/taken && -z $told_to_stop ]]; then
+        printf '\nflinksync-report: {"main": "ended"}\n'
+        return
+    fi
     # The companion leaves this behind if main() ends the JVM before it has submitted a job.
     [[ -e $markers/exited-in-main ]] && echo "$(<"$markers/exited-in-main")"
-    if [[ (! -e $markers/opened || -e $markers/exited-in-main) && -z $told_to_stop ]]; then
+    if cannot_have_had_a_job && [[ -z $told_to_stop ]]; then
         : >"$markers/never-started"
         exit "$never_started"
     fi
@@ -139,7 +155,7 @@ while true; do
         rm -f "$markers/warm" && : >"$markers/used" || exit 1
         compose_command "$restore" "$allowNonRestoredState" "$claimMode"
         first_start
-    elif [[ $state == started && $later =~ ^(start|resume)$ ]]; then
+    elif [[ $state == started && $later =~ ^(start|resume)$ && $subcommand != submit ]]; then
         : >"$markers/later" || exit 1
         [[ $later == resume ]] && restore=$impossible_path || restore=''
         compose_command "$restore" false

@@ -1,7 +1,14 @@
 #!/bin/bash
-# Runs the companion's preflight with a JobManager's class path, options and environment.
+# Runs the companion's preflight with a JobManager's class path, options and environment; or under
+# the name flinksync-submitter.sh, a session job's submitter.
 # Usage: preflight.sh ARGUMENT...; they are those of Flink's standalone-job.
 folder=${BASH_SOURCE[0]%/*}
+main=(flinksync.Preflight "$folder/flinksync-preflight.txt")
+if [[ ${BASH_SOURCE[0]} == *-submitter.sh ]]; then
+    main=(-Dlog.file=/flinksync/run/submitter.log
+        "-Dlog4j.configurationFile=file:$folder/log4j-console.properties"
+        "-Dlogback.configurationFile=file:$folder/logback-console.xml" flinksync.Submitter)
+fi
 # The second keeps Flink's script from looking for the first beside this one.
 export FLINK_HOME=${FLINK_HOME:-/opt/flink} _FLINK_HOME_DETERMINED=yes
 # shellcheck source=/dev/null
@@ -10,4 +17,4 @@ options=$(eval echo "$FLINK_ENV_JAVA_OPTS" "$FLINK_ENV_JAVA_OPTS_JM")
 # shellcheck disable=SC2086 # Flink splits its options in the same way.
 exec "$JAVA_RUN" -XX:TieredStopAtLevel=1 -XX:MaxRAMPercentage=60.0 $JVM_ARGS $options \
     -classpath "$(constructFlinkClassPath):$INTERNAL_HADOOP_CLASSPATHS:$folder/flinksync-companion.jar" \
-    flinksync.Preflight "$folder/flinksync-preflight.txt" --configDir "$FLINK_CONF_DIR" "$@"
+    "${main[@]}" --configDir "$FLINK_CONF_DIR" "$@"

@@ -130,6 +130,7 @@ struct companion_view reply_companion_log(struct arena *arena, const char *log)
             view.waits_at_gate = text_equal(map_string(report, "gate"), "waiting");
             view.cannot_wait = map_string(report, "why");
         }
+        view.main_failure = text_or(cause_at(arena, report, "mainFailure"), view.main_failure);
         if (map_string(report, "main") != NULL) {
             view.main_is_busy = text_equal(map_string(report, "main"), "busy");
         }

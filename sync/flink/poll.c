@@ -67,7 +67,14 @@ static void ask_jobs(struct poll *poll)
     const char *job_id = poll->job_path != NULL ? poll->question->release->run.job_id : NULL;
     require(poll, reply, reply_jobs_overview(reply.body, job_id, &poll->view));
     poll->view.job.listed_at = clock_now();
-    poll->stand_in_id = job_id != NULL ? reply_stand_in_beside(reply.body, job_id) : NULL;
+    const struct cluster_spec *spec = poll->question->release->spec;
+    if (spec->session != NULL) {
+        const char *mark =
+            cluster_mark(poll->arena, (struct cluster_id){spec->namespace, spec->name});
+        poll->view.stray_job = reply_stray_job(reply.body, job_id, mark);
+    } else if (job_id != NULL) {
+        poll->stand_in_id = reply_stand_in_beside(reply.body, job_id);
+    }
 }
 
 static bool is_in_transit(const struct poll *poll)
@@ -316,8 +323,8 @@ struct flink_view flink_poll(struct arena *arena, const struct job_manager *job_
     /* In this order, a savepoint that is over is never seen with a job from before it. */
     poll_step *const steps[] = {
         poll.job_path != NULL && question->trigger_id != NULL ? await_trigger : NULL,
-        question->only_cluster ? ask_cluster : await_job,
-        question->only_cluster ? NULL : ask_the_rest,
+        !question->only_cluster || question->release->spec->session != NULL ? await_job : NULL,
+        question->only_cluster ? ask_cluster : ask_the_rest,
         question->loads_for != NULL ? ask_loads : NULL,
     };
     for (size_t i = 0; i < ARRAY_LENGTH(steps) && poll.view.silence == NULL; i++) {

@@ -86,6 +86,21 @@ const char *reply_stand_in_beside(const struct node *reply, const char *job_id)
     return NULL;
 }
 
+const char *reply_stray_job(const struct node *reply, const char *job_id, const char *mark)
+{
+    const struct node *jobs = map_get(reply, "jobs");
+    for (size_t i = 0; i < list_count(jobs); i++) {
+        const char *id = map_string(list_at(jobs, i), "jid");
+        enum job_status status = JOB_ABSENT;
+        bool has_ended = read_status(map_string(list_at(jobs, i), "state"), &status) &&
+                         job_status_has_ended(status);
+        if (id != NULL && text_ends_with(id, mark) && !text_equal(id, job_id) && !has_ended) {
+            return id;
+        }
+    }
+    return NULL;
+}
+
 bool reply_jobs_overview(const struct node *reply, const char *job_id, struct flink_view *out)
 {
     const struct node *jobs = map_get(reply, "jobs");

@@ -17,6 +17,8 @@ bool reply_cluster_overview(const struct node *reply, struct flink_view *out);
 bool reply_jobs_overview(const struct node *reply, const char *job_id, struct flink_view *out);
 /* The id of a failed job that the companion has listed for main()'s exception; or NULL. */
 const char *reply_stand_in_beside(const struct node *reply, const char *job_id);
+/* The id of a job other than `job_id` that ends in `mark` and has not ended; or NULL. */
+const char *reply_stray_job(const struct node *reply, const char *job_id, const char *mark);
 
 /* One of a job's vertices, with the description that holds the companion's label. */
 struct vertex_view reply_vertex(const struct node *vertex, const char *description);

@@ -101,8 +101,9 @@ enum result admission_try_pods(struct world *world, struct cluster_id id,
     SCOPED_ARENA(arena);
     const struct cluster_spec *spec = effect->release->spec;
     struct release_identity identity = revision_identity(effect->release);
-    struct quota_change change = {.counts = {spec->job_manager.replicas, effect->count}};
-    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
+    struct quota_change change = {
+        .counts = {spec->session != NULL ? 1 : spec->job_manager.replicas, effect->count}};
+    for (size_t i = 0; i < ARRAY_LENGTH(parts) && spec_has_part(spec, parts[i]); i++) {
         change.coming[i] =
             pod_of(&arena, id, manifests_release_part(&arena, spec, &identity, parts[i]));
         enum result result = try_pod(world, &arena, id, &change.coming[i], error);
@@ -154,7 +155,8 @@ const char *quota_objection(struct arena *arena, const struct node *quota,
     for (size_t i = 0; i < map_count(hard); i++) {
         const char *key = hard->entries[i].key;
         double needed = 0;
-        for (size_t role = 0; role < ARRAY_LENGTH(change->coming); role++) {
+        for (size_t role = 0; role < ARRAY_LENGTH(change->coming) && change->coming[role] != NULL;
+             role++) {
             needed += change->counts[role] * usage_of(change->coming[role], key);
         }
         double others = amount_at(node_find(quota, "status.used"), key);

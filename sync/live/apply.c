@@ -177,7 +177,7 @@ static void apply_parts(struct application *application, const struct node *revi
     const struct release *release = application->effect->release;
     struct release_identity identity = revision_identity(release);
     for (enum release_part part = 0; part < PART_COUNT; part++) {
-        if ((application->parts & parts & BIT(part)) == 0) {
+        if ((application->parts & parts & BIT(part)) == 0 || !spec_has_part(release->spec, part)) {
             continue;
         }
         struct node *manifest =

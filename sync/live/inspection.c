@@ -99,8 +99,8 @@ static const struct node *stored_part(struct inspection *inspection, enum releas
         revision_part(scratch, inspection->revision, part, release->replicas);
     if (manifest == NULL && inspection->revision != NULL) {
         note_failure(inspection, release_part_type(part)->kind,
-                     release_part_name(scratch, inspection->id.name, release->number, part),
-                     KUBE_NOT_FOUND, "its stored manifest, or the jar that it names, is lost");
+                     spec_part_name(scratch, release->spec, release->number, part), KUBE_NOT_FOUND,
+                     "its stored manifest, or the jar that it names, is lost");
     }
     return manifest;
 }
@@ -154,11 +154,16 @@ static void inspect(struct inspection *inspection, const struct subject *subject
 static void inspect_part(struct inspection *inspection, enum release_part part)
 {
     const struct release *release = &inspection->record->current;
+    bool has_done_its_work =
+        part == PART_JOB_MANAGER && release->spec->session != NULL && release->proven;
+    if (!spec_has_part(release->spec, part) || has_done_its_work) {
+        return;
+    }
     SCOPED_ARENA(scratch);
     struct release_identity identity = revision_identity(release);
     struct subject subject = {
         .type = release_part_type(part),
-        .name = release_part_name(&scratch, inspection->id.name, release->number, part),
+        .name = spec_part_name(&scratch, release->spec, release->number, part),
         .part = part,
     };
     const struct summary *known = cached(inspection, subject.type, subject.name);
@@ -240,6 +245,9 @@ static uint64_t basis_of(const struct inspection *inspection)
     basis = fingerprint_mix(basis, (uint64_t)record->epoch);
     basis = fingerprint_mix(basis, (uint64_t)record->current.replicas);
     basis = fingerprint_mix(basis, release_is_open(&record->current));
+    basis =
+        fingerprint_mix(basis, release_is_open(&record->current) &&
+                                   record->current.spec->session != NULL && record->current.proven);
     basis = fingerprint_mix(basis, drift_covers_stable_objects(record));
     return drift_covers_scale(record, asked) ? fingerprint_mix(basis, (uint64_t)asked + 1) : basis;
 }

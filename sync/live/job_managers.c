@@ -22,6 +22,16 @@ enum rank {
     RANK_USELESS,
 };
 
+struct cluster_id job_managers_cluster(struct cluster_id id, const struct release *release)
+{
+    return (struct cluster_id){id.namespace, text_or(release->spec->session, id.name)};
+}
+
+int job_managers_release(const struct release *release)
+{
+    return release->spec->session != NULL ? release->session_release : release->number;
+}
+
 static enum rank rank_of(const struct pod_view *pod, const char *answered_last)
 {
     /* One that is shutting down may already have let go of its job. */
@@ -86,16 +96,18 @@ static struct candidates candidates_among(const struct world *world, struct aren
                                           struct summaries objects)
 {
     struct observed observed = {0};
-    releases_describe(arena, id, objects, &observed);
-    return find_candidates(world, arena, id, release, view_of_release(&observed, release->number));
+    releases_describe(arena, job_managers_cluster(id, release), objects, &observed);
+    return find_candidates(world, arena, id, release,
+                           view_of_release(&observed, job_managers_release(release)));
 }
 
 enum result job_managers_tell(struct world *world, struct cluster_id id,
                               const struct effect *effect, struct error *error)
 {
     SCOPED_ARENA(scratch);
-    struct candidates candidates = candidates_among(world, &scratch, id, effect->release,
-                                                    cache_copy_objects(world->cache, &scratch, id));
+    struct candidates candidates = candidates_among(
+        world, &scratch, id, effect->release,
+        cache_copy_objects(world->cache, &scratch, job_managers_cluster(id, effect->release)));
     if (candidates.count == 0) {
         error_set(error, NONE_RUNS);
         return RESULT_UNKNOWN;
@@ -147,7 +159,7 @@ struct load_sample world_sample_load(void *context, struct arena *arena, struct 
     SCOPED_ARENA(scratch);
     SCOPED_ERROR(error);
     struct summaries pods = {0};
-    if (!find_pods(world, &scratch, id, &pods, &error)) {
+    if (!find_pods(world, &scratch, job_managers_cluster(id, release), &pods, &error)) {
         none.silence = arena_text(arena, error.message);
         return none;
     }

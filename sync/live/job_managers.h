@@ -5,6 +5,10 @@
 #include "sync/live/world.h"
 #include "sync/model/effect.h"
 
+/* The cluster, and the number of its release, whose JobManagers run the release's job. */
+struct cluster_id job_managers_cluster(struct cluster_id id, const struct release *release);
+int job_managers_release(const struct release *release);
+
 /* Asks one after the other until one answers, and remembers that one. `view` may be NULL. */
 struct flink_view job_managers_ask(struct world *world, struct arena *arena, struct cluster_id id,
                                    const struct release_view *view,

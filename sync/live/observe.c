@@ -133,9 +133,11 @@ static void explain_crash(struct look_in_progress *look, const struct release_vi
     }
 }
 
-static void look_at_companions(struct look_in_progress *look, const struct record *record,
-                               unsigned looks, struct observed *out)
+/* Returns what a submitter's main() has thrown, or NULL. */
+static const char *look_at_companions(struct look_in_progress *look, const struct record *record,
+                                      unsigned looks, struct observed *out)
 {
+    struct companion_view companion = {0};
     const struct release_view *next = view_of_release(out, record->next.number);
     if ((looks & LOOK_PREFLIGHT) != 0 && next != NULL) {
         out->next_companion = logs_read_companion(look->world, look->arena, look->id,
@@ -145,12 +147,13 @@ static void look_at_companions(struct look_in_progress *look, const struct recor
     if ((looks & LOOK_MAIN) != 0 && current != NULL) {
         const struct pod_view *pod = view_pod(current, record->current.pod_uid);
         pod = pod != NULL ? pod : view_running_job_manager(current);
-        out->main_is_busy =
-            logs_read_companion(look->world, look->arena, look->id, pod).main_is_busy;
+        companion = logs_read_companion(look->world, look->arena, look->id, pod);
+        out->main_is_busy = companion.main_is_busy;
     }
     if (!look->world->only_drift) {
         explain_crash(look, current);
     }
+    return companion.main_failure;
 }
 
 static bool look_for_operator(struct world *world, struct cluster_id id, bool *found,
@@ -164,12 +167,38 @@ static bool look_for_operator(struct world *world, struct cluster_id id, bool *f
            error_set(error, "cannot tell whether the Apache operator runs it: %s", problem.message);
 }
 
-static void look_at_job(struct world *world, struct arena *arena, struct cluster_id id,
-                        const struct record *record, unsigned looks, struct observed *out)
+/* The releases among which are the JobManagers of `release`: `own`, or its session cluster's. */
+static bool look_at_host(const struct look_in_progress *look, const struct release *release,
+                         unsigned looks, const struct observed *own, struct observed *host,
+                         struct error *error)
 {
+    if (release->spec->session == NULL) {
+        *host = *own;
+        return true;
+    }
+    struct look_in_progress at_session = {
+        .world = look->world, .arena = look->arena, .id = job_managers_cluster(look->id, release)};
+    *host = (struct observed){0};
+    return look_at_objects(&at_session, looks & LOOK_FRESH, host, error);
+}
+
+static bool look_at_job(const struct look_in_progress *look, const struct record *record,
+                        unsigned looks, struct observed *out, struct error *error)
+{
+    struct world *world = look->world;
+    struct arena *arena = look->arena;
+    struct cluster_id id = look->id;
     const struct release *release = &record->current;
-    if (release->stage == RELEASE_OPENED) {
-        const struct release_view *view = view_of_release(out, release->number);
+    struct observed host;
+    if (!look_at_host(look, release, looks, out, &host, error)) {
+        return false;
+    }
+    if (release->spec->session != NULL) {
+        out->session_releases = host.releases;
+        out->session_release_count = host.release_count;
+    }
+    if (release_is_watched(release)) {
+        const struct release_view *view = view_of_release(&host, job_managers_release(release));
         struct flink_question question = {
             .release = release,
             .trigger_id = record->operation.trigger_id,
@@ -192,6 +221,21 @@ static void look_at_job(struct world *world, struct arena *arena, struct cluster
         struct ha_place place = {world->kube, id.namespace, &release->spec->ha, release->ha_id};
         out->ha = ha_read(arena, &place, text_or(release->run.job_id, "none"));
     }
+    return true;
+}
+
+static bool look_at_next_flink(const struct look_in_progress *look, const struct release *next,
+                               struct observed *out, struct error *error)
+{
+    struct observed host;
+    if (!look_at_host(look, next, 0, out, &host, error)) {
+        return false;
+    }
+    struct flink_question question = {.release = next, .only_cluster = true};
+    out->next_flink =
+        job_managers_ask(look->world, look->arena, look->id,
+                         view_of_release(&host, job_managers_release(next)), &question);
+    return true;
 }
 
 bool world_observe(void *world, struct arena *arena, struct cluster_id id,
@@ -212,15 +256,13 @@ bool world_observe(void *world, struct arena *arena, struct cluster_id id,
     }
     if (record != NULL) {
         out->drift = inspection_run(world, arena, id, record);
-        look_at_companions(&look, record, looks, out);
-    }
-    if (record != NULL && record->current.number != 0) {
-        look_at_job(world, arena, id, record, looks, out);
-    }
-    if (record != NULL && (looks & LOOK_NEXT_FLINK) != 0) {
-        struct flink_question question = {.release = &record->next, .only_cluster = true};
-        const struct release_view *view = view_of_release(out, record->next.number);
-        out->next_flink = job_managers_ask(world, arena, id, view, &question);
+        const char *main_failure = look_at_companions(&look, record, looks, out);
+        if ((record->current.number != 0 && !look_at_job(&look, record, looks, out, error)) ||
+            (record->next.number != 0 && (looks & LOOK_NEXT_FLINK) != 0 &&
+             !look_at_next_flink(&look, &record->next, out, error))) {
+            return false;
+        }
+        out->flink.main_failure = text_or(out->flink.main_failure, main_failure);
     }
     /* Questions that were cut short say nothing about Flink. */
     return !task_cancelled() || error_set(error, "interrupted");

@@ -42,11 +42,12 @@ static enum result delete_objects(struct world *world, struct cluster_id id,
 
 /* The garbage collector would get to them, but until then they go on making pods. */
 static enum result delete_replica_sets(struct world *world, struct cluster_id id, int number,
-                                       const char *component, struct error *error)
+                                       const char *components, struct error *error)
 {
     SCOPED_ARENA(scratch);
-    const char *selector = arena_printf(&scratch, OUR_OBJECTS ",%s",
-                                        release_selector(&scratch, id.name, number, component));
+    const char *selector =
+        arena_printf(&scratch, "%s," LABEL_COMPONENT " in (%s)",
+                     release_selector(&scratch, id.name, number, NULL), components);
     struct kube_ref ref = {&KUBE_REPLICA_SET, id.namespace, NULL, NULL};
     const struct node *sets = NULL;
     enum kube_result result =
@@ -68,13 +69,20 @@ static enum result remove_part(struct world *world, struct cluster_id id, int nu
     SCOPED_ARENA(scratch);
     const struct kube_type *type = release_part_type(part);
     const char *name = release_part_name(&scratch, id.name, number, part);
+    bool may_be_submitter =
+        part == PART_JOB_MANAGER && cache_find(world->cache, id, type, name) == NULL;
     enum result result = owned_delete(world, id, type, name, error);
+    if (result == RESULT_DONE && may_be_submitter) {
+        result =
+            owned_delete(world, id, type, release_submitter_name(&scratch, id.name, number), error);
+    }
     if (result != RESULT_DONE || type != &KUBE_DEPLOYMENT) {
         return result;
     }
-    const char *component =
-        part == PART_JOB_MANAGER ? COMPONENT_JOB_MANAGER : COMPONENT_TASK_MANAGER;
-    return delete_replica_sets(world, id, number, component, error);
+    const char *components = part == PART_JOB_MANAGER ? COMPONENT_JOB_MANAGER
+                                 "," COMPONENT_SUBMITTER
+                                                      : COMPONENT_TASK_MANAGER;
+    return delete_replica_sets(world, id, number, components, error);
 }
 
 static enum result remove_release(struct world *world, struct cluster_id id,

@@ -131,11 +131,13 @@ struct pod_view pod_read(struct arena *arena, const struct node *pod)
 {
     const struct node *main =
         list_find(node_find(pod, "status.containerStatuses"), "name", MAIN_CONTAINER);
+    const char *component = kube_label(pod, LABEL_COMPONENT);
     struct pod_view view = {
         .name = text_or(node_string_at(pod, "metadata.name"), ""),
         .uid = text_or(node_string_at(pod, "metadata.uid"), ""),
         .address = node_string_at(pod, "status.podIP"),
-        .is_job_manager = text_equal(kube_label(pod, LABEL_COMPONENT), COMPONENT_JOB_MANAGER),
+        .is_job_manager = text_equal(component, COMPONENT_JOB_MANAGER) ||
+                          text_equal(component, COMPONENT_SUBMITTER),
         .terminating = node_string_at(pod, "metadata.deletionTimestamp") != NULL,
         .running = node_find(main, "state.running") != NULL,
         .ready = map_bool(main, "ready", false),

@@ -35,7 +35,10 @@ static enum release_part part_of(struct cluster_id id, const struct summary *obj
             return part;
         }
     }
-    return PART_COUNT;
+    bool is_submitter =
+        object->type == &KUBE_DEPLOYMENT &&
+        text_equal(object->name, release_submitter_name(&scratch, id.name, object->release));
+    return is_submitter ? PART_JOB_MANAGER : PART_COUNT;
 }
 
 static void add_part(struct release_view *view, enum release_part part,

@@ -52,8 +52,10 @@ struct node *revision_new(struct arena *arena, struct cluster_id id, const struc
     map_set_string(arena, data, "spec", spec_stored_text(arena, release->spec));
     struct node *parts = map_ensure(arena, data, "parts");
     for (enum release_part part = 0; part < PART_COUNT; part++) {
-        map_set(arena, parts, PART_KEYS[part],
-                manifests_release_part(arena, release->spec, &identity, part));
+        if (spec_has_part(release->spec, part)) {
+            map_set(arena, parts, PART_KEYS[part],
+                    manifests_release_part(arena, release->spec, &identity, part));
+        }
     }
     return revision;
 }
@@ -93,10 +95,10 @@ const struct stored_release *revision_read(struct arena *arena, const struct nod
 bool revision_is_of(const struct node *revision, const struct release *release)
 {
     const struct node *data = readable_data(revision);
-    /* 0.1.0 gave some hot releases a second job. */
+    /* 0.1.0 gave some hot releases a second job. A session job gets its HA id only later. */
     return data != NULL &&
            (release->is_hot || text_equal(map_string(data, "jobId"), release->run.job_id)) &&
-           text_equal(map_string(data, "haId"), release->ha_id);
+           (release->spec->session != NULL || text_equal(map_string(data, "haId"), release->ha_id));
 }
 
 struct node *revision_part(struct arena *arena, const struct node *revision, enum release_part part,

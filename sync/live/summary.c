@@ -28,12 +28,21 @@ static const char *value_of(const struct node *map, const char *key)
     return text_or(map_string(map, key), NULL);
 }
 
+static int number_under(const struct node *map, const char *key)
+{
+    int64_t number = 0;
+    bool ok = text_to_integer(value_of(map, key), &number);
+    return ok && number > 0 && number <= INT_MAX ? (int)number : 0;
+}
+
 static struct gate read_gate(const struct node *data)
 {
     int state = text_index(value_of(data, GATE_KEY_STATE), GATE_STATES, ARRAY_LENGTH(GATE_STATES));
     int later =
         text_index(value_of(data, GATE_KEY_LATER), LATER_STARTS, ARRAY_LENGTH(LATER_STARTS));
     return (struct gate){
+        .session_release = number_under(data, GATE_KEY_SESSION_RELEASE),
+        .ha_id = value_of(data, GATE_KEY_HA_ID),
         .state = state < 0 ? GATE_WAITING : (enum gate_state)state,
         .warm_pod = value_of(data, GATE_KEY_WARM),
         .pod_uid = value_of(data, GATE_KEY_POD),
@@ -61,14 +70,12 @@ struct node *summary_gate_data(struct arena *arena, const struct gate *gate)
     map_set_string(arena, data, GATE_KEY_LATER, LATER_STARTS[gate->later]);
     map_set_string(arena, data, GATE_KEY_VERIFIED, gate->verified ? "true" : "false");
     map_set_string(arena, data, GATE_KEY_JOB, text_or(gate->job_id, ""));
+    if (gate->session_release != 0) {
+        map_set_string(arena, data, GATE_KEY_SESSION_RELEASE,
+                       arena_printf(arena, "%d", gate->session_release));
+        map_set_string(arena, data, GATE_KEY_HA_ID, text_or(gate->ha_id, ""));
+    }
     return data;
-}
-
-static int release_number(const struct node *labels)
-{
-    int64_t number = 0;
-    bool ok = text_to_integer(value_of(labels, LABEL_RELEASE), &number);
-    return ok && number > 0 && number <= INT_MAX ? (int)number : 0;
 }
 
 static const char *deployment_problem(struct arena *arena, const struct node *deployment)
@@ -93,7 +100,7 @@ struct summary summary_of(struct arena *arena, const struct kube_type *type,
         .name = text_or(node_string_at(object, "metadata.name"), ""),
         .uid = node_string_at(object, "metadata.uid"),
         .version = node_string_at(object, "metadata.resourceVersion"),
-        .release = release_number(node_find(object, "metadata.labels")),
+        .release = number_under(node_find(object, "metadata.labels"), LABEL_RELEASE),
     };
     if (type == &KUBE_FLINK_CLUSTER) {
         summary.resource = resource_from_object(arena, object).resource;
@@ -106,7 +113,7 @@ struct summary summary_of(struct arena *arena, const struct kube_type *type,
     } else if (type == &KUBE_CONFIG_MAP) {
         summary.gate = read_gate(map_get(object, "data"));
     } else if (type == &KUBE_SERVICE) {
-        summary.selects_release = release_number(node_find(object, "spec.selector"));
+        summary.selects_release = number_under(node_find(object, "spec.selector"), LABEL_RELEASE);
     }
     return summary;
 }
@@ -142,6 +149,7 @@ struct summary *summary_pack(const struct summary *summary)
         &copy.gate.pod_uid,
         &copy.gate.restore,
         &copy.gate.job_id,
+        &copy.gate.ha_id,
     };
     size_t size = sizeof(copy);
     for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {

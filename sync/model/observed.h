@@ -277,9 +277,10 @@ struct companion_view {
     bool is_forbidden;
     struct search_view search;
     struct preflight_view preflight;
-    bool waits_at_gate;      /* inside main(), with Flink up */
-    const char *cannot_wait; /* why it cannot; or NULL */
-    bool main_is_busy;       /* it has neither returned nor waits for its job's end */
+    bool waits_at_gate;       /* inside main(), with Flink up */
+    const char *cannot_wait;  /* why it cannot; or NULL */
+    bool main_is_busy;        /* it has neither returned nor waits for its job's end */
+    const char *main_failure; /* what a session job's main() threw after the submission */
 };
 
 /* What a look covers beyond the watch cache and Flink. Each costs requests. */
