@@ -55,6 +55,7 @@ struct catalog_options {
     struct diagnostics findings; /* an error among them may hide specs */
 };
 
+/* A cluster or a session job. */
 struct catalog_cluster {
     const char *namespace;
     const char *name;
@@ -63,6 +64,7 @@ struct catalog_cluster {
     const struct cluster_spec *spec; /* NULL if it has errors */
     const char *first_error;         /* as `diagnostic_text` gives it, when `spec` is NULL */
     const char *template;            /* the name of the one that it asks for, or NULL */
+    bool is_built;                   /* so that `source` is the file behind a build */
     bool has_loss; /* `first_error` names a file that has lost a document which it needs */
 };
 

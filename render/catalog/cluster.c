@@ -1,15 +1,18 @@
-/* One cluster's document, with its defaults, template and parameters, to its spec. */
+/* The document of a cluster or a session job, with its defaults, template and parameters, to its
+ * spec. */
 #include <string.h>
 
 #include "render/base/names.h"
 #include "render/base/text.h"
 #include "render/base/tree_edit.h"
+#include "render/catalog/job_defaults.h"
 #include "render/catalog/loader.h"
 #include "render/catalog/parameters.h"
 #include "render/catalog/sql_file.h"
 #include "render/manifests/manifests.h"
 #include "render/spec/config.h"
 #include "render/spec/details.h"
+#include "render/spec/fields.h"
 #include "render/spec/merge.h"
 #include "render/yaml/expand.h"
 
@@ -23,7 +26,9 @@ struct assembly {
     const struct node *tree;
     const char *builder; /* the file that built it, or NULL */
     const char *kind;
-    const struct node **defaults; /* their specs, from the root down */
+    bool is_job;
+    const struct catalog_cluster *session; /* a job's, once it is found */
+    const struct shared **defaults;        /* from the root down */
     size_t defaults_count;
     const char *template_name;
     const struct node *template;
@@ -109,12 +114,16 @@ static bool add_defaults(struct assembly *assembly, const char *path, const char
                 path_is_within(path, shared->folder) &&
                 (done == NULL || !path_is_within(done, shared->folder))) {
                 is_usable = adopt(assembly, shared) && is_usable;
-                *ARENA_PUSH(assembly->arena, assembly->defaults, assembly->defaults_count) =
-                    map_get(shared->document.tree, "spec");
+                *ARENA_PUSH(assembly->arena, assembly->defaults, assembly->defaults_count) = shared;
             }
         }
     }
     return is_usable;
+}
+
+static const struct node *defaults_spec(const struct assembly *assembly, size_t index)
+{
+    return map_get(assembly->defaults[index]->document.tree, "spec");
 }
 
 /* An overlay's defaults go over those of its base. */
@@ -154,14 +163,14 @@ static bool find_template(struct assembly *assembly, const struct node *name)
     return is_usable && assembly->template != NULL;
 }
 
-/* Defaults may name the template, and give values to whichever parameters it has. */
+/* Defaults may name a cluster's template, and give values to whichever parameters it has. */
 static bool choose_template(struct assembly *assembly, const struct node *own_spec)
 {
     struct arena *arena = assembly->arena;
     const struct node *own_values = map_get(own_spec, "parameters");
     const struct node *name = map_get(own_spec, "template");
-    for (size_t i = assembly->defaults_count; name == NULL && i-- > 0;) {
-        name = map_get(assembly->defaults[i], "template");
+    for (size_t i = assembly->defaults_count; name == NULL && !assembly->is_job && i-- > 0;) {
+        name = map_get(defaults_spec(assembly, i), "template");
     }
     if (name != NULL && name->kind != NODE_NULL && !find_template(assembly, name)) {
         return false;
@@ -176,12 +185,13 @@ static bool choose_template(struct assembly *assembly, const struct node *own_sp
     struct node *values =
         node_is(own_values, NODE_MAP) ? tree_clone(arena, own_values) : node_map(arena);
     for (size_t i = assembly->defaults_count; i-- > 0;) {
-        const struct node *shared = map_get(assembly->defaults[i], "parameters");
+        const struct node *shared = map_get(defaults_spec(assembly, i), "parameters");
         for (size_t j = 0; j < map_count(shared); j++) {
             const char *key = shared->entries[j].key;
             if (map_get(values, key) == NULL && map_get(declared, key) != NULL) {
                 map_append(arena, values, shared->entries[j]);
-            } else if (map_get(values, key) == NULL && assembly->template != NULL) {
+            } else if (map_get(values, key) == NULL && assembly->template != NULL &&
+                       !assembly->is_job) {
                 report_warning(assembly->report, shared->entries[j].at,
                                "the template has no parameter \"%s\"", key);
             }
@@ -216,12 +226,17 @@ static struct node *assemble_spec(const struct assembly *assembly, const struct 
 {
     struct node *spec = node_map(assembly->arena);
     for (size_t i = 0; i < assembly->defaults_count; i++) {
-        spec = lay_over(assembly, spec, assembly->defaults[i]);
+        spec = lay_over(assembly, spec,
+                        assembly->is_job ? job_defaults_of(assembly->arena, assembly->defaults[i],
+                                                           assembly->session)
+                                         : defaults_spec(assembly, i));
     }
+    map_remove(spec, "cluster");
     /* Defaults for jobs do not make a job of a session cluster. */
-    if (node_find(spec, "job.jarURI") == NULL && node_find(spec, "job.entryClass") == NULL &&
-        node_find(spec, "job.sql") == NULL && node_find(spec, "job.sqlFile") == NULL &&
-        map_get(own->value, "job") == NULL && node_find(assembly->template, "spec.job") == NULL) {
+    if (!assembly->is_job && node_find(spec, "job.jarURI") == NULL &&
+        node_find(spec, "job.entryClass") == NULL && node_find(spec, "job.sql") == NULL &&
+        node_find(spec, "job.sqlFile") == NULL && map_get(own->value, "job") == NULL &&
+        node_find(assembly->template, "spec.job") == NULL) {
         map_remove(spec, "job");
     }
     spec = lay_over(assembly, spec, map_get(assembly->template, "spec"));
@@ -246,6 +261,36 @@ static void check_name_clashes(const struct assembly *assembly, const struct clu
     }
 }
 
+/* Which defaults a job takes depends on its cluster, so that is looked up before the rest. */
+static const struct node *find_session(struct assembly *assembly, const struct entry *own,
+                                       const char *namespace)
+{
+    bool is_operators = text_equal(assembly->kind, "FlinkSessionJob");
+    const char *key = is_operators ? OPERATOR_CLUSTER_FIELD : "cluster";
+    const struct entry *misnamed =
+        map_entry(own->value, is_operators ? "cluster" : OPERATOR_CLUSTER_FIELD);
+    if (misnamed != NULL) {
+        report_error(assembly->report, misnamed->at, "a %s names its cluster in spec.%s",
+                     assembly->kind, key);
+        return NULL;
+    }
+    const struct node *name = map_get(own->value, key);
+    name = name != NULL ? name : node_find(assembly->template, "spec.cluster");
+    for (size_t i = assembly->defaults_count; name == NULL && i-- > 0;) {
+        name = map_get(defaults_spec(assembly, i), "cluster");
+    }
+    name = name != NULL ? template_expand(assembly->report, name, assembly->variables) : NULL;
+    if (text_is_empty(scalar_text(name))) {
+        report_error(assembly->report, name != NULL ? name->at : own->at,
+                     "spec.%s is required: the name of the session cluster that the job runs on",
+                     key);
+        return NULL;
+    }
+    assembly->session = loader_find_session(assembly->loader, assembly->report, namespace, name);
+    return assembly->session != NULL ? scalar_at(assembly->arena, name, NODE_STRING, name->text)
+                                     : NULL;
+}
+
 /* The caller owns the reference. */
 static const struct cluster_spec *build_spec(struct assembly *assembly,
                                              const struct catalog_cluster *cluster)
@@ -256,12 +301,16 @@ static const struct cluster_spec *build_spec(struct assembly *assembly,
     const char *namespace = text_or(cluster->namespace, "default");
     if (own == NULL || (own->value->kind != NODE_MAP && own->value->kind != NODE_NULL)) {
         report_error(assembly->report, own == NULL ? assembly->tree->at : own->at,
-                     "a cluster needs a spec, which is a map");
+                     "a %s needs a spec, which is a map", assembly->is_job ? "job" : "cluster");
         return NULL;
     }
     tree_set_string(arena, assembly->variables, "cluster.name", name);
     tree_set_string(arena, assembly->variables, "cluster.namespace", namespace);
     if (!find_defaults(assembly) || !choose_template(assembly, own->value)) {
+        return NULL;
+    }
+    const struct node *session = assembly->is_job ? find_session(assembly, own, namespace) : NULL;
+    if (assembly->is_job && session == NULL) {
         return NULL;
     }
     struct node *document = scalar_at(arena, assembly->tree, NODE_MAP, NULL);
@@ -272,11 +321,21 @@ static const struct cluster_spec *build_spec(struct assembly *assembly,
     map_set(arena, document, "spec", assemble_spec(assembly, own));
     loader_read_sql(assembly->loader, assembly->report, map_get(document, "spec"));
     const struct node *manifests = map_get(assembly->template, "manifests");
+    if (session != NULL) {
+        tree_take(document, "spec." OPERATOR_CLUSTER_FIELD);
+        tree_set(arena, document, "spec.cluster", (struct node *)session);
+        if (list_count(manifests) > 0) {
+            report_error(assembly->report, manifests->at,
+                         "a session job has no objects of its own; move these manifests to its "
+                         "cluster's template, or into files beside the spec");
+        }
+        return spec_resolve(assembly->report, document, assembly->session->spec, false);
+    }
     if (manifests != NULL) {
         map_set(arena, document, "manifests",
                 template_expand(assembly->report, manifests, assembly->variables));
     }
-    const struct cluster_spec *spec = spec_resolve(assembly->report, document, false);
+    const struct cluster_spec *spec = spec_resolve(assembly->report, document, NULL, false);
     if (spec != NULL && manifests != NULL) {
         check_name_clashes(assembly, spec);
     }
@@ -324,12 +383,14 @@ void loader_add_cluster(struct loader *loader, const struct input_file *file,
                                 .tree = document->tree,
                                 .builder = file->builder.file,
                                 .kind = document->kind_name,
+                                .is_job = spec_kind_is_job(document->kind_name),
                                 .variables = node_map(report->arena)};
     struct catalog_cluster cluster = {.at = document->tree->at,
                                       .source = arena_text(loader->arena, file->source->link)};
     if (file->builder.file != NULL) {
         cluster.source = cluster.at.file;
         cluster.at = file->builder;
+        cluster.is_built = true;
     }
     read_identity(&assembly, &cluster);
     const struct cluster_spec *spec = build_spec(&assembly, &cluster);

@@ -13,8 +13,9 @@
 #include "render/yaml/source.h"
 #include "render/yaml/yaml.h"
 
-static const char *const our_kinds[] = {"FlinkCluster",  "FlinkDeployment", "FlinkDefaults",
-                                        "FlinkTemplate", "FlinkChart",      NULL};
+static const char *const our_kinds[] = {
+    "FlinkCluster",  "FlinkDeployment", "FlinkJob",   "FlinkSessionJob",
+    "FlinkDefaults", "FlinkTemplate",   "FlinkChart", NULL};
 
 const char *source_file_text(struct arena *arena, const struct source_file *file)
 {
@@ -70,7 +71,9 @@ static void check_envelope(struct document *document, const char *meant)
     const struct node *tree = document->tree;
     const char *kind = map_string(tree, "kind");
     const char *expected =
-        text_equal(meant, "FlinkDeployment") ? OPERATOR_API_VERSION : OUR_API_VERSION;
+        text_equal(meant, "FlinkDeployment") || text_equal(meant, "FlinkSessionJob")
+            ? OPERATOR_API_VERSION
+            : OUR_API_VERSION;
     if (!text_equal(kind, meant)) {
         report_error(report, place_of_key(tree, "kind"), "unknown kind \"%s\"%s", kind,
                      name_suggestion(report->arena, meant));
@@ -97,12 +100,10 @@ static const char *refusal(struct arena *arena, const struct node *tree)
     const char *kind = map_string(tree, "kind");
     const char *api_version = map_string(tree, "apiVersion");
     bool is_operators = text_starts_with(api_version, "flink.apache.org");
-    if (text_equal(kind, "FlinkSessionJob")) {
-        return "a FlinkSessionJob is not supported; give the job a FlinkCluster of its own, with "
-               "these fields under spec.job";
-    }
     if (text_equal(kind, "FlinkBlueGreenDeployment")) {
-        return "a FlinkBlueGreenDeployment is not supported; make its template a FlinkDeployment";
+        return "a FlinkBlueGreenDeployment is not supported, since it processes records twice "
+               "while both jobs run; make its template a FlinkDeployment, whose default upgrade "
+               "also has the new cluster up before the old job stops";
     }
     if (kind == NULL && (is_operators || is_in_our_group(api_version) ||
                          node_find(tree, "spec.flinkVersion") != NULL)) {
@@ -141,7 +142,8 @@ static bool names_other_operator(struct document *document)
 static void classify(struct document *document)
 {
     static const enum document_kind kinds[] = {
-        DOCUMENT_CLUSTER, DOCUMENT_CLUSTER, DOCUMENT_DEFAULTS, DOCUMENT_TEMPLATE, DOCUMENT_CHART};
+        DOCUMENT_CLUSTER,  DOCUMENT_CLUSTER,  DOCUMENT_CLUSTER, DOCUMENT_CLUSTER,
+        DOCUMENT_DEFAULTS, DOCUMENT_TEMPLATE, DOCUMENT_CHART};
     const struct node *tree = document->tree;
     const char *kind = map_string(tree, "kind");
     const char *meant = names_closest(our_kinds, kind);

@@ -4,6 +4,7 @@
 #include "render/base/text.h"
 #include "render/catalog/catalog.h"
 #include "render/catalog/loader.h"
+#include "render/spec/details.h"
 
 void loader_report(struct loader *loader, struct diagnostic diagnostic)
 {
@@ -71,10 +72,9 @@ static void choose_files(struct loader *loader, const struct source_file *source
     }
 }
 
-static void load_document(struct loader *loader, const struct input_file *file,
-                          struct document *document)
+static void add_document(struct loader *loader, const struct input_file *file,
+                         struct document *document)
 {
-    document_refuse_encrypted(document);
     if (document->kind == DOCUMENT_UNMANAGED) {
         loader_add_object(loader, file, document);
     } else if (document->kind == DOCUMENT_CLUSTER) {
@@ -88,6 +88,30 @@ static void load_document(struct loader *loader, const struct input_file *file,
     }
     loader->catalog.complete = loader->catalog.complete && !document->may_hide_specs;
     loader->remarks += document->may_hide_specs || document->kind == DOCUMENT_UNMANAGED;
+}
+
+static void load_document(struct loader *loader, const struct input_file *file,
+                          struct document *document)
+{
+    document_refuse_encrypted(document);
+    if (document->kind == DOCUMENT_CLUSTER && spec_kind_is_job(document->kind_name)) {
+        loader_defer_job(loader, file, document);
+        loader->catalog.complete = loader->catalog.complete && !document->may_hide_specs;
+        loader->remarks++;
+    } else {
+        add_document(loader, file, document);
+    }
+}
+
+static void load_jobs(struct loader *loader)
+{
+    loader->own_cluster_count = loader->catalog.cluster_count;
+    for (size_t i = 0; i < loader->job_count; i++) {
+        SCOPED_ARENA(arena);
+        struct document document = loader->jobs[i].document;
+        document.report.arena = &arena;
+        add_document(loader, &loader->jobs[i].file, &document);
+    }
 }
 
 static void load_file(struct loader *loader, const struct input_file *file)
@@ -186,9 +210,11 @@ struct catalog catalog_load(struct arena *arena, const struct source_file *files
     }
     memo_end(&loader);
     load_built(&loader);
-    loader_check_shared(&loader);
     sort_clusters(&loader);
     loader_attach_reads(&loader);
+    load_jobs(&loader);
+    sort_clusters(&loader);
+    loader_check_shared(&loader);
     loader_choose_objects(&loader);
     diagnostics_sort(&loader.catalog.diagnostics);
     table_release(&loader.reported);

@@ -11,7 +11,7 @@
 enum document_kind {
     DOCUMENT_FOREIGN,   /* none of ours, and no Kubernetes object */
     DOCUMENT_UNMANAGED, /* a Kubernetes object of another kind */
-    DOCUMENT_CLUSTER,
+    DOCUMENT_CLUSTER,   /* or a session job */
     DOCUMENT_DEFAULTS,
     DOCUMENT_TEMPLATE,
     DOCUMENT_CHART,
@@ -41,6 +41,11 @@ struct input_file {
     struct position builder; /* of a document that came out of a build */
 };
 
+struct waiting_job {
+    struct input_file file;
+    struct document document;
+};
+
 struct loader {
     struct arena *arena; /* the catalog's */
     struct arena scratch;
@@ -50,6 +55,9 @@ struct loader {
     size_t file_count;
     struct shared *shared;
     size_t shared_count;
+    struct waiting_job *jobs;
+    size_t job_count;
+    size_t own_cluster_count; /* how many of the catalog's first entries are no session jobs */
     const struct node **neighbours; /* other objects, to hold against the clusters at the end */
     size_t neighbour_count;
     struct table reported;
@@ -97,6 +105,14 @@ void memo_end(struct loader *loader);
 /* cluster.c */
 void loader_add_cluster(struct loader *loader, const struct input_file *file,
                         struct document *document);
+
+/* jobs.c */
+void loader_defer_job(struct loader *loader, const struct input_file *file,
+                      const struct document *document);
+/* The session cluster of that name, until the next entry is added. Reports why there is none. */
+const struct catalog_cluster *loader_find_session(const struct loader *loader,
+                                                  struct report *report, const char *namespace,
+                                                  const struct node *name);
 
 /* sql_file.c: turns `job.sqlFile` in an assembled spec into the text of that file. */
 void loader_read_sql(struct loader *loader, struct report *report, struct node *spec);

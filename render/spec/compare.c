@@ -215,8 +215,10 @@ struct spec_changes spec_compare(struct arena *arena, const struct cluster_spec 
     }
     SCOPED_ARENA(scratch);
     struct comparison comparison = {.arena = &scratch};
-    struct side before = {.value = spec_resolved_tree(&scratch, from)};
-    struct side after = {.value = spec_resolved_tree(&scratch, to)};
+    struct node *(*open)(struct arena *, const struct cluster_spec *) =
+        from->session != NULL && to->session != NULL ? spec_own_tree : spec_resolved_tree;
+    struct side before = {.value = open(&scratch, from)};
+    struct side after = {.value = open(&scratch, to)};
     /* Of what the field table does not list, only a template's manifests can differ. */
     compare_maps(&comparison, NULL, before, after, IMPACT_UPDATE);
     join_twins(&comparison.changes);

@@ -331,7 +331,8 @@ struct node *decode_spec(struct report *report, const struct node *spec, bool is
     return decode_block(&decoder, "", spec);
 }
 
-void decode_add_defaults(struct arena *arena, struct node *spec, bool is_operators)
+void decode_add_defaults(struct arena *arena, struct node *spec, bool is_operators,
+                         bool is_session_job)
 {
     struct report unused = {.arena = arena};
     struct decoder decoder = {.report = &unused, .arena = arena};
@@ -343,7 +344,7 @@ void decode_add_defaults(struct arena *arena, struct node *spec, bool is_operato
         const char *text =
             is_operators ? text_or(field->operator_fallback, field->fallback) : field->fallback;
         if (text == NULL || (absent_block != NULL && field_name_in(field, absent_block) != NULL) ||
-            node_find(spec, field->path) != NULL) {
+            !field_is_for(field, is_session_job) || node_find(spec, field->path) != NULL) {
             continue;
         }
         tree_set(arena, spec, field->path, decode_value(&decoder, field, node_string(arena, text)));

@@ -7,13 +7,26 @@
 /*
  * Resolves one self-contained document, whose metadata holds a name and a namespace. The caller
  * owns the reference. NULL if the document has errors; or for one that `is_stored`, only if it has
- * fields or values that cannot be read at all.
+ * fields or values that cannot be read at all. Only a session job has a `session`.
  */
 const struct cluster_spec *spec_resolve(struct report *report, const struct node *document,
-                                        bool is_stored);
+                                        const struct cluster_spec *session, bool is_stored);
 
-/* Makes a spec of a resolved tree, which it uses up. The caller owns the reference. */
-const struct cluster_spec *spec_create(struct node *resolved, const char *stored_text);
+/* Whether the kind is FlinkJob or FlinkSessionJob. */
+bool spec_kind_is_job(const char *kind);
+
+/*
+ * Makes a spec of a resolved tree, which it uses up. The caller owns the reference. Only a session
+ * job has the last two: its own part of the tree, and its cluster.
+ */
+const struct cluster_spec *spec_create(struct node *resolved, const char *stored_text,
+                                       struct node *own, const struct cluster_spec *session);
+
+/* The document that it was resolved from, without a session job's cluster. */
+struct node *spec_document(struct arena *arena, const struct cluster_spec *spec);
+
+/* A fresh copy of a session job's own part of its resolved tree. */
+struct node *spec_own_tree(struct arena *arena, const struct cluster_spec *job);
 
 /* A fresh copy of the spec's resolved tree; see resolution.h. The arena holds the spec. */
 struct node *spec_resolved_tree(struct arena *arena, const struct cluster_spec *spec);

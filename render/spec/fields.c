@@ -35,6 +35,8 @@ const struct field spec_fields[] = {
      .description = "The name of a FlinkTemplate to build on."},
     {"parameters", FIELD_FREE_MAP, IMPACT_UPDATE,
      .description = "Values for the template's parameters."},
+    {"cluster", FIELD_TEXT, IMPACT_RESTART, .required = true,
+     .description = "The session cluster that the job runs on, in the same namespace."},
     {"image", FIELD_TEXT, IMPACT_RESTART, .required = true,
      .description = "The image of the JobManagers and TaskManagers."},
     {"imagePullPolicy", FIELD_CHOICE, IMPACT_RESTART, .fallback = "IfNotPresent",
@@ -214,6 +216,11 @@ const struct field spec_fields[] = {
     {"service.labels", FIELD_TEXT_MAP, IMPACT_UPDATE,
      .description = "For the Service."},
 
+    {"restTLS", FIELD_OPTIONAL_BLOCK, IMPACT_RESTART,
+     .description = "Mutual TLS on Flink's REST port."},
+    {"restTLS.secretName", FIELD_TEXT, IMPACT_RESTART, .required = true,
+     .description = "A kubernetes.io/tls Secret with tls.crt, tls.key and ca.crt."},
+
     {"podDisruptionBudget", FIELD_OPTIONAL_BLOCK, IMPACT_UPDATE,
      .description = "A PodDisruptionBudget over the running release's pods."},
     {"podDisruptionBudget.maxUnavailable", FIELD_COUNT_OR_PERCENT, IMPACT_UPDATE, BETWEEN(0, MOST),
@@ -245,6 +252,23 @@ const char *field_name_in(const struct field *field, const char *parent)
         name += strlen(parent) + 1;
     }
     return strchr(name, '.') == NULL ? name : NULL;
+}
+
+bool field_is_for(const struct field *field, bool is_session_job)
+{
+    static const char *const of_a_job[] = {
+        "template",           "parameters", "cluster", "storage",    "restartNonce", "drift",
+        "flinkConfiguration", "job",        "upgrade", "savepoints", "health"};
+    if (!is_session_job) {
+        return !text_equal(field->path, "cluster");
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(of_a_job); i++) {
+        if (text_equal(field->path, of_a_job[i]) || field_name_in(field, of_a_job[i]) != NULL) {
+            return !text_equal(field->path, "job.parallelismPerTaskManager") &&
+                   !text_equal(field->path, "upgrade.strategy");
+        }
+    }
+    return false;
 }
 
 bool field_is_block(const struct field *field)

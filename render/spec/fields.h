@@ -10,6 +10,9 @@
 #define OUR_API_VERSION "flinksync.dev/v1"
 #define OPERATOR_API_VERSION "flink.apache.org/v1beta1"
 
+/* A FlinkSessionJob's name for the field `cluster`. */
+#define OPERATOR_CLUSTER_FIELD "deploymentName"
+
 /* These also hold for the advice on a job that has no `autoscaling`. */
 #define DEFAULT_MAX_LAG "2m"
 #define DEFAULT_TARGET_UTILIZATION 70
@@ -41,7 +44,7 @@ struct field {
     enum impact impact;
     const char *description;
     const char *fallback;          /* the default, as it would be written */
-    const char *operator_fallback; /* a FlinkDeployment's default, where that differs */
+    const char *operator_fallback; /* the default in the operator's kinds, where that differs */
     const char *const *choices;    /* ends with NULL; in the order of the field's enum */
     int64_t minimum;               /* of an integer or a duration */
     int64_t maximum;               /* 0: none */
@@ -55,6 +58,9 @@ const struct field *field_find(const char *path);
 
 /* The field's last name, if it stands directly in the block at `parent` ("" for the top). */
 const char *field_name_in(const struct field *field, const char *parent);
+
+/* Whether a session job, or else a cluster, can have the field. */
+bool field_is_for(const struct field *field, bool is_session_job);
 
 bool field_is_block(const struct field *field);
 
@@ -70,4 +76,5 @@ int field_choice_index(const struct field *field, const char *value);
 struct node *decode_spec(struct report *report, const struct node *spec, bool is_partial);
 
 /* Fills in the table's defaults. These have no position, which tells them from given values. */
-void decode_add_defaults(struct arena *arena, struct node *spec, bool is_operators);
+void decode_add_defaults(struct arena *arena, struct node *spec, bool is_operators,
+                         bool is_session_job);

@@ -107,7 +107,8 @@ struct jar_plan jar_plan_of(struct arena *arena, const struct node *spec, int ve
      * it finds there, and a TaskManager without the file fails. --jars exists from 1.19.
      */
     bool is_enough = entry_class != NULL && plan.pods_have_the_same_files;
-    if (plan.local_path != NULL && (is_enough || version < FLINK_VERSION(1, 19))) {
+    bool is_submitted = map_get(spec, "cluster") != NULL; /* which always sends the jar along */
+    if (plan.local_path != NULL && !is_submitted && (is_enough || version < FLINK_VERSION(1, 19))) {
         plan.delivery = JAR_ON_CLASS_PATH;
     }
     return plan;

@@ -10,13 +10,15 @@
 #pragma once
 
 #include "render/base/report.h"
+#include "render/spec/spec.h"
 
 struct resolution {
     struct report *report;
     struct arena *arena;
     const char *namespace;
     const char *name;
-    bool is_operators; /* a FlinkDeployment */
+    bool is_operators;                  /* a FlinkDeployment or a FlinkSessionJob */
+    const struct cluster_spec *session; /* only for a session job: its cluster */
     int version;
     struct node *spec;
     struct node *config; /* the spec's flinkConfiguration: flat, with strings for values */
@@ -40,6 +42,7 @@ enum {
 #define CHECKPOINT_INTERVAL_KEY "execution.checkpointing.interval"
 #define RETENTION_KEY "execution.checkpointing.externalized-checkpoint-retention"
 #define HA_DIRECTORY_KEY "high-availability.storageDir"
+#define REST_TLS_KEY "security.ssl.rest.enabled"
 #define CONFIG_FOLDER "/opt/flink/conf"
 #define COMPANION_FILE "flinksync-companion.jar"
 #define PREFLIGHT_SCRIPT "flinksync-preflight.sh"
@@ -84,6 +87,14 @@ void resolve_objects(struct resolution *resolution);
 void resolve_settings(struct resolution *resolution);
 void resolve_extra_manifests(struct resolution *resolution, const struct node *manifests);
 void resolve_neighbours(struct resolution *resolution);
+
+/* All steps of a session job. Gives its own part, in which two of its specs can differ. */
+struct node *resolve_session_job(struct resolution *resolution);
+/* For that and resolve_job: takes out the nonces that ask for nothing. */
+void resolve_nonces(struct resolution *resolution);
+/* One of the folders that `storage` gives a cluster or a session job. */
+const char *storage_folder(struct arena *arena, const char *storage, const char *namespace,
+                           const char *name, const char *folder);
 
 /* For resolve_pods: applies the `kubernetes.*` keys that shape the two roles' pods. */
 void resolve_pod_keys(struct resolution *resolution, struct node *const *templates);

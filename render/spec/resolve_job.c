@@ -115,7 +115,7 @@ static void check_remote_jar(struct resolution *resolution, const char *uri)
         field_error(resolution, "job.jarURI",
                     "job.jarURI needs a scheme; for a jar in the image, write local://%s%s",
                     uri[0] == '/' ? "" : "/", uri);
-    } else if (resolution->version < FLINK_VERSION(1, 19)) {
+    } else if (resolution->version < FLINK_VERSION(1, 19) && resolution->session == NULL) {
         field_error(resolution, "job.jarURI",
                     "Flink 1.18 cannot fetch a remote jar; fetch it in an init container and use "
                     "local://, or use Flink 1.19 or later");
@@ -132,9 +132,10 @@ static void check_jar(struct resolution *resolution)
     const char *uri = field_text(resolution, "job.jarURI");
     struct jar_plan plan = jar_plan_of(resolution->arena, resolution->spec, resolution->version);
     if (uri == NULL && field_text(resolution, "job.entryClass") == NULL && !plan.is_python) {
-        field_error(resolution, "job.jarURI",
-                    "job.jarURI is required, or job.sqlFile for SQL; for a session cluster, leave "
-                    "out the job block");
+        field_error(resolution, "job.jarURI", "job.jarURI is required, or job.sqlFile for SQL; %s",
+                    resolution->session != NULL
+                        ? "for a class in the cluster's image, job.entryClass is enough"
+                        : "for a session cluster, leave out the job block");
     } else if (uri != NULL && strpbrk(uri, " \t\n{};") != NULL) {
         field_error(resolution, "job.jarURI",
                     "job.jarURI is not a URI: it holds a space, a semicolon or a variable that "
@@ -176,7 +177,7 @@ static void check_initial_savepoint(struct resolution *resolution)
     }
 }
 
-static void drop_idle_nonces(struct resolution *resolution)
+void resolve_nonces(struct resolution *resolution)
 {
     static const char *const without_effect[] = {"job.checkpointTriggerNonce",
                                                  "job.autoscalerResetNonce"};
@@ -197,7 +198,7 @@ static void drop_idle_nonces(struct resolution *resolution)
 
 void resolve_job(struct resolution *resolution)
 {
-    drop_idle_nonces(resolution);
+    resolve_nonces(resolution);
     if (map_get(resolution->spec, "job") == NULL) {
         return;
     }
@@ -211,6 +212,8 @@ void resolve_job(struct resolution *resolution)
     resolve_argument_variables(resolution);
     check_initial_savepoint(resolution);
     setting_default(resolution, "pipeline.name", resolution->name);
-    /* Hides the web UI's cancel button: Git says whether the job runs. */
-    setting_default(resolution, "web.cancel.enable", "false");
+    if (resolution->session == NULL) {
+        /* Hides the web UI's cancel button: Git says whether the job runs. */
+        setting_default(resolution, "web.cancel.enable", "false");
+    }
 }

@@ -97,7 +97,8 @@ static void set_count(struct resolution *resolution, const char *path, int64_t v
 
 /*
  * Leaves the count and the parallelism in the tree; with an autoscaler, maybe neither. A job that
- * states no count keeps none, since only its graph can tell how many TaskManagers it needs.
+ * states no count keeps none, since only its graph can tell how many TaskManagers it needs. Nor
+ * does such a session cluster, whose jobs tell.
  */
 static void resolve_count(struct resolution *resolution, bool has_job)
 {
@@ -122,14 +123,15 @@ static void resolve_count(struct resolution *resolution, bool has_job)
     }
     if (!is_stated && !has_job && resolution->is_operators) {
         field_warning(resolution, "taskManager",
-                      "this session cluster gets one TaskManager, as none start on demand; set "
-                      "taskManager.replicas");
+                      "this session cluster gets as many TaskManagers as its jobs in Git need, "
+                      "and at least one; none start on demand, so for jobs that are submitted by "
+                      "hand, set taskManager.replicas");
     }
     if (replicas > 0 || parallelism == 0) {
         parallelism = MAX(replicas, 1) * share;
     }
     resolve_check_parallelism(resolution, source, parallelism);
-    bool keeps_count = replicas > 0 || !has_job || is_counted_outside_git(resolution);
+    bool keeps_count = replicas > 0 || is_counted_outside_git(resolution);
     struct position at = is_stated ? field_place(resolution, source) : (struct position){0};
     replicas = (parallelism + share - 1) / share;
     if (keeps_count) {
@@ -188,7 +190,9 @@ static void check_overrides(struct resolution *resolution)
 void resolve_scaling(struct resolution *resolution)
 {
     bool has_job = map_get(resolution->spec, "job") != NULL;
-    resolve_scheduler(resolution, has_job);
+    if (resolution->session == NULL) {
+        resolve_scheduler(resolution, has_job);
+    }
     resolve_share(resolution);
     resolve_count(resolution, has_job);
     if (has_job) {

@@ -29,25 +29,28 @@ static void check_uri(struct resolution *resolution, const char *name, const str
     }
 }
 
-/* The cluster's own folder under `storage`, or NULL. */
+const char *storage_folder(struct arena *arena, const char *storage, const char *namespace,
+                           const char *name, const char *folder)
+{
+    return arena_printf(arena, "%s%s%s/%s/%s", storage, text_ends_with(storage, "/") ? "" : "/",
+                        namespace, name, folder);
+}
+
 static const char *take_storage(struct resolution *resolution)
 {
     const struct node *storage = tree_take(resolution->spec, "storage");
-    if (storage == NULL) {
-        return NULL;
-    }
     check_uri(resolution, "storage", storage);
-    const char *separator = text_ends_with(storage->text, "/") ? "" : "/";
-    return arena_printf(resolution->arena, "%s%s%s/%s", storage->text, separator,
-                        resolution->namespace, resolution->name);
+    return node_as_string(storage);
 }
 
-static void resolve_directory(struct resolution *resolution, const char *key, const char *home,
+static void resolve_directory(struct resolution *resolution, const char *key, const char *storage,
                               const char *folder)
 {
     check_uri(resolution, key, map_get(resolution->config, key));
-    if (home != NULL) {
-        setting_default(resolution, key, arena_printf(resolution->arena, "%s/%s", home, folder));
+    if (storage != NULL) {
+        setting_default(resolution, key,
+                        storage_folder(resolution->arena, storage, resolution->namespace,
+                                       resolution->name, folder));
     }
 }
 
@@ -74,11 +77,11 @@ static void resolve_zookeeper(struct resolution *resolution, bool is_used)
     }
 }
 
-static void resolve_high_availability(struct resolution *resolution, const char *home)
+static void resolve_high_availability(struct resolution *resolution, const char *storage)
 {
     const char *type = field_text(resolution, "highAvailability.type");
     if (type == NULL) {
-        type = home != NULL ? "kubernetes" : "none";
+        type = storage != NULL ? "kubernetes" : "none";
         tree_set_string(resolution->arena, resolution->spec, "highAvailability.type", type);
     }
     resolve_zookeeper(resolution, text_equal(type, "zookeeper"));
@@ -90,7 +93,7 @@ static void resolve_high_availability(struct resolution *resolution, const char 
         }
         return;
     }
-    resolve_directory(resolution, HA_DIRECTORY_KEY, home, "ha");
+    resolve_directory(resolution, HA_DIRECTORY_KEY, storage, "ha");
     setting_default(resolution, "high-availability.jobmanager.port", "6123");
     if (setting_text(resolution, HA_DIRECTORY_KEY) == NULL) {
         field_error(
@@ -143,7 +146,7 @@ static void check_savepoints(struct resolution *resolution, bool has_job)
     }
     if (!has_job) {
         field_warning(resolution, "savepoints.every",
-                      "savepoints.every has no effect on a session cluster");
+                      "savepoints.every has no effect on a session cluster; set it on its jobs");
     } else if (setting_text(resolution, SAVEPOINT_DIRECTORY_KEY) == NULL) {
         field_error(resolution, "savepoints.every",
                     "periodic savepoints need a place; set storage, or " SAVEPOINT_DIRECTORY_KEY);
@@ -152,18 +155,18 @@ static void check_savepoints(struct resolution *resolution, bool has_job)
 
 void resolve_state(struct resolution *resolution)
 {
-    const char *home = take_storage(resolution);
+    const char *storage = take_storage(resolution);
     const char *mode = field_text(resolution, "job.upgradeMode");
-    resolve_directory(resolution, CHECKPOINT_DIRECTORY_KEY, home, "checkpoints");
-    resolve_directory(resolution, SAVEPOINT_DIRECTORY_KEY, home, "savepoints");
-    if (home != NULL && !setting_is(resolution, "execution.runtime-mode", "BATCH")) {
+    resolve_directory(resolution, CHECKPOINT_DIRECTORY_KEY, storage, "checkpoints");
+    resolve_directory(resolution, SAVEPOINT_DIRECTORY_KEY, storage, "savepoints");
+    if (storage != NULL && !setting_is(resolution, "execution.runtime-mode", "BATCH")) {
         setting_default(resolution, CHECKPOINT_INTERVAL_KEY, "1min");
     }
     /* An interval of 0 is how a spec turns checkpoints off, but Flink would refuse it. */
     if (setting_is(resolution, CHECKPOINT_INTERVAL_KEY, "0ms")) {
         map_remove(resolution->config, CHECKPOINT_INTERVAL_KEY);
     }
-    resolve_high_availability(resolution, home);
+    resolve_high_availability(resolution, storage);
     check_savepoints(resolution, mode != NULL);
     check_savepoint_format(resolution);
     if (mode != NULL && !text_equal(mode, "stateless")) {

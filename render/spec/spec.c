@@ -29,7 +29,9 @@ struct spec_details {
     struct arena arena;
 
     struct shared_text *whole;                  /* the packed tree */
-    unsigned char digest[SHA256_DIGEST_LENGTH]; /* of that */
+    struct shared_text *own;                    /* a session job's own part of that, packed */
+    unsigned char digest[SHA256_DIGEST_LENGTH]; /* of `own`, or else of `whole` */
+    const struct cluster_spec *session;         /* which `arena` holds */
     char *secrets;            /* which that tree has only stubs for; NULL if there are none */
     struct shared_text *uses; /* packed; each commit asks every spec for them */
     const char **args;
@@ -181,9 +183,11 @@ static void read_cluster(struct cluster_spec *spec, const struct node *tree)
 {
     spec->namespace = map_string(tree, "namespace");
     spec->name = map_string(tree, "name");
+    spec->session = map_string(tree, "cluster");
     spec->image = map_string(tree, "image");
     (void)version_parse(map_string(tree, "flinkVersion"), &spec->flink_version);
     spec->rest_port = (int)strtol(text_or(setting(tree, "rest.port"), "8081"), NULL, 10);
+    spec->rest_tls = text_equal(setting(tree, REST_TLS_KEY), "true");
     spec->job_manager = read_role(map_get(tree, "jobManager"));
     spec->task_manager = read_role(map_get(tree, "taskManager"));
     spec->slots = integer_at(tree, "taskManager.slots");
@@ -192,6 +196,7 @@ static void read_cluster(struct cluster_spec *spec, const struct node *tree)
     spec->checkpoint_lag =
         duration_of(setting(tree, "rest.cache.checkpoint-statistics.timeout"), job_lag);
     spec->metrics_lag = duration_of(setting(tree, "metrics.fetcher.update-interval"), 10 * SECOND);
+    spec->heartbeat_timeout = duration_of(setting(tree, "heartbeat.timeout"), 50 * SECOND);
     spec->report_lag = MAX(job_lag, spec->checkpoint_lag);
 }
 
@@ -205,7 +210,8 @@ static void read_count(struct cluster_spec *spec, const struct node *resolved)
         spec->task_manager.replicas = (spec->job.parallelism + share - 1) / share;
         count = node_find(resolved, "job.parallelism");
     } else if (count == NULL) {
-        spec->task_manager.replicas = spec->autoscaling.min_replicas;
+        spec->fits_jobs = !spec->job.present && !spec->autoscaling.enabled;
+        spec->task_manager.replicas = spec->fits_jobs ? 1 : spec->autoscaling.min_replicas;
     }
     spec->replicas_given = count != NULL && count->at.line != 0;
 }
@@ -221,14 +227,19 @@ static struct shared_text *share_tree(const struct node *tree, const char *name,
     return shared_text_new(packed.bytes, packed.length, name);
 }
 
-static struct spec_details *new_details(struct node *resolved)
+static struct spec_details *new_details(struct node *resolved, struct node *own)
 {
     SCOPED_ARENA(scratch);
     SCOPED_BUFFER(packed);
     struct spec_details bulk = {.references = 1};
     const char *name = map_string(resolved, "name");
     bulk.whole = share_tree(resolved, name, bulk.digest);
-    bulk.uses = share_tree(uses_find(&scratch, resolved), name, NULL);
+    if (own != NULL) {
+        tree_take(own, "job.sqlFile");
+        tree_sort(own);
+        bulk.own = share_tree(own, name, bulk.digest);
+    }
+    bulk.uses = share_tree(uses_find(&scratch, own != NULL ? own : resolved), name, NULL);
     for (size_t i = 0; i < ARRAY_LENGTH(BULK); i++) {
         tree_take(resolved, BULK[i]);
     }
@@ -240,14 +251,16 @@ static struct spec_details *new_details(struct node *resolved)
     return details;
 }
 
-const struct cluster_spec *spec_create(struct node *resolved, const char *stored_text)
+const struct cluster_spec *spec_create(struct node *resolved, const char *stored_text,
+                                       struct node *own, const struct cluster_spec *session)
 {
     SCOPED_ARENA(scratch);
     /* Where SQL stands is only for messages, so moving it changes nothing. */
     const char *sql_origin = node_as_string(tree_take(resolved, "job.sqlFile"));
     tree_sort(resolved);
     const char *secrets = secrets_take(&scratch, resolved);
-    struct spec_details *details = new_details(resolved);
+    struct spec_details *details = new_details(resolved, own);
+    details->session = spec_hold(&details->arena, session);
     details->stored_text =
         shared_text_new(stored_text, strlen(stored_text), map_string(resolved, "name"));
     memory_replace_text(&details->secrets, secrets);
@@ -315,6 +328,26 @@ struct node *spec_resolved_tree(struct arena *arena, const struct cluster_spec *
     return tree;
 }
 
+struct node *spec_own_tree(struct arena *arena, const struct cluster_spec *job)
+{
+    return tree_unpack(arena, shared_text_copy(arena, job->details->plain->own));
+}
+
+struct node *spec_document(struct arena *arena, const struct cluster_spec *spec)
+{
+    return json_try_parse(arena, shared_text_copy(arena, spec->details->plain->stored_text));
+}
+
+const struct cluster_spec *spec_session(const struct cluster_spec *job)
+{
+    return job != NULL ? job->details->plain->session : NULL;
+}
+
+bool spec_is_on_session(const struct cluster_spec *job, const struct cluster_spec *session)
+{
+    return spec_session(job) != NULL && spec_equal(spec_session(job), session);
+}
+
 const struct node *spec_flink_config(struct arena *arena, const struct cluster_spec *spec)
 {
     return map_get(tree_unpack(arena, spec_hold(arena, spec)->details->plain->packed),
@@ -344,6 +377,7 @@ static void release_details(void *subject)
         free(details->sql_origin);
         free(details->secrets);
         shared_text_free(details->whole);
+        shared_text_free(details->own);
         shared_text_free(details->uses);
         shared_text_free(details->stored_text);
         free(details);
@@ -381,17 +415,23 @@ const char *spec_stored_text(struct arena *arena, const struct cluster_spec *spe
     if (!text_equal(plain->seal, spec_seal(spec))) {
         withhold_secrets(plain, spec_seal(spec));
     }
-    if (spec->details == plain) {
+    if (spec->details == plain && plain->session == NULL) {
         return shared_text_copy(arena, plain->stored_text);
     }
     SCOPED_ARENA(scratch);
     SCOPED_BUFFER(text);
     buffer_add(&text, shared_text_copy(&scratch, plain->stored_text));
-    /* The document gets one more key, before its closing brace. */
+    /* The document gets more keys, before its closing brace. */
     buffer_truncate(&text, text.length - 1);
-    buffer_add(&text, ",\"status\":{\"reads\":");
-    json_write(&text, reads_encode(&scratch, spec->details->reads));
-    buffer_add(&text, "}}");
+    if (plain->session != NULL) {
+        buffer_printf(&text, ",\"session\":%s", spec_stored_text(&scratch, plain->session));
+    }
+    if (spec->details != plain) {
+        buffer_add(&text, ",\"status\":{\"reads\":");
+        json_write(&text, reads_encode(&scratch, spec->details->reads));
+        buffer_add(&text, "}");
+    }
+    buffer_add(&text, "}");
     return buffer_copy_to(&text, arena);
 }
 

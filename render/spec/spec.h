@@ -142,6 +142,7 @@ struct cluster_spec {
     const char *image;
     int flink_version;
     int rest_port;
+    bool rest_tls;
     struct role_spec job_manager;
     struct role_spec task_manager; /* `replicas` is derived from the parallelism if need be */
     bool replicas_given;           /* the spec states replicas or a parallelism */
@@ -173,7 +174,8 @@ const struct cluster_spec *spec_hold(struct arena *arena, const struct cluster_s
 
 /*
  * The form that is stored in Kubernetes: one self-contained FlinkCluster or FlinkDeployment
- * document as compact JSON, with defaults files, template and parameters already applied.
+ * document as compact JSON, with defaults files, template and parameters already applied. A session
+ * job's document has its cluster's stored form under `session`.
  */
 const char *spec_stored_text(struct arena *arena, const struct cluster_spec *spec);
 
@@ -190,6 +192,8 @@ const struct cluster_spec *spec_made_stateful(struct arena *arena, const struct 
 /* The same session job, on that spec of its cluster. The arena holds the reference. */
 const struct cluster_spec *spec_on_session(struct arena *arena, const struct cluster_spec *job,
                                            const struct cluster_spec *session);
+/* The spec of its cluster that a session job has taken in, borrowed from it; NULL for any other. */
+const struct cluster_spec *spec_session(const struct cluster_spec *job);
 /* True if the session job has taken in a spec that equals `session`. Takes constant time. */
 bool spec_is_on_session(const struct cluster_spec *job, const struct cluster_spec *session);
 
