@@ -36,7 +36,7 @@ final class Gate {
     /** A change of leader runs main() again in the same JVM, perhaps beside the earlier run. */
     private static Gate latest;
     private static Map<String, String> delivered;
-    private static boolean hasOpened;
+    private static Map<String, String> opening;
     private static boolean isSpent;
 
     private final Thread main = Thread.currentThread();
@@ -52,7 +52,7 @@ final class Gate {
         synchronized (Gate.class) {
             if (isSpent || Files.exists(LATER)) {
                 awaitRuleForLaterStarts();
-            } else if (!hasOpened && Files.exists(WARM)) {
+            } else if (opening == null && Files.exists(WARM)) {
                 awaitOpening(isSql);
             }
         }
@@ -72,6 +72,19 @@ final class Gate {
 
     static synchronized boolean isSpent() {
         return isSpent;
+    }
+
+    /** The gate that has let this JVM through. */
+    static synchronized Map<String, String> opening() throws InterruptedException {
+        while (opening == null) {
+            Map<String, String> gate = read();
+            if (gate.isEmpty()) {
+                Thread.sleep(POLL_MILLIS);
+            } else {
+                opening = gate;
+            }
+        }
+        return opening;
     }
 
     /** What the mount will soon say. */
@@ -96,6 +109,7 @@ final class Gate {
         }
         Doorbell.listen();
         WarmUp.run(isSql);
+        Submitter.warmUp(read());
         new Report().put("gate", "waiting").print(System.out);
         Map<String, String> gate = read();
         while (!isOpen(gate) || !pod.equals(gate.get("pod"))) {
@@ -105,7 +119,7 @@ final class Gate {
         }
         restoreFrom(gate.get("restore"), gate.get("allowNonRestoredState"), gate.get("claimMode"));
         Files.createFile(USED);
-        hasOpened = true;
+        opening = gate;
         System.out.println("flinksync: the gate is open"
                 + (gate == delivered ? "" : ", as its mount says"));
         Doorbell.close();

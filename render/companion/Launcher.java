@@ -22,7 +22,7 @@ import java.util.concurrent.TimeUnit;
 public final class Launcher {
     /** Flink's own name for the failed job that stands for an exception from main(). */
     private static final String DRIVER_JOB = "(application driver)";
-    private static final String SECOND_JOB = "Cannot have more than one execute()";
+    static final String SECOND_JOB = "Cannot have more than one execute()";
     /** gate.sh takes this file for proof that the JobManager never had a job. */
     private static final Path EXITED_MARKER = Gate.MARKERS.resolve("exited-in-main");
     private static final Duration TIMEOUT = Duration.ofMinutes(1);
@@ -117,7 +117,8 @@ public final class Launcher {
 
     /** The job then runs on the graph in the HA store, and its first snapshot may be long gone. */
     private static boolean wasRecovered(Submission submission) {
-        return !Reflect.<Collection<?>>get(submission.executor, "submittedJobIds").isEmpty();
+        return !Submitter.isRunning()
+                && !Reflect.<Collection<?>>get(submission.executor, "submittedJobIds").isEmpty();
     }
 
     /** Flink refuses only state that is left over. Preflight may not have been made. */
@@ -158,6 +159,10 @@ public final class Launcher {
      */
     private void reportBesideJob(Throwable thrown) throws Exception {
         thrown.printStackTrace();
+        if (Submitter.isRunning()) {
+            Submitter.report(thrown);
+            return;
+        }
         Object dispatcher = Reflect.get(submitted.executor, "dispatcherGateway");
         Object cause = Reflect.construct("util.SerializedThrowable", thrown);
         CompletableFuture<?> listed = call(dispatcher, "submitFailedJob",

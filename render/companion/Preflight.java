@@ -35,8 +35,6 @@ public final class Preflight {
     private static final long STORAGE_TIMEOUT_SECONDS = 30;
     /** More would bury the report, since the agent reads only the start of the log. */
     private static final long MAX_OUTPUT = 256 * 1024;
-    private static final String ENTRY_POINT =
-            "container.entrypoint.StandaloneApplicationClusterEntryPoint";
     private static final String DOWNLOADS = "user.artifacts.base-dir";
     private static final PrintStream LOG = System.out;
 
@@ -91,33 +89,16 @@ public final class Preflight {
         System.setOut(new PrintStream(output, true));
         System.setErr(System.out);
         try {
-            Object commandLine = call(flinkClass("runtime.entrypoint.ClusterEntrypointUtils"),
-                    "parseParametersOrExit", words, Reflect.construct("container.entrypoint."
-                            + "StandaloneApplicationClusterConfigurationParserFactory"),
-                    flinkClass(ENTRY_POINT));
-            Object configuration = call(
-                    flinkClass(ENTRY_POINT), "loadConfigurationFromClusterConfig", commandLine);
-            Callable<Object> trial = () -> {
+            Startup startup = new Startup(words);
+            startup.run(() -> {
                 search();
                 return request.containsKey("trial")
-                        ? tryProgram(commandLine, configuration)
+                        ? tryProgram(startup)
                         : end("unable", "it was not asked for");
-            };
-            call(setUp(configuration), "runSecured", trial);
+            });
         } catch (Throwable e) {
             fail("setUpError", e);
         }
-    }
-
-    /** As a JobManager does. Returns the security context. */
-    private static Object setUp(Object configuration) {
-        Object plugins = call(flinkClass("core.plugin.PluginUtils"),
-                "createPluginManagerFromRootFolder", configuration);
-        call(flinkClass("core.fs.FileSystem"), "initialize", configuration, plugins);
-        Class<?> security = flinkClass("runtime.security.SecurityUtils");
-        call(security, "install",
-                Reflect.construct("runtime.security.SecurityConfiguration", configuration));
-        return call(security, "getInstalledContext");
     }
 
     private void search() throws InterruptedException {
@@ -127,7 +108,7 @@ public final class Preflight {
         }
     }
 
-    private Object tryProgram(Object commandLine, Object configuration) {
+    private Object tryProgram(Startup startup) {
         storageDeadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(STORAGE_TIMEOUT_SECONDS);
         inBackground(() -> {
             TimeUnit.SECONDS.sleep(TIMEOUT_SECONDS);
@@ -143,18 +124,19 @@ public final class Preflight {
         });
         Object program;
         try {
-            addLocalJar(configuration);
-            program = fetchProgram(commandLine, configuration);
+            addLocalJar(startup.configuration);
+            program = Session.nameIn(startup.configuration) != null
+                    ? Jar.program(startup)
+                    : fetchProgram(startup.commandLine, startup.configuration);
         } catch (Throwable e) {
             return fail("jarError", e);
         }
         try {
             Reflect.set(program, "mainClass", Trial.class);
-            call(flinkClass("client.deployment.application.ApplicationClusterEntryPoint"),
-                    "configureExecution", configuration, program);
             Program.onExit(cause -> end("mainError", cause + output.lastWords()));
-            call(flinkClass("client.ClientUtils"), "executeProgram", executors(), configuration,
-                    program, true, true);
+            // Only a job that is no stream graph gets as far as the executor.
+            startup.execute(program,
+                    all -> end("unable", "the job is not one of the DataStream or Table API"));
             return end("mainError", "it returned without executing a job" + output.lastWords());
         } catch (Throwable e) {
             return fail("mainError", e);
@@ -171,8 +153,8 @@ public final class Preflight {
         if (folder != null) {
             call(configuration, "setString", DOWNLOADS, aside.getPath());
         }
-        Object program =
-                call(flinkClass(ENTRY_POINT), "getPackagedProgram", commandLine, configuration);
+        Object program = call(
+                flinkClass(Startup.ENTRY_POINT), "getPackagedProgram", commandLine, configuration);
         for (File file : aside.isDirectory() ? aside.listFiles() : new File[0]) {
             try {
                 Files.createLink(Paths.get(folder, file.getName()), file.toPath());
@@ -190,15 +172,6 @@ public final class Preflight {
             new FileInputStream(jar).close();
             Program.addToList(configuration, "CLASSPATHS", new File(jar).toURI().toString());
         }
-    }
-
-    /** Only a job that is no stream graph gets as far as their execute(). */
-    private Object executors() {
-        Object executor = Reflect.implementing("core.execution.PipelineExecutor",
-                arguments -> end("unable", "the job is not one of the DataStream or Table API"));
-        Object factory =
-                Reflect.implementing("core.execution.PipelineExecutorFactory", all -> executor);
-        return Reflect.implementing("core.execution.PipelineExecutorServiceLoader", all -> factory);
     }
 
     /** Never returns, so that main() has no way to carry on. */
