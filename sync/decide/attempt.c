@@ -1,6 +1,7 @@
 /* From what Git asks for to an operation, and from the operation's end to the commit's outcome. */
 #include "render/base/buffer.h"
 #include "sync/decide/steps/steps.h"
+#include "sync/decide/upkeep/upkeep.h"
 #include "sync/decide/work.h"
 
 #define STATE_REF_TIMEOUT MINUTE
@@ -101,6 +102,10 @@ static enum flow conclude_when_well(struct context *context)
     struct record *record = &context->record;
     const struct attempt *attempt = &record->attempt;
     const char *problem = why_not_as_applied(context);
+    bool has_failed = record->objects_problem != NULL;
+    if (problem == NULL && record->applied != NULL && !record->applied->job.present) {
+        problem = session_why_jobs_are_away(context, &has_failed);
+    }
     if (problem == NULL && !record->objects_stale) {
         text_update(&record->applied_commit, attempt->commit);
         bool has_summary = attempt->outcome == OUTCOME_PENDING && attempt->message != NULL;
@@ -114,8 +119,7 @@ static enum flow conclude_when_well(struct context *context)
     if (record->history_count > 0 && record->history[record->history_count - 1].at > since) {
         since = record->history[record->history_count - 1].at;
     }
-    if (record->objects_problem != NULL ||
-        context->now > since + record->applied->upgrade.timeout) {
+    if (has_failed || context->now > since + record->applied->upgrade.timeout) {
         return conclude(context, OUTCOME_FAILED, problem);
     }
     decision_poll(context);
@@ -161,6 +165,8 @@ static enum flow await_obstacle(struct context *context, const struct change *ch
         return CONTINUE;
     case OBSTACLE_WAVE_FAILED:
         return conclude(context, OUTCOME_HALTED, operation_wave_message(context));
+    case OBSTACLE_SESSION:
+        return conclude(context, OUTCOME_PENDING, change->awaited);
     case OBSTACLE_WAVE_FULL:
         return conclude(context, OUTCOME_PENDING, "other upgrades of this commit go first");
     default:

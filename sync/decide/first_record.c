@@ -32,8 +32,9 @@ static bool may_have_run(const struct release_view *view)
     if (!view->has[PART_GATE]) {
         return view->has[PART_JOB_MANAGER];
     }
-    bool is_up_before_its_gate =
-        view->gate.warm_pod != NULL || (view->stored != NULL && view->stored->identity.is_hot);
+    bool is_up_before_its_gate = view->gate.warm_pod != NULL ||
+                                 (view->stored != NULL && (view->stored->identity.is_hot ||
+                                                           view->stored->spec->session != NULL));
     return view->gate.pod_uid != NULL ||
            (view_has_ready_job_manager(view) && !is_up_before_its_gate);
 }
@@ -79,7 +80,7 @@ static const struct cluster_spec *spec_as_last_run(const struct context *context
     const struct cluster_spec *stored = view->stored->spec;
     const struct cluster_spec *in_git = context->in->desired.spec;
     bool gate_keeps_state = view->gate.later != LATER_START && !view->stored->identity.is_hot &&
-                            view->gate.state != GATE_CLOSED;
+                            stored->session == NULL && view->gate.state != GATE_CLOSED;
     bool git_keeps_state = in_git != NULL && spec_is_stateful(in_git);
     if (spec_is_stateful(stored) || !(gate_keeps_state || git_keeps_state)) {
         return stored;
@@ -104,7 +105,8 @@ static void adopt(struct context *context, const struct release_view *view)
         .is_hot = stored->identity.is_hot,
         .has_companion = stored->has_companion,
         .reads = spec_reads(stored->spec),
-        .ha_id = stored->identity.ha_id,
+        .ha_id = text_or(view->gate.ha_id, stored->identity.ha_id),
+        .session_release = view->gate.session_release,
         .first_parallelism = stored->identity.parallelism,
         .first_caps = stored->identity.caps,
         .replicas = view->task_manager_replicas > 0 ? view->task_manager_replicas

@@ -43,6 +43,7 @@ static enum flow revive_attempt(struct context *context, bool insist, const char
     struct attempt *attempt = &context->record.attempt;
     attempt->insisted = attempt->insisted || insist;
     attempt->seen_at = context->now;
+    attempt->slots_needed = 0;
     /* What was refused before is asked again, and not answered from memory. */
     context->record.epoch++;
     context->record.objects_problem = NULL;

@@ -32,7 +32,7 @@ static bool silence_is_tolerated(const struct context *context)
 {
     return !context->seen->flink.answered && context->record.ready &&
            context->now <= context->in->memory.silent_since + TOLERATED_SILENCE &&
-           view_has_ready_job_manager(pods_of_current(context));
+           view_has_ready_job_manager(pods_of_job_managers(context));
 }
 
 static struct summary summarise_opened_release(struct context *context)
@@ -47,6 +47,11 @@ static struct summary summarise_opened_release(struct context *context)
     if (problem != NULL || !release->proven) {
         decision_requeue_at(context, context->now + 2 * SECOND);
         return (struct summary){PHASE_UNHEALTHY, text_or(problem, "the job has just failed over")};
+    }
+    if (release->spec->session != NULL) {
+        return (struct summary){
+            PHASE_RUNNING, context_printf(context, "running at parallelism %d on %s",
+                                          run_parallelism(&release->run), release->spec->session)};
     }
     const char *task_managers = context_count(context, release->replicas, "TaskManager");
     if (!release->spec->job.present) {

@@ -45,7 +45,7 @@ const struct names operation_names = NAMES(
 const struct names cause_names =
     NAMES([CAUSE_COMMIT] = "commit", [CAUSE_AUTOSCALER] = "autoscaler", [CAUSE_HOLD] = "hold",
           [CAUSE_REQUEST] = "request", [CAUSE_DRIFT] = "drift", [CAUSE_HEALTH] = "health",
-          [CAUSE_SCHEDULE] = "schedule", [CAUSE_FAILURE] = "failure");
+          [CAUSE_SCHEDULE] = "schedule", [CAUSE_FAILURE] = "failure", [CAUSE_SESSION] = "session");
 
 const struct names step_names = NAMES(
     [STEP_NONE] = "none", [STEP_PREPARE] = "prepare", [STEP_STOP] = "stop",

@@ -204,7 +204,8 @@ struct attempt {
     millis seen_at;
     enum outcome outcome;
     const char *message;
-    bool insisted; /* `retry` or `prune` has lifted what held it back */
+    int slots_needed; /* by a session job that did not get them; 0: as its spec says */
+    bool insisted;    /* `retry` or `prune` has lifted what held it back */
 };
 
 enum operation_kind {
@@ -239,6 +240,7 @@ enum cause {
     CAUSE_HEALTH,
     CAUSE_SCHEDULE,
     CAUSE_FAILURE,
+    CAUSE_SESSION, /* a session cluster for its jobs' sake, or a job for its cluster's */
 };
 
 enum step {
@@ -295,6 +297,9 @@ struct operation {
     bool needs_preflight;
     struct job_runtime runtime; /* the goal's: from preflight, or for a rollback from the record */
     int resizes;                /* releases that preflight showed to have the wrong size */
+    bool has_slots;             /* a session job has claimed `replicas` of its cluster's */
+    millis lacks_slots_since;
+    bool jobs_may_stop; /* a session cluster's jobs are all ready for its goal */
     millis started_at;
 
     enum step step;
@@ -413,6 +418,13 @@ struct outside_count {
     const char *problem; /* why the job does not run at the count that was asked */
 };
 
+/* A session job's part in the upgrades of its cluster. */
+struct carry {
+    millis tried_for;    /* when the last of them began that it has tried to go along with */
+    const char *failure; /* why it could not */
+    bool is_away;        /* it was stopped for one, and has not been green since */
+};
+
 struct record {
     int64_t serial; /* rises with each write */
     int64_t epoch;  /* rises with each step, which makes the results of earlier effects void */
@@ -454,6 +466,8 @@ struct record {
     const struct retired_release *retired;
     size_t retired_count;
     const char *session_ha_id; /* a session cluster's releases share it */
+    struct carry carry;
+    const char *abandoned_job; /* the id of a submission that was given up without being seen */
 
     const struct object_ref *objects; /* the stable objects that may exist */
     size_t object_count;
@@ -513,6 +527,11 @@ enum request_kind request_kind_named(const char *name);
 
 /* Its job may be running. */
 bool release_is_live(const struct release *release);
+/* Those that are its own. */
+static inline int release_task_managers(const struct release *release)
+{
+    return release->spec->session == NULL ? release->replicas : 0;
+}
 /* Flink is asked about its job. A session job does not end with its own pods. */
 static inline bool release_is_watched(const struct release *release)
 {

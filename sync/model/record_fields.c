@@ -112,6 +112,7 @@ static const struct stored_field release_fields[] = {
     FIELD("commit", commit),
     FIELD("jobId", run.job_id),
     FIELD("haId", ha_id),
+    FIELD("sessionRelease", session_release),
     FIELD("isHot", is_hot),
     FIELD("startsCold", starts_cold),
     FIELD("hasCompanion", has_companion),
@@ -193,6 +194,7 @@ static const struct stored_field attempt_fields[] = {
     TYPED("seenAt", STORED_MOMENT, seen_at),
     ENUM("outcome", outcome, outcome_names),
     FIELD("message", message),
+    FIELD("slotsNeeded", slots_needed),
     FIELD("insisted", insisted),
     {0},
 };
@@ -221,6 +223,9 @@ static const struct stored_field operation_fields[] = {
     FIELD("owesPreflight", needs_preflight),
     STRUCT("runtime", runtime, runtime_fields),
     FIELD("resizes", resizes),
+    FIELD("hasSlots", has_slots),
+    TYPED("lacksSlotsSince", STORED_MOMENT, lacks_slots_since),
+    FIELD("jobsMayStop", jobs_may_stop),
     TYPED("startedAt", STORED_MOMENT, started_at),
     ENUM("step", step, step_names),
     TYPED("stepStartedAt", STORED_MOMENT, step_at),
@@ -348,6 +353,15 @@ static const struct stored_field object_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct carry
+static const struct stored_field carry_fields[] = {
+    TYPED("triedFor", STORED_MOMENT, tried_for),
+    FIELD("failure", failure),
+    FIELD("isAway", is_away),
+    {0},
+};
+#undef OWNER
+
 #define OWNER struct record
 const struct stored_field record_fields[] = {
     FIELD("serial", serial),
@@ -384,6 +398,8 @@ const struct stored_field record_fields[] = {
     STRUCT("spare", spare, release_fields),
     LIST("retired", retired, retired_count, retired_fields),
     FIELD("sessionHaId", session_ha_id),
+    STRUCT("carry", carry, carry_fields),
+    FIELD("abandonedJob", abandoned_job),
     LIST("objects", objects, object_count, object_fields),
     FIELD("objectsStale", objects_stale),
     FIELD("objectsProblem", objects_problem),

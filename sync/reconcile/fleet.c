@@ -49,6 +49,24 @@ static void wake(struct member *member)
     }
 }
 
+/* Of the jobs beside a job, only those that are after something can be waiting for its slots. */
+static void wake_family(struct member *member)
+{
+    SCOPED_ARENA(scratch);
+    struct family family = family_of(&scratch, member, driver_record(member->driver));
+    for (size_t i = 0; i < family.session_count; i++) {
+        wake(family.sessions[i]);
+    }
+    for (size_t i = 0; i < family.job_count; i++) {
+        const struct record *record = driver_record(family.jobs[i]->driver);
+        if (family.session_count == 0 || record == NULL ||
+            record->attempt.outcome != OUTCOME_SUCCEEDED ||
+            record->operation.kind != OPERATION_NONE) {
+            wake(family.jobs[i]);
+        }
+    }
+}
+
 struct desired member_desired(const struct member *member)
 {
     if (member->awaits_git) {
@@ -171,6 +189,7 @@ static void on_record_changed(void *context, bool by_other)
     }
     member->was_in_wave = is_in_wave;
     update_wave_members(member);
+    wake_family(member);
     if (by_other && member->fleet->commit != NULL) {
         member->awaits_git = true;
         if (listener->wants_git != NULL) {

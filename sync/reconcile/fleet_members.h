@@ -53,6 +53,17 @@ struct fleet {
     const struct object_report *objects;
 };
 
+/* The members that `fleet_facts` lists as its `sessions` and `jobs`. */
+struct family {
+    struct member **sessions;
+    size_t session_count;
+    struct member **jobs;
+    size_t job_count;
+};
+
+struct family family_of(struct arena *arena, const struct member *member,
+                        const struct record *record);
+
 /* What the other members mean for this one. */
 struct fleet_facts fleet_facts_for(struct arena *arena, const struct member *member,
                                    const struct record *record);

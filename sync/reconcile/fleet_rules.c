@@ -63,11 +63,82 @@ static bool may_start(const struct member *member, const struct record *record)
     return member->spec != NULL || (record != NULL && record->attempt.spec != NULL);
 }
 
+/* The session clusters that a member's specs name, in Git or in its record. */
+static struct texts sessions_of(struct arena *arena, const struct member *member,
+                                const struct record *record)
+{
+    static const struct record none = {0};
+    record = record != NULL ? record : &none;
+    const struct cluster_spec *const specs[] = {
+        member->spec,         record->attempt.spec,   record->applied,
+        record->current.spec, record->operation.spec, record->state_spec,
+    };
+    struct texts names = {0};
+    for (size_t i = 0; i < ARRAY_LENGTH(specs); i++) {
+        if (specs[i] != NULL && specs[i]->session != NULL && !texts_has(names, specs[i]->session)) {
+            texts_add(arena, &names, specs[i]->session);
+        }
+    }
+    return names;
+}
+
+static bool is_session(const struct cluster_spec *spec)
+{
+    return spec != NULL && !spec->job.present;
+}
+
+struct family family_of(struct arena *arena, const struct member *member,
+                        const struct record *record)
+{
+    struct family family = {0};
+    struct cluster_id id = driver_cluster(member->driver);
+    struct texts sessions = sessions_of(arena, member, record);
+    for (size_t i = 0; i < sessions.count; i++) {
+        struct member *session =
+            fleet_find(member->fleet, (struct cluster_id){id.namespace, sessions.items[i]});
+        if (session != NULL) {
+            *ARENA_PUSH(arena, family.sessions, family.session_count) = session;
+        }
+    }
+    if (is_session(member->spec) || (record != NULL && is_session(record_running_spec(record)))) {
+        texts_add(arena, &sessions, id.name);
+    }
+    for (size_t i = 0; sessions.count > 0 && i < member->fleet->member_count; i++) {
+        struct member *other = member->fleet->members[i];
+        if (other == member || !text_equal(driver_cluster(other->driver).namespace, id.namespace)) {
+            continue;
+        }
+        struct texts others = sessions_of(arena, other, record_of(other));
+        for (size_t j = 0; j < others.count; j++) {
+            if (texts_has(sessions, others.items[j])) {
+                *ARENA_PUSH(arena, family.jobs, family.job_count) = other;
+                break;
+            }
+        }
+    }
+    return family;
+}
+
+static struct relatives relatives_of(struct arena *arena, struct member *const *members,
+                                     size_t count)
+{
+    struct relative *items = ARENA_ARRAY(arena, struct relative, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct member *member = members[i];
+        items[i] = (struct relative){driver_cluster(member->driver).name, member->desire,
+                                     member->spec, record_of(member)};
+    }
+    return (struct relatives){items, count};
+}
+
 struct fleet_facts fleet_facts_for(struct arena *arena, const struct member *member,
                                    const struct record *record)
 {
     const struct fleet *fleet = member->fleet;
+    struct family family = family_of(arena, member, record);
     struct fleet_facts facts = {
+        .sessions = relatives_of(arena, family.sessions, family.session_count),
+        .jobs = relatives_of(arena, family.jobs, family.job_count),
         .agent = fleet->options.agent,
         .wanted_savepoints = fleet->wanted_savepoints,
         .wanted_savepoint_count = fleet->wanted_savepoint_count,

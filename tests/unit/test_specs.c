@@ -96,13 +96,15 @@ static void a_count_for_a_parallelism_rescales_only_a_job_that_needs_more_slots(
     const struct cluster_spec *from = job_with(&arena, "job: {parallelism: 2}");
     const struct cluster_spec *to = job_with(&arena, "taskManager: {replicas: 2}");
     struct record record = record_assumed_at(from);
-    assert_int_equal(change_from_specs(&arena, &record, to).action, ACTION_UPDATE);
+    assert_int_equal(change_from_specs(&arena, &record, to, (struct session_terms){0}).action,
+                     ACTION_UPDATE);
 
     static const struct vertex two_groups[] = {{"a", .group = 1}, {"b", .group = 2}};
     record.current.run.graph = (struct graph){two_groups, 2};
     record.current.replicas = 4;
-    assert_int_equal(change_from_specs(&arena, &record, from).action, ACTION_NONE);
-    struct change change = change_from_specs(&arena, &record, to);
+    assert_int_equal(change_from_specs(&arena, &record, from, (struct session_terms){0}).action,
+                     ACTION_NONE);
+    struct change change = change_from_specs(&arena, &record, to, (struct session_terms){0});
     assert_string_equal(texts_join(&arena, change.reasons, ", "),
                         "4 → 2 TaskManagers, parallelism 2 → 1");
 }

@@ -51,6 +51,7 @@ static struct operation operation_for(struct arena *arena, const struct record *
     bool is_upgrade = change->action == ACTION_UPGRADE;
     struct operation draft = {
         .kind = is_upgrade && record->applied == NULL ? OPERATION_CREATE : kinds[change->action],
+        .cause = change->follows_session ? CAUSE_SESSION : CAUSE_COMMIT,
         .for_attempt = true,
         .in_wave = is_upgrade && release_is_live(&record->current) && record->current.proven,
         .spec = change->to,
@@ -126,9 +127,10 @@ static void plan_steps(const struct record *record, struct change *change)
     if (change->action == ACTION_UPDATE) {
         add_step(change, DO_APPLY, true);
     } else if (change->action == ACTION_SCALE) {
-        add_step(change, DO_ADD_TASK_MANAGERS, change->replicas > change->from_replicas);
+        int added = change->to->session == NULL ? change->replicas - change->from_replicas : 0;
+        add_step(change, DO_ADD_TASK_MANAGERS, added > 0);
         add_step(change, DO_RESCALE, change->to->job.present);
-        add_step(change, DO_REMOVE_TASK_MANAGERS, change->replicas < change->from_replicas);
+        add_step(change, DO_REMOVE_TASK_MANAGERS, added < 0);
     } else if (spec_should_run(change->to)) {
         plan_new_release(record, change);
     } else {
@@ -157,7 +159,8 @@ static enum fate fate_of(const struct record *record, const struct change *chang
         return change->to != NULL ? fate_at_first_start(record, change) : FATE_NONE;
     }
     bool had_state = spec_is_stateful(change->from);
-    bool keeps_state = !change->operation.state_optional;
+    bool keeps_state = !change->operation.state_optional ||
+                       (change->follows_session && change->stop == STOP_WITH_SAVEPOINT);
     if (change->redeploys) {
         return FATE_REWOUND;
     }
@@ -212,21 +215,81 @@ static enum obstacle obstacle_to(const struct change_request *request, const str
         (request->blockage == BLOCKS_STATEFUL && !change->operation.state_optional)) {
         return OBSTACLE_BLOCKED;
     }
+    if (change->awaited != NULL) {
+        return OBSTACLE_SESSION;
+    }
     if (change->operation.in_wave && fleet->rolled_back != NULL && !insisted) {
         return OBSTACLE_WAVE_FAILED;
     }
     return change->operation.in_wave && fleet->wave_full ? OBSTACLE_WAVE_FULL : OBSTACLE_NONE;
 }
 
+static void heed_shortage(struct arena *arena, struct change *change, struct shortage shortage)
+{
+    if (shortage.why != NULL && !shortage.will_pass) {
+        refuse(arena, change, shortage.why);
+        change->fate = FATE_NONE;
+    }
+    change->awaited = shortage.will_pass ? shortage.why : NULL;
+}
+
+/* A job that only stops or changes its settings needs nothing of its cluster. */
+static void heed_session(struct arena *arena, const struct change_request *request,
+                         const struct session_state *session, struct change *change)
+{
+    const struct record *record = request->record;
+    if (!spec_should_run(change->to) || change->action == ACTION_UPDATE) {
+        return;
+    }
+    bool moves = session_moves_jobs(session);
+    bool is_ready = session->stance == SESSION_SERVES ? !session->may_move : moves;
+    if (!is_ready) {
+        heed_shortage(
+            arena, change,
+            (struct shortage){session_why_unavailable(arena, session), session->is_changing});
+        return;
+    }
+    bool was_tried = spec_equal(record->attempt.spec, change->to);
+    int needed = MAX(change->replicas, was_tried ? record->attempt.slots_needed : 0);
+    if (moves || needed > session_slots_held(session->name, record)) {
+        heed_shortage(arena, change,
+                      session_lacks_slots(arena, session, request->fleet.jobs, needed));
+    }
+}
+
+static bool begins_work(const struct change *change)
+{
+    return change->action != ACTION_NONE && change->action != ACTION_REFUSED;
+}
+
 struct change change_for(struct arena *arena, const struct change_request *request)
 {
     const struct record *record = request->record;
-    struct change change = change_from_specs(arena, record, request->goal);
-    if (request->goal != NULL && change.action != ACTION_REFUSED) {
+    const struct cluster_spec *goal = request->goal;
+    bool is_session_job = goal != NULL && goal->session != NULL;
+    struct session_state session = {0};
+    struct session_terms terms = {0};
+    if (is_session_job) {
+        session = session_state_of(&request->fleet, goal->session, record);
+        goal = session.spec != NULL ? spec_on_session(arena, goal, session.spec) : goal;
+        terms.restarts_job = session_moves_jobs(&session) && session_runs_job(session.name, record);
+    } else if (goal != NULL && goal->fits_jobs) {
+        terms.replicas_for_jobs = session_replicas_for_jobs(goal, request->fleet.jobs);
+    }
+    struct change change = change_from_specs(arena, record, goal, terms);
+    if (goal != NULL && change.action != ACTION_REFUSED) {
         refuse_empty_start(arena, request, &change);
     }
-    if (change.action != ACTION_NONE && change.action != ACTION_REFUSED) {
+    if (is_session_job && begins_work(&change)) {
+        heed_session(arena, request, &session, &change);
+    } else if (change.action == ACTION_SCALE && change.replicas < change.from_replicas) {
+        heed_shortage(arena, &change,
+                      session_would_crowd_jobs(arena, goal, request->fleet.jobs, change.replicas));
+    }
+    if (begins_work(&change)) {
         change.operation = operation_for(arena, record, &change);
+        /* The cluster has the place in the wave, and waits for its jobs. */
+        change.operation.in_wave &= !terms.restarts_job;
         plan_steps(record, &change);
         change.fate = fate_of(record, &change);
     }

@@ -31,6 +31,7 @@ enum obstacle {
     OBSTACLE_BLOCKED,
     OBSTACLE_WAVE_FAILED,
     OBSTACLE_WAVE_FULL,
+    OBSTACLE_SESSION, /* a job waits for its session cluster, or that for its jobs */
 };
 
 /* What is done if nothing goes wrong. A change lists its own in their order. */
@@ -76,6 +77,7 @@ enum fate {
     FATE_LOST,
     FATE_LOST_AT_RESUME,
     FATE_LOST_AT_NEXT_RESTART,
+    /* These two are about the jobs that are not in Git. The others have changes of their own. */
     FATE_SESSION_RECOVERS,
     FATE_SESSION_MUST_BE_IDLE,
     /* These two are why a change is refused. */
@@ -111,7 +113,9 @@ struct change {
     const char *why_scaling_restarts; /* if nothing else calls for the upgrade; or NULL */
     bool redeploys; /* a raised savepointRedeployNonce sends the job to initialSavepointPath */
     bool is_rename; /* and is refused for that */
+    bool follows_session; /* nothing but its cluster's upgrade restarts the session job */
     enum obstacle obstacle;
+    const char *awaited; /* OBSTACLE_SESSION, in words */
     enum fate fate;
 
     /* The rest is zero for ACTION_NONE and ACTION_REFUSED. */
@@ -150,10 +154,16 @@ const char *action_name(enum action action);
 
 /* ---- compare.c ---- */
 
+/* What a session cluster and its jobs ask of each other. Zeroed, they ask nothing. */
+struct session_terms {
+    bool restarts_job;
+    int replicas_for_jobs;
+};
+
 /* The part of `change_for` that follows from the two specs: the action, its reasons and sizes. */
 struct change change_from_specs(struct arena *arena, const struct record *record,
-                                const struct cluster_spec *to);
-/* Whether the jobs on a session cluster come back after its upgrade. `to` may be NULL. */
+                                const struct cluster_spec *to, struct session_terms terms);
+/* Whether HA brings the jobs on a session cluster back after its upgrade. `to` may be NULL. */
 bool change_keeps_session_jobs(const struct cluster_spec *from, const struct cluster_spec *to);
 
 /* ---- reads.c ---- */
@@ -221,6 +231,59 @@ bool stop_by_cancel_loses_state(const struct record *record, const struct operat
 
 /* After this many failed savepoints, no other is tried. */
 #define MAX_FAILED_STOPS 2
+
+/* ---- session.c: the rules between a session cluster and its jobs ---- */
+
+enum session_stance {
+    SESSION_UNAVAILABLE,
+    SESSION_SERVES,
+    /* It is being replaced, and goes through these in turn. */
+    SESSION_PREPARES_JOBS,
+    SESSION_STOPS_JOBS,
+    SESSION_RESTARTS,
+};
+
+/* A session cluster, as one of its jobs must take it. */
+struct session_state {
+    const char *name;
+    enum session_stance stance;
+    const struct record *record;     /* or NULL */
+    const struct cluster_spec *spec; /* that a job must be prepared on; NULL if it is unavailable */
+    int slots;                       /* under that spec */
+    bool is_changing;
+    bool may_move; /* it serves, but a job that began to change now might be restarted twice */
+};
+
+static inline bool session_moves_jobs(const struct session_state *session)
+{
+    return session->stance == SESSION_PREPARES_JOBS || session->stance == SESSION_STOPS_JOBS;
+}
+
+struct shortage {
+    const char *why; /* NULL: there is none */
+    bool will_pass;  /* something that is under way may end it; else `why` names the way out */
+};
+
+/* NULL if there is none of that name. */
+const struct relative *relatives_find(struct relatives relatives, const char *name);
+/* It has work under way, or is about to begin some. */
+bool relative_is_changing(const struct relative *relative);
+/* `job` may be NULL in these three. */
+bool session_runs_job(const char *session, const struct record *job);
+int session_slots_held(const char *session, const struct record *job);
+struct session_state session_state_of(const struct fleet_facts *fleet, const char *name,
+                                      const struct record *job);
+const char *session_why_unavailable(struct arena *arena, const struct session_state *session);
+/* The count that a cluster with `fits_jobs` needs. */
+int session_replicas_for_jobs(const struct cluster_spec *session, struct relatives jobs);
+/* For a job that needs so many slots beside the `others`. The session must have a spec. */
+struct shortage session_lacks_slots(struct arena *arena, const struct session_state *session,
+                                    struct relatives others, int needed);
+/* For a cluster that goes down to that count. */
+struct shortage session_would_crowd_jobs(struct arena *arena, const struct cluster_spec *goal,
+                                         struct relatives jobs, int replicas);
+/* For a plan: the record by which a session cluster's jobs will go, given its own change. */
+struct record session_record_during(const struct record *record, const struct change *change);
 
 /* ---- peers.c and rename.c: the rules that span an agent's clusters ---- */
 

@@ -15,6 +15,7 @@ struct question {
     const struct cluster_spec *from;
     const struct cluster_spec *to;
     struct size_limits limits;
+    struct session_terms terms;
     bool job_finished;
     bool never_ran;
     struct change *change;
@@ -85,6 +86,10 @@ static int replicas_afterwards(const struct question *question)
 {
     const struct cluster_spec *to = question->to;
     struct size_limits limits = lasting_limits(question);
+    if (to->fits_jobs) {
+        /* It shrinks only between changes, as TaskManagers fall idle. */
+        return MAX(MAX(question->terms.replicas_for_jobs, question->change->from_replicas), 1);
+    }
     if (!to->autoscaling.enabled) {
         return size_replicas_in_git(to, &limits);
     }
@@ -168,22 +173,6 @@ static bool refuse_snapshot(const struct question *question)
     return false;
 }
 
-static bool refuse_session_version(const struct question *question)
-{
-    const struct cluster_spec *from = question->from;
-    const struct cluster_spec *to = question->to;
-    if (from == NULL || from->flink_version == to->flink_version) {
-        return false;
-    }
-    if (!to->job.present && from->ha.type != HA_NONE && to->ha.type != HA_NONE) {
-        add_reason(question, "a session cluster's HA data cannot be used by another Flink version. "
-                             "Stop its jobs with savepoints, and change the version in a commit "
-                             "that also turns high availability off");
-        return true;
-    }
-    return false;
-}
-
 static bool refuse_change(const struct question *question)
 {
     const struct cluster_spec *from = question->from;
@@ -220,12 +209,13 @@ static bool refuse_change(const struct question *question)
         question->change->fate = FATE_UNRESTORABLE;
         return true;
     }
-    return refuse_session_version(question);
+    return false;
 }
 
 bool change_keeps_session_jobs(const struct cluster_spec *from, const struct cluster_spec *to)
 {
-    return to != NULL && !to->job.present && spec_finds_ha_data_of(to, from);
+    return to != NULL && !to->job.present && to->flink_version == from->flink_version &&
+           spec_finds_ha_data_of(to, from);
 }
 
 static void warn_of_losses(const struct question *question)
@@ -240,7 +230,7 @@ static void warn_of_losses(const struct question *question)
     } else if (spec_is_stateful(from) && !spec_is_stateful(to)) {
         add_reason(question, "upgradeMode is stateless, so the job's state is dropped");
     } else if (!from->job.present && !change_keeps_session_jobs(from, to)) {
-        add_reason(question, "no HA data carries this session cluster's jobs over, so none may be "
+        add_reason(question, "no HA data carries jobs that are not in Git over, so none may be "
                              "running");
     }
 }
@@ -260,7 +250,8 @@ static bool describe_scaling(const struct question *question)
         change->from_parallelism = from;
         change->parallelism = size_parallelism(question->to, change->replicas, limits);
     }
-    if (change->from_replicas != change->replicas) {
+    bool counts_slots = question->from->session != NULL || question->to->session != NULL;
+    if (change->from_replicas != change->replicas && !counts_slots) {
         add_reason(question, "%d → %d TaskManagers", change->from_replicas, change->replicas);
     }
     if (change->from_parallelism != change->parallelism) {
@@ -304,6 +295,11 @@ static enum action change_running_cluster(const struct question *question)
         add_reason(question, "%s", obstacle);
         question->change->why_scaling_restarts =
             job_down || question->change->redeploys ? NULL : obstacle;
+        restarts = true;
+    }
+    if (question->terms.restarts_job) {
+        add_reason(question, "its session cluster %s restarts", question->to->session);
+        question->change->follows_session = !restarts && !question->change->redeploys;
         restarts = true;
     }
     if (job_down && !restarts) {
@@ -382,7 +378,7 @@ static void note_raised_nonces(const struct question *question)
 }
 
 struct change change_from_specs(struct arena *arena, const struct record *record,
-                                const struct cluster_spec *to)
+                                const struct cluster_spec *to, struct session_terms terms)
 {
     const struct release *current = &record->current;
     const struct cluster_spec *from = record_running_spec(record);
@@ -397,6 +393,7 @@ struct change change_from_specs(struct arena *arena, const struct record *record
         .from = from,
         .to = to,
         .limits = record_size_limits(record),
+        .terms = terms,
         .job_finished = record_job_has_finished(record),
         .never_ran = (record->state.kind == STATE_NEVER_RAN && current->stage != RELEASE_OPENED) ||
                      record_has_only_tried_stateless(record),

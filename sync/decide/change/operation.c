@@ -107,5 +107,9 @@ struct restore_point operation_origin(const struct record *record,
         given.path = initial;
         return given;
     }
-    return spec_is_stateful(operation->spec) ? record->state.point : (struct restore_point){0};
+    /* Nobody asked for a stateless job to start afresh when its session cluster restarts. */
+    bool is_carried = operation->cause == CAUSE_SESSION && record->state.point.is_savepoint &&
+                      record->state.point.at >= operation->started_at;
+    return spec_is_stateful(operation->spec) || is_carried ? record->state.point
+                                                           : (struct restore_point){0};
 }

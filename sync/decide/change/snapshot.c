@@ -139,6 +139,7 @@ struct snapshot_choice snapshot_for(const struct record *record, const struct op
                                !old.is_unaligned && !running.is_unaligned;
         choice.is_savepoint = !choice.is_up_to_mode || mode_wants_savepoint(from, operation->spec);
     }
+    choice.is_savepoint |= operation->cause == CAUSE_SESSION;
     bool has_folder = from->savepoints.directory != NULL || goal->savepoints.directory != NULL;
     choice.is_savepoint = choice.is_savepoint && from->job.present && has_folder;
     return choice;

@@ -111,6 +111,8 @@ enum deadline {
 
 /* Looks again by the step's deadline, and moves it once for an agent that was away at that time. */
 enum deadline operation_keep_deadline(struct context *context);
+/* Keeps the deadline ahead while the operation waits for another's, which has its own. */
+void operation_put_off_deadline(struct context *context);
 /* Gives the operation the size that its goal means for this graph. True if that is another. */
 bool operation_resize(struct context *context, const struct graph *graph);
 /* Makes the operation's goal the last good spec, and goes on to STEP_PUBLISH. */

@@ -140,7 +140,9 @@ enum flow objects_restore_parts(struct context *context)
         .kind = EFFECT_APPLY, .number = release->number, .release = release, .spec = release->spec};
     const char *missing = NULL;
     for (enum release_part part = 0; part < PART_COUNT; part++) {
-        if (!view->has[part]) {
+        /* A submitter that came again could only wait. */
+        bool is_spent = release->spec->session != NULL && part == PART_JOB_MANAGER;
+        if (!view->has[part] && spec_has_part(release->spec, part) && !is_spent) {
             apply.parts |= BIT(part);
             missing = release_part_name(context->arena, release->spec->name, release->number, part);
         }

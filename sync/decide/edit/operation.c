@@ -94,6 +94,14 @@ enum deadline operation_keep_deadline(struct context *context)
     return IN_TIME;
 }
 
+void operation_put_off_deadline(struct context *context)
+{
+    struct operation *operation = &context->record.operation;
+    if (operation->deadline < context->now + LAST_CHANCE) {
+        operation->deadline = context->now + SHORT_STEP;
+    }
+}
+
 bool operation_resize(struct context *context, const struct graph *graph)
 {
     struct record *record = &context->record;
@@ -133,6 +141,7 @@ enum flow operation_reach_goal(struct context *context, const char *fact)
                                : operation->caps;
     record->needs_rollback = false;
     if (operation->for_attempt) {
+        record->attempt.slots_needed = 0;
         record->applied_commit = record->attempt.commit;
     }
     if (goal != NULL && goal->restart_nonce > record->nonces.restart) {
@@ -198,6 +207,11 @@ static void tell_outcome(struct context *context, const struct operation *ended,
         attempt_set_outcome(context, outcome, message);
     } else if (ended->for_attempt) {
         attempt_set_outcome(context, OUTCOME_PENDING, ended->summary);
+    }
+    if (ended->cause == CAUSE_SESSION && !ended->for_attempt && record->carry.tried_for != 0) {
+        bool has_failed = outcome != OUTCOME_SUCCEEDED && outcome != OUTCOME_SUPERSEDED;
+        record->carry.tried_for = has_failed ? record->carry.tried_for : 0;
+        record->carry.failure = has_failed ? message : NULL;
     }
     bool was_about_count = ended->cause == CAUSE_AUTOSCALER || ended->cause == CAUSE_HOLD ||
                            ended->kind == OPERATION_SCALE;

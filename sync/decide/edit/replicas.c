@@ -9,9 +9,11 @@ static void note_asked(struct context *context, int asked, int usable)
     }
     if (outside->failed == 0) {
         const char *clamped =
-            asked == usable ? NULL
-                            : context_printf(context, "asked for %s, but the job can use %d",
-                                             context_count(context, asked, "TaskManager"), usable);
+            asked == usable
+                ? NULL
+                : context_printf(context, "asked for %s, but the job can use %d",
+                                 context_count(context, asked, spec_unit(context->record.applied)),
+                                 usable);
         text_update(&outside->problem, clamped);
     }
 }
@@ -45,6 +47,6 @@ struct wanted_count replicas_note_wanted(struct context *context)
 
 const char *replicas_describe(const struct context *context, int replicas)
 {
-    return context_printf(context, "%d → %d TaskManagers", context->record.current.replicas,
-                          replicas);
+    return context_printf(context, "%d → %d %ss", context->record.current.replicas, replicas,
+                          spec_unit(context->record.current.spec));
 }

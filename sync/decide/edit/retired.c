@@ -10,10 +10,15 @@ void retired_add(struct context *context, struct retired_release retired)
     record->retired = list;
 }
 
+static bool has_own_ha_data(const struct cluster_spec *spec)
+{
+    return spec->ha.type != HA_NONE && spec->session == NULL;
+}
+
 struct retired_release retired_from_view(const struct release_view *view)
 {
     struct retired_release retired = {.number = view->number};
-    if (view->stored != NULL && view->stored->spec->ha.type != HA_NONE) {
+    if (view->stored != NULL && has_own_ha_data(view->stored->spec)) {
         retired.ha = view->stored->spec->ha;
         retired.ha_id = view->stored->identity.ha_id;
     }
@@ -28,7 +33,7 @@ void retired_add_release(struct context *context, struct release *release)
     struct retired_release retired = {.number = release->number, .must_vanish = release->may_rerun};
     bool has_started =
         release->stage != RELEASE_PREPARED || release->pod_uid != NULL || release->is_hot;
-    if (has_started && release->spec->ha.type != HA_NONE) {
+    if (has_started && has_own_ha_data(release->spec)) {
         retired.ha = release->spec->ha;
         retired.ha_id = release->ha_id;
     }

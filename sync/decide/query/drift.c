@@ -57,7 +57,7 @@ static void check_report(struct check *check, const struct flink_view *flink)
     } else if (own == 1) {
         check_parallelism(check, job);
     }
-    if (flink->jobs_running > own) {
+    if (flink->jobs_running > own && check->release->spec->session == NULL) {
         add(check, "otherJobs", "0", number_text(check, flink->jobs_running - own));
     }
 }

@@ -5,7 +5,7 @@ const char *health_why_down(const struct context *context)
 {
     const struct release *release = &context->record.current;
     const struct flink_view *flink = &context->seen->flink;
-    const struct release_view *view = pods_of_current(context);
+    const struct release_view *view = pods_of_job_managers(context);
     const char *pods = pods_problem(context, view);
     if (!flink->answered) {
         if (pods != NULL) {
@@ -21,7 +21,9 @@ const char *health_why_down(const struct context *context)
                         : context_explain(context, "not all TaskManagers have registered", pods);
     }
     if (context->job->status == JOB_ABSENT) {
-        return "the job has not been submitted";
+        return release->spec->session != NULL && release->run.progress >= RUN_HAD_TASKS
+                   ? "its session cluster does not know the job"
+                   : "the job has not been submitted";
     }
     if (job_is_up(context)) {
         return NULL;
@@ -49,6 +51,15 @@ const char *health_checkpoint_problem(const struct context *context)
     return context_explain(context, "checkpoints have stopped completing", job->checkpoint_failure);
 }
 
+const char *health_describe_stray(const struct context *context, const char *job_id)
+{
+    return context_printf(context,
+                          "the session cluster runs job %s, which is another run of this one that "
+                          "the record does not list. Stop it there with a savepoint; to go on from "
+                          "that, run \"%s --from SAVEPOINT\"",
+                          job_id, context_command(context, "restore"));
+}
+
 const char *health_problem(const struct context *context)
 {
     const struct release *release = &context->record.current;
@@ -58,6 +69,9 @@ const char *health_problem(const struct context *context)
     }
     if (run->main_failure != NULL) {
         return run->main_failure;
+    }
+    if (context->seen->flink.stray_job != NULL) {
+        return health_describe_stray(context, context->seen->flink.stray_job);
     }
     if (job_is_known(context) && job_is_flapping(context)) {
         const struct health_spec *limits = &release->spec->health;
@@ -79,7 +93,7 @@ const char *health_problem(const struct context *context)
         return context_explain(
             context,
             context_printf(context, "the job does not run at parallelism %d", run->parallelism),
-            pods_problem(context, pods_of_current(context)));
+            pods_problem(context, pods_of_job_managers(context)));
     }
     return text_or(health_checkpoint_problem(context), run->awaits_main ? MAIN_IS_BUSY : NULL);
 }

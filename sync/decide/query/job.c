@@ -24,7 +24,7 @@ bool job_is_up(const struct context *context)
 bool job_may_have_run(const struct context *context)
 {
     return context->record.current.run.progress >= RUN_HAD_TASKS || context->job->failed_over ||
-           context->job->restarts > 0 || pods_first_was_replaced(context);
+           context->job->restarts > 0 || pods_leader_may_have_changed(context);
 }
 
 bool job_is_steady(const struct context *context)

@@ -37,6 +37,11 @@ const char *operation_wave_message(const struct context *context)
                           context->in->fleet.rolled_back, context_command(context, "retry"));
 }
 
+struct session_state context_session(const struct context *context, const struct cluster_spec *job)
+{
+    return session_state_of(&context->in->fleet, job->session, &context->record);
+}
+
 struct change context_change_to(const struct context *context, const struct cluster_spec *goal)
 {
     struct change_request request = {

@@ -1,9 +1,10 @@
 /* The releases' pods. */
 #include "sync/decide/query/query.h"
 
+static const struct release_view nothing = {0};
+
 const struct release_view *pods_of_release(const struct context *context, int number)
 {
-    static const struct release_view nothing = {0};
     const struct release_view *view = view_of_release(context->seen, number);
     return view != NULL ? view : &nothing;
 }
@@ -11,6 +12,29 @@ const struct release_view *pods_of_release(const struct context *context, int nu
 const struct release_view *pods_of_current(const struct context *context)
 {
     return pods_of_release(context, context->record.current.number);
+}
+
+const struct release_view *pods_of_job_managers(const struct context *context)
+{
+    const struct release *release = &context->record.current;
+    if (release->number == 0 || release->spec->session == NULL) {
+        return pods_of_current(context);
+    }
+    for (size_t i = 0; i < context->seen->session_release_count; i++) {
+        if (context->seen->session_releases[i].number == release->session_release) {
+            return &context->seen->session_releases[i];
+        }
+    }
+    return &nothing;
+}
+
+static bool is_submitters(const struct context *context, const struct release_view *view)
+{
+    const struct record *record = &context->record;
+    const struct release *release =
+        view->number == record->next.number ? &record->next : &record->current;
+    return view == pods_of_release(context, release->number) && release->spec != NULL &&
+           release->spec->session != NULL;
 }
 
 const char *pods_problem(const struct context *context, const struct release_view *view)
@@ -25,9 +49,10 @@ const char *pods_problem(const struct context *context, const struct release_vie
     if (pod == NULL) {
         return view->problem;
     }
-    return context_printf(context, "a %s %s: %s",
-                          pod->is_job_manager ? "JobManager" : "TaskManager", verbs[pod->trouble],
-                          text_or(pod->cause, "Kubernetes gives no reason"));
+    const char *role = pod->is_job_manager ? "a JobManager" : "a TaskManager";
+    return context_printf(context, "%s %s: %s",
+                          is_submitters(context, view) ? "its submitter" : role,
+                          verbs[pod->trouble], text_or(pod->cause, "Kubernetes gives no reason"));
 }
 
 static bool is_listed(const struct record *record, int number)
@@ -79,4 +104,21 @@ bool pods_first_was_replaced(const struct context *context)
     const struct pod_view *pod = view_pod(pods_of_current(context), release->pod_uid);
     return pod == NULL || pod->terminating || !pod->running || pod->never_started ||
            pod->restarts > release->pod_restarts;
+}
+
+bool pods_leader_may_have_changed(const struct context *context)
+{
+    const struct release *release = &context->record.current;
+    if (release->spec->session == NULL) {
+        return pods_first_was_replaced(context);
+    }
+    const struct release_view *view = pods_of_job_managers(context);
+    for (size_t i = 0; i < view->pod_count; i++) {
+        const struct pod_view *pod = &view->pods[i];
+        if (pod->is_job_manager &&
+            (pod->terminating || !pod->running || pod->running_since > release->opened_at)) {
+            return true;
+        }
+    }
+    return view_running_job_manager(view) == NULL;
 }

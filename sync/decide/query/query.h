@@ -50,6 +50,8 @@ millis receipt_next_try(const struct context *context, const struct effect *effe
 /* Never NULL: a release of which nothing was seen has an empty view. */
 const struct release_view *pods_of_release(const struct context *context, int number);
 const struct release_view *pods_of_current(const struct context *context);
+/* Those that run the current release's job: its own, or its session cluster's. */
+const struct release_view *pods_of_job_managers(const struct context *context);
 /* What keeps the release's pods from running, or NULL. */
 const char *pods_problem(const struct context *context, const struct release_view *view);
 /* A release that was given up without being seen to stop still has pods. */
@@ -58,6 +60,8 @@ bool pods_may_run_retired_job(const struct context *context);
 const char *pods_unlisted_job_manager(const struct context *context);
 /* The container that made the first start has gone, or is going. */
 bool pods_first_was_replaced(const struct context *context);
+/* The JobManager that took the job up may not be the one that has it now. */
+bool pods_leader_may_have_changed(const struct context *context);
 
 /* ---- job.c ---- */
 
@@ -86,6 +90,7 @@ const char *health_checkpoint_problem(const struct context *context);
 /* Why the opened release does not keep the promise of a green commit; or NULL. */
 const char *health_problem(const struct context *context);
 bool health_is_good(const struct context *context);
+const char *health_describe_stray(const struct context *context, const char *job_id);
 /* Why no savepoint can be taken now, or NULL. */
 const char *health_why_no_savepoint(const struct context *context);
 
@@ -121,5 +126,7 @@ struct operation operation_back_to_applied(const struct context *context, enum o
                                            enum cause cause);
 const char *operation_wave_message(const struct context *context);
 
+/* The cluster of a session job's spec. */
+struct session_state context_session(const struct context *context, const struct cluster_spec *job);
 /* What it would take to get from the record to `goal`. NULL is the deletion. */
 struct change context_change_to(const struct context *context, const struct cluster_spec *goal);

@@ -12,6 +12,13 @@ enum flow clear_await_pods(struct context *context, int number)
     bool is_late = operation_keep_deadline(context) == OVERDUE;
     if (is_late && context->now < grace_ends_at) {
         decision_requeue_at(context, grace_ends_at);
+    } else if (is_late && is_evicted && current->spec->session != NULL &&
+               view_is_gone(pods_of_current(context))) {
+        context->blocked = context_printf(
+            context,
+            "nothing shows that the job has ended, and no other run may start until then: %s. The "
+            "agent goes on once the session cluster %s shows it, or is gone",
+            text_or(health_why_down(context), "it still runs"), current->spec->session);
     } else if (is_late) {
         context->blocked = context_printf(
             context,
@@ -19,6 +26,9 @@ enum flow clear_await_pods(struct context *context, int number)
             "be running. See \"kubectl get pods -o wide -n %s -l %s\"; if their node is dead "
             "for certain, delete the node, and the agent goes on",
             number, id->namespace, release_selector(context->arena, id->name, number, NULL));
+    }
+    if (is_evicted && current->spec->session != NULL) {
+        return decision_wait(context, "waiting until the job is certain to have ended");
     }
     return decision_wait(
         context, context_printf(context, "waiting for the pods of release %d to go", number));

@@ -54,12 +54,30 @@ enum flow next_release_fail(struct context *context, const char *cause)
         context_printf(context, "%s%s", cause, runs_on ? "; the old job runs on" : ""));
 }
 
+enum flow stop_give_up(struct context *context, const char *cause)
+{
+    const struct record *record = &context->record;
+    const char *way_out = NULL;
+    if (record->operation.spec == NULL) {
+        way_out =
+            context_printf(context, "Run \"%s\" to try again, or \"%s --without-savepoint\"",
+                           context_command(context, "prune"), context_command(context, "prune"));
+    } else if (record->operation.for_attempt) {
+        way_out =
+            context_printf(context, "Run \"%s\" to try again", context_command(context, "retry"));
+    }
+    return operation_end(context, OUTCOME_FAILED,
+                         context_printf(context, "%s; the job was left as it is%s%s", cause,
+                                        way_out != NULL ? ". " : "", text_or(way_out, "")));
+}
+
 static enum flow fail_at_deadline(struct context *context, const struct release_view *view,
                                   const char *problem)
 {
     const struct pod_view *pod = view_troubled_pod(view);
     bool lacks_room = pod != NULL ? pod->trouble == TROUBLE_UNSCHEDULABLE : view->problem != NULL;
-    if (lacks_room && release_is_live(&context->record.current)) {
+    if (lacks_room && release_is_live(&context->record.current) &&
+        context->record.next.spec->session == NULL) {
         return next_release_fail(context,
                                  context_printf(context,
                                                 "%s (with no room for two releases at once, set "
@@ -188,10 +206,10 @@ enum flow next_release_apply(struct context *context)
     return see_applied(context, &parts, "apply it, behind its gate");
 }
 
-static bool lacks_a_part(const struct release_view *view)
+static bool lacks_a_part(const struct release *release, const struct release_view *view)
 {
-    for (int part = 0; part < PART_COUNT; part++) {
-        if (!view->has[part]) {
+    for (enum release_part part = 0; part < PART_COUNT; part++) {
+        if (!view->has[part] && spec_has_part(release->spec, part)) {
             return true;
         }
     }
@@ -210,7 +228,8 @@ enum flow next_release_await_pods(struct context *context)
     const struct record *record = &context->record;
     const struct release_view *view = pods_of_release(context, record->next.number);
     bool is_up = view_running_job_manager(view) != NULL;
-    if (!lacks_a_part(view) && is_up && view_task_managers(view) >= record->next.replicas) {
+    if (!lacks_a_part(&record->next, view) && is_up &&
+        view_task_managers(view) >= release_task_managers(&record->next)) {
         return CONTINUE;
     }
     const struct pod_view *pod = view_troubled_pod(view);
@@ -226,7 +245,7 @@ enum flow next_release_await_pods(struct context *context)
                                 text_or(problem, "the new pods were not running in time"));
     }
     struct effect parts = parts_effect(record);
-    if (lacks_a_part(view)) {
+    if (lacks_a_part(&record->next, view)) {
         RETURN_IF_DECIDED(
             decision_emit(context, &parts, "a prepared object is gone", "apply it again"));
     }

@@ -105,9 +105,9 @@ static enum flow judge(struct context *context, const struct preflight_view *rep
         retired_add_release(context, &record->next);
         return operation_enter(
             context, STEP_PREPARE,
-            context_printf(context, "the job's graph calls for parallelism %d on %s",
-                           operation->parallelism,
-                           context_count(context, operation->replicas, "TaskManager")));
+            context_printf(
+                context, "the job's graph calls for parallelism %d on %s", operation->parallelism,
+                context_count(context, operation->replicas, spec_unit(operation->spec))));
     }
     operation->runtime = report->runtime;
     if (snapshot_is_stuck_in_forst(record, operation)) {

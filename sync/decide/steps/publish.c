@@ -17,7 +17,8 @@ static bool front_may_not_answer_yet(const struct context *context)
 {
     const struct record *record = &context->record;
     const struct release_view *view = pods_of_current(context);
-    if (!has_started_release(record) || operation_time_in_step(context) >= READINESS_TIMEOUT) {
+    if (!has_started_release(record) || record->current.spec->session != NULL ||
+        operation_time_in_step(context) >= READINESS_TIMEOUT) {
         return false;
     }
     /* This step begins by pointing the Service at the release, unless that is the first. */

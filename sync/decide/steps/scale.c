@@ -125,7 +125,7 @@ static enum flow leave_adding(struct context *context)
     bool replays = release->spec->flink_version < FLINK_VERSION(2, 0) &&
                    release->run.checkpoint_interval > 0 && job_is_up(context) &&
                    !job_requirements_are(context, &graph);
-    bool added = record->operation.replicas > release->replicas;
+    bool added = record->operation.replicas > release->replicas && release->spec->session == NULL;
     return operation_enter(context, replays ? STEP_CHECKPOINT_BEFORE_RESCALE : STEP_RESCALE,
                            added ? "the new TaskManagers have registered" : NULL);
 }
@@ -154,8 +154,13 @@ enum flow step_add_task_managers(struct context *context)
     RETURN_IF_DECIDED(keep_release_whole(context));
     RETURN_IF_DECIDED(follow_changed_count(context));
     RETURN_IF_DECIDED(refuse_for_graph(context));
-    if (view->task_manager_replicas >= replicas && view_task_managers(view) >= replicas &&
-        flink->answered && flink->task_managers >= replicas &&
+    bool is_session_job = record->current.spec->session != NULL;
+    if (is_session_job && flink->answered) {
+        RETURN_IF_DECIDED(session_job_claim_slots(context, flink));
+    }
+    bool are_there = view->task_manager_replicas >= replicas &&
+                     view_task_managers(view) >= replicas && flink->task_managers >= replicas;
+    if ((are_there || is_session_job) && flink->answered &&
         (record->current.run.graph.count > 0 || !record->current.spec->job.present)) {
         return leave_adding(context);
     }
@@ -164,6 +169,12 @@ enum flow step_add_task_managers(struct context *context)
     }
     if (context->in->overrides.hold.on && record->operation.cause != CAUSE_HOLD) {
         return undo(context, "the cluster is on hold", true);
+    }
+    if (is_session_job) {
+        const char *why = text_or(health_why_down(context), "Flink does not show the job's graph");
+        return operation_keep_deadline(context) == OVERDUE
+                   ? operation_end(context, OUTCOME_FAILED, why)
+                   : decision_wait(context, why);
     }
     struct effect raise = count_effect(record);
     const char *problem = text_or(receipt_failure(context, &raise), pods_problem(context, view));
@@ -240,7 +251,8 @@ enum flow step_rescale(struct context *context)
                              context_printf(context, "the job is at parallelism %d", parallelism));
     }
     struct effect raise = count_effect(record);
-    if (pods_of_current(context)->task_manager_replicas < raise.count) {
+    if (record->current.spec->session == NULL &&
+        pods_of_current(context)->task_manager_replicas < raise.count) {
         RETURN_IF_DECIDED(decision_emit(context, &raise, "the TaskManagers were lowered meanwhile",
                                         "raise them again"));
     }
@@ -364,6 +376,9 @@ enum flow step_remove_task_managers(struct context *context)
     const struct release_view *view = pods_of_current(context);
     int replicas = target_replicas(record);
     RETURN_IF_DECIDED(keep_release_whole(context));
+    if (record->current.spec->session != NULL) {
+        return finish_scaling(context);
+    }
     RETURN_IF_DECIDED(decision_require(context, LOOK_FRESH));
     if (operation_keep_deadline(context) == OVERDUE) {
         return finish_scaling(context);

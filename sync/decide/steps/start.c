@@ -124,6 +124,7 @@ enum flow step_start(struct context *context)
     RETURN_IF_DECIDED(next_release_await_pods(context));
     const struct pod_view *pod =
         view_first_job_manager(pods_of_release(context, record->next.number), &record->next);
-    RETURN_IF_DECIDED(warm_up_await_answer(context, pod));
+    RETURN_IF_DECIDED(record->next.spec->session != NULL ? session_job_await_start(context)
+                                                         : warm_up_await_answer(context, pod));
     return open_release(context, pod);
 }

@@ -4,6 +4,12 @@ enum flow operation_begin(struct context *context, struct operation operation)
 {
     struct record *record = &context->record;
     operation.started_at = context->now;
+    if (operation.spec != NULL && operation.spec->session != NULL) {
+        const struct cluster_spec *session = context_session(context, operation.spec).spec;
+        if (session != NULL) {
+            operation.spec = spec_on_session(context->arena, operation.spec, session);
+        }
+    }
     record->operation = operation_complete(record, operation);
     enum step step = operation_first_step(record, &record->operation);
     const char *fact =
@@ -36,5 +42,6 @@ enum flow operation_continue(struct context *context)
         [STEP_TAKE_SAVEPOINT] = step_take_savepoint,
         [STEP_PUBLISH] = step_publish,
     };
+    RETURN_IF_DECIDED(session_job_keep_in_step(context));
     return run[context->record.operation.step](context);
 }

@@ -14,6 +14,8 @@
 void next_release_add(struct context *context, const struct cluster_spec *spec, int replicas,
                       struct preflight_request request);
 enum flow next_release_fail(struct context *context, const char *cause);
+/* Ends an operation that has not stopped the job, and says how to try again. */
+enum flow stop_give_up(struct context *context, const char *cause);
 enum flow next_release_refuse(struct context *context, const char *why);
 const char *next_release_why_untried(const struct context *context);
 /* Continues once the next release's objects, and what they need, are applied. */
@@ -65,6 +67,23 @@ struct preflight_request search_for_unknown_state(const struct context *context)
 enum flow search_await_earlier_runs(struct context *context);
 enum flow search_begin(struct context *context, const char *fact);
 enum flow step_search(struct context *context);
+
+/* ---- session_job.c ---- */
+
+/* Before each step. Keeps the goal on its cluster's spec, and holds the job back for the cluster.
+ */
+enum flow session_job_keep_in_step(struct context *context);
+/* Continues once the operation has its slots. `flink` is the cluster's report. */
+enum flow session_job_claim_slots(struct context *context, const struct flink_view *flink);
+/* The same for the next release, once its cluster answers. Any other job continues at once. */
+enum flow session_job_await_room(struct context *context);
+/* Continues once the next release is bound to a cluster that has no other run of the job. */
+enum flow session_job_await_start(struct context *context);
+
+/* ---- session_stop.c ---- */
+
+/* Continues once the session cluster's pods may be taken away. */
+enum flow session_stop_jobs(struct context *context);
 
 /* ---- warm_up.c ---- */
 

@@ -10,23 +10,6 @@
 #define CHECKPOINTS_ARE_DISCARDED                                                                  \
     "the job's code has its checkpoints discarded when it is cancelled"
 
-static enum flow give_up(struct context *context, const char *cause)
-{
-    const struct record *record = &context->record;
-    const char *way_out = NULL;
-    if (record->operation.spec == NULL) {
-        way_out =
-            context_printf(context, "Run \"%s\" to try again, or \"%s --without-savepoint\"",
-                           context_command(context, "prune"), context_command(context, "prune"));
-    } else if (record->operation.for_attempt) {
-        way_out =
-            context_printf(context, "Run \"%s\" to try again", context_command(context, "retry"));
-    }
-    return operation_end(context, OUTCOME_FAILED,
-                         context_printf(context, "%s; the job was left as it is%s%s", cause,
-                                        way_out != NULL ? ". " : "", text_or(way_out, "")));
-}
-
 /* From here on the job may be gone, and something must be started in its place. */
 static enum flow enter_stopping_step(struct context *context, enum step step, const char *fact)
 {
@@ -54,10 +37,17 @@ static enum flow follow_stop_under_way(struct context *context)
                                   : CONTINUE;
 }
 
+/* A session job's HA data goes when the job is cancelled, and nothing else stops it. */
+static bool can_leave_state_in_ha_store(const struct context *context)
+{
+    const struct cluster_spec *spec = context->record.current.spec;
+    return spec->ha.type != HA_NONE && spec->session == NULL;
+}
+
 /* Decides if the state is in an HA store that can be read afterwards. */
 static enum flow evict_onto_ha_store(struct context *context, const char *why)
 {
-    if (context->record.current.spec->ha.type == HA_NONE) {
+    if (!can_leave_state_in_ha_store(context)) {
         return CONTINUE;
     }
     RETURN_IF_DECIDED(decision_require(context, LOOK_HA));
@@ -77,10 +67,10 @@ static enum flow stop_without_flink(struct context *context)
     const char *need = stop_need_of_savepoint(record, &record->operation, context->job);
     if (need != NULL) {
         return operation_keep_deadline(context) == OVERDUE
-                   ? give_up(context, context_printf(context, "%s, and %s", need, why))
+                   ? stop_give_up(context, context_printf(context, "%s, and %s", need, why))
                    : decision_wait(context, why);
     }
-    bool is_down = !view_has_ready_job_manager(pods_of_current(context));
+    bool is_down = !view_has_ready_job_manager(pods_of_job_managers(context));
     /* An agent that merely cannot get through could not verify the next release either. */
     bool is_sick = context->seen->flink.reachable &&
                    stop_upgrade_mode(record, &record->operation) != UPGRADE_MODE_SAVEPOINT;
@@ -94,39 +84,7 @@ static enum flow stop_without_flink(struct context *context)
     if (operation_keep_deadline(context) == IN_TIME) {
         return decision_wait(context, why);
     }
-    return release->proven ? give_up(context, why) : evict(context, why);
-}
-
-/* False if it can have none that a stop would lose. */
-static bool may_lose_session_jobs(const struct context *context)
-{
-    const struct record *record = &context->record;
-    const struct release *release = &record->current;
-    bool has_lost_them = release->spec->ha.type == HA_NONE && record->operation.spec != NULL &&
-                         view_running_job_manager(pods_of_current(context)) == NULL;
-    bool is_waived = record->operation.spec == NULL && record->operation.without_savepoint;
-    return release->proven && !is_waived && !has_lost_them &&
-           !change_keeps_session_jobs(release->spec, record->operation.spec);
-}
-
-static enum flow stop_session_cluster(struct context *context)
-{
-    const struct flink_view *flink = &context->seen->flink;
-    if (may_lose_session_jobs(context)) {
-        if (!flink->answered && operation_keep_deadline(context) == IN_TIME) {
-            return decision_wait(context, health_why_down(context));
-        }
-        /* Flink's list of jobs leaves out one whose JobMaster is slow to answer. */
-        if (!flink->answered || flink->jobs_running > 0 || flink->slots_in_use > 0) {
-            return give_up(
-                context,
-                context_printf(context,
-                               "jobs %s running on this session cluster, and would be lost; stop "
-                               "each with a savepoint first",
-                               flink->answered ? "are still" : "may be"));
-        }
-    }
-    return evict(context, "a session cluster has no job of ours to stop");
+    return release->proven ? stop_give_up(context, why) : evict(context, why);
 }
 
 static enum flow stop_broken_job(struct context *context)
@@ -140,8 +98,8 @@ static enum flow stop_broken_job(struct context *context)
     }
     const char *need = stop_need_of_savepoint(record, &record->operation, context->job);
     if (need != NULL) {
-        return give_up(context,
-                       context_printf(context, "%s, and none can be taken because %s", need, why));
+        return stop_give_up(
+            context, context_printf(context, "%s, and none can be taken because %s", need, why));
     }
     return enter_stopping_step(
         context, STEP_CANCEL,
@@ -172,7 +130,7 @@ static enum flow stop_healthy_job(struct context *context)
     const char *why = stop_by_cancel_loses_state(record, operation, context->job)
                           ? CHECKPOINTS_ARE_DISCARDED ", and it has no folder for a savepoint"
                           : "the job takes no checkpoints, and has no folder for a savepoint";
-    return give_up(context, text_or(operation->failure, why));
+    return stop_give_up(context, text_or(operation->failure, why));
 }
 
 enum flow step_stop(struct context *context)
@@ -181,7 +139,8 @@ enum flow step_stop(struct context *context)
     RETURN_IF_DECIDED(follow_stop_under_way(context));
     RETURN_IF_DECIDED(operation_halt_with_wave(context));
     if (!release->spec->job.present) {
-        return stop_session_cluster(context);
+        RETURN_IF_DECIDED(session_stop_jobs(context));
+        return evict(context, "the session cluster has no job left to stop");
     }
     if (!job_is_known(context)) {
         return stop_without_flink(context);
@@ -233,7 +192,7 @@ static enum flow request_stop(struct context *context)
         return operation_enter(context, STEP_STOP, "the job is no longer up");
     }
     if (operation_keep_deadline(context) == OVERDUE) {
-        return give_up(context, text_or(failure, "Flink did not take up the stop"));
+        return stop_give_up(context, text_or(failure, "Flink did not take up the stop"));
     }
     RETURN_IF_DECIDED(decision_emit(context, &stop, "Flink knows of no stop",
                                     context_printf(context, "ask for one, into %s", stop.path)));
@@ -256,7 +215,7 @@ enum flow step_stop_with_savepoint(struct context *context)
         return operation_end(context, OUTCOME_SUPERSEDED, "the savepoint is no longer wanted");
     }
     if (!job_is_known(context)) {
-        const struct release_view *view = pods_of_current(context);
+        const struct release_view *view = pods_of_job_managers(context);
         millis silent_since = context->in->memory.silent_since;
         bool is_down = !view_has_ready_job_manager(view) && silent_since != 0 &&
                        context->now > silent_since + 3 * SETTLE_TIMEOUT;
@@ -275,7 +234,7 @@ enum flow step_stop_with_savepoint(struct context *context)
         return note_failed_savepoint(context, text_or(trigger->cause, "Flink gives no cause"));
     }
     if (operation_keep_deadline(context) == OVERDUE) {
-        return give_up(context, "the savepoint has outlasted execution.checkpointing.timeout");
+        return stop_give_up(context, "the savepoint has outlasted execution.checkpointing.timeout");
     }
     return decision_wait(context, "waiting for the savepoint");
 }
@@ -294,9 +253,9 @@ enum flow step_last_checkpoint(struct context *context)
         return verify_ask_for_checkpoint(context, "the last checkpoint may be old");
     }
     if (view_newest_checkpoint(job) == 0) {
-        return give_up(context,
-                       context_printf(context, "the job has never completed a checkpoint: %s",
-                                      text_or(job->checkpoint_failure, "none ended in time")));
+        return stop_give_up(context,
+                            context_printf(context, "the job has never completed a checkpoint: %s",
+                                           text_or(job->checkpoint_failure, "none ended in time")));
     }
     return enter_stopping_step(context, STEP_CANCEL, "no fresh checkpoint completed in time");
 }
@@ -331,10 +290,10 @@ enum flow step_cancel(struct context *context)
     if (stop_by_cancel_loses_state(record, &record->operation, context->job) &&
         context->job->completed.id > 0) {
         bool has_store =
-            !context->job->completed.is_in_memory && record->current.spec->ha.type != HA_NONE;
+            !context->job->completed.is_in_memory && can_leave_state_in_ha_store(context);
         return has_store ? evict(context, CHECKPOINTS_ARE_DISCARDED)
-                         : give_up(context, CHECKPOINTS_ARE_DISCARDED
-                                   ", and it is too broken for a savepoint");
+                         : stop_give_up(context, CHECKPOINTS_ARE_DISCARDED
+                                        ", and it is too broken for a savepoint");
     }
     if (cancel_could_hide_state(context)) {
         RETURN_IF_DECIDED(
@@ -344,14 +303,14 @@ enum flow step_cancel(struct context *context)
             return decision_wait(context, "waiting for Flink to report the job's checkpoints");
         }
         /* The store does not answer now, but what it holds can still be read when it does. */
-        if (would_hide_it && record->current.spec->ha.type != HA_NONE) {
+        if (would_hide_it && can_leave_state_in_ha_store(context)) {
             return evict(context, "the job is broken, and its state is in the HA store");
         }
     }
     struct effect cancel = job_effect(context, EFFECT_CANCEL_JOB);
     const char *failure = receipt_failure(context, &cancel);
     if (failure != NULL && operation_keep_deadline(context) == OVERDUE) {
-        return give_up(context, failure);
+        return stop_give_up(context, failure);
     }
     /* A cancel that comes at the deadline needs time too. */
     if (record->operation.deadline < context->now + SETTLE_TIMEOUT &&

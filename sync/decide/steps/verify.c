@@ -114,9 +114,10 @@ static enum flow fit_to_graph(struct context *context)
     release->replicas = operation->replicas;
     run->parallelism = operation->parallelism;
     run->graph = graph_at(context->arena, &run->graph, run->parallelism, operation->caps);
-    return decision_log(context, "the job needs more slots than it has",
-                        context_printf(context, "run it at parallelism %d on %s", run->parallelism,
-                                       context_count(context, release->replicas, "TaskManager")));
+    return decision_log(
+        context, "the job needs more slots than it has",
+        context_printf(context, "run it at parallelism %d on %s", run->parallelism,
+                       context_count(context, release->replicas, spec_unit(release->spec))));
 }
 
 static enum flow bring_to_size(struct context *context)

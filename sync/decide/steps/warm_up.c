@@ -50,7 +50,8 @@ static enum flow await_flink(struct context *context, const struct release_view 
     if (silent_since != 0 && context->now > silent_since + OLD_JOB_SILENCE) {
         return CONTINUE;
     }
-    RETURN_IF_DECIDED(decision_require(context, LOOK_PREFLIGHT | LOOK_NEXT_FLINK));
+    unsigned own_flink = next->spec->session == NULL ? LOOK_NEXT_FLINK : 0;
+    RETURN_IF_DECIDED(decision_require(context, LOOK_PREFLIGHT | own_flink));
     if (companion->cannot_wait != NULL) {
         return go_on_cold(context, companion->cannot_wait);
     }
@@ -58,7 +59,7 @@ static enum flow await_flink(struct context *context, const struct release_view 
     millis began_at = context->record.operation.deadline - next->spec->upgrade.timeout;
     bool needs_no_report = companion->silence != NULL || context->now > began_at + REPORT_TIMEOUT ||
                            context->now >= context->record.operation.deadline;
-    if (context->seen->next_flink.task_managers >= next->replicas &&
+    if (context->seen->next_flink.task_managers >= release_task_managers(next) &&
         (companion->waits_at_gate || needs_no_report)) {
         return CONTINUE;
     }

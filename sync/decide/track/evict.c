@@ -4,6 +4,9 @@
  */
 #include "sync/decide/track/track.h"
 
+/* A JobManager that has just taken over may need a moment before it knows its job. */
+#define RECOVERY_TIMEOUT (10 * SECOND)
+
 enum flow evict_begin(struct context *context, const char *why)
 {
     struct release *release = &context->record.current;
@@ -14,6 +17,39 @@ enum flow evict_begin(struct context *context, const char *why)
         context, why,
         context_printf(context, release->run.lost ? "give release %d up" : "take down release %d",
                        release->number));
+}
+
+enum flow evict_lost(struct context *context, const char *why)
+{
+    struct release *release = &context->record.current;
+    /* Its pods stay for their logs. One that may still make its first start must go, though. */
+    release->run.lost = release->proven;
+    return evict_begin(context, why);
+}
+
+/* With HA, a JobManager that restarts after its job has ended knows nothing of it. */
+enum flow evict_if_forgotten(struct context *context)
+{
+    struct release *release = &context->record.current;
+    struct job_run *run = &release->run;
+    if (run->missing_since == 0) {
+        run->missing_since = context->now;
+    }
+    /* A stateless job's main() is run again, which takes as long as it takes. */
+    bool has_state = spec_is_stateful(release->spec) || run->stop_folder != NULL;
+    bool runs_main = !has_state && !release->is_hot && release->spec->session == NULL;
+    millis timeout = runs_main ? release->spec->upgrade.timeout : RECOVERY_TIMEOUT;
+    if (context->now < run->missing_since + timeout) {
+        decision_requeue_at(context, run->missing_since + timeout);
+        return CONTINUE;
+    }
+    if (release->spec->ha.type != HA_NONE) {
+        RETURN_IF_DECIDED(decision_require(context, LOOK_HA));
+        if (!context->seen->ha.answered || context->seen->ha.has_job) {
+            return CONTINUE;
+        }
+    }
+    return evict_lost(context, "the JobManager has restarted and no longer knows the job");
 }
 
 /* Once nothing is left that `makes_pods`, it only waits for those that are on their way out. */
@@ -36,7 +72,9 @@ enum flow evict_pods(struct context *context)
     if (view_has_job_manager(view)) {
         return remove_parts(context, BIT(PART_JOB_MANAGER),
                             view->has[PART_JOB_MANAGER] || view_running_job_manager(view) != NULL,
-                            "remove its JobManager");
+                            context->record.current.spec->session != NULL
+                                ? "remove its submitter"
+                                : "remove its JobManager");
     }
     return remove_parts(context, BIT(PART_JOB_MANAGER) | BIT(PART_TASK_MANAGER),
                         view->has[PART_TASK_MANAGER] || view->has_replica_sets,

@@ -7,6 +7,9 @@
 static enum later_start later_start_for(const struct release *release)
 {
     const struct cluster_spec *spec = release->spec;
+    if (spec->session != NULL) {
+        return LATER_WAIT;
+    }
     if (!spec_is_stateful(spec) && !release->is_hot) {
         return LATER_START;
     }
@@ -27,6 +30,7 @@ static bool says_the_same(const struct gate *left, const struct gate *right)
 {
     return left->state == right->state && left->later == right->later &&
            left->verified == right->verified && text_equal(left->pod_uid, right->pod_uid) &&
+           left->session_release == right->session_release &&
            text_equal(left->restore, right->restore) && text_equal(left->job_id, right->job_id);
 }
 
@@ -67,6 +71,8 @@ enum flow gate_keep(struct context *context)
         .claim_mode = run->claim_mode,
         .later = later_start_for(release),
         .job_id = run->job_id,
+        .session_release = release->session_release,
+        .ha_id = release->spec->session != NULL ? release->ha_id : NULL,
         .verified = run->progress == RUN_VERIFIED && run->taint == NULL,
     };
     if (!view->has[PART_GATE] || says_the_same(&view->gate, &gate)) {

@@ -1,9 +1,6 @@
 /* Following the current release, by its stage, and noticing when its job is lost. */
 #include "sync/decide/track/track.h"
 
-/* A JobManager that has just taken over may need a moment before it knows its job. */
-#define RECOVERY_TIMEOUT (10 * SECOND)
-
 /*
  * For a hot release that 0.1.0 had opened, and had yet to give its job.
  * The gate is opened first. That stores the restore path for a lost record's sake, and keeps a
@@ -30,14 +27,6 @@ static enum flow submit_job(struct context *context)
                          "submit it");
 }
 
-static enum flow declare_lost(struct context *context, const char *why)
-{
-    struct release *release = &context->record.current;
-    /* Its pods stay for their logs. One that may still make its first start must go, though. */
-    release->run.lost = release->proven;
-    return evict_begin(context, why);
-}
-
 /* The first start is over, and the gate lets no other follow. */
 static enum flow notice_first_start_is_over(struct context *context)
 {
@@ -51,7 +40,7 @@ static enum flow notice_first_start_is_over(struct context *context)
     }
     const char *detail = cause == NULL ? "" : context_printf(context, " (%s)", cause);
     if (release->spec->ha.type == HA_NONE) {
-        return declare_lost(
+        return evict_lost(
             context, context_printf(context,
                                     "the JobManager was lost%s, and there is no HA to recover the "
                                     "job from",
@@ -61,35 +50,10 @@ static enum flow notice_first_start_is_over(struct context *context)
     if (!context->seen->ha.answered || context->seen->ha.has_job) {
         return gate_keep(context);
     }
-    return declare_lost(context, context_printf(context,
-                                                "the JobManager was lost%s, and the HA store does "
-                                                "not hold the job",
-                                                detail));
-}
-
-/* With HA, a JobManager that restarts after its job has ended knows nothing of it. */
-static enum flow notice_forgotten_job(struct context *context)
-{
-    struct release *release = &context->record.current;
-    struct job_run *run = &release->run;
-    if (run->missing_since == 0) {
-        run->missing_since = context->now;
-    }
-    /* A stateless job's main() is run again, which takes as long as it takes. */
-    bool has_state = spec_is_stateful(release->spec) || run->stop_folder != NULL;
-    millis timeout =
-        has_state || release->is_hot ? RECOVERY_TIMEOUT : release->spec->upgrade.timeout;
-    if (context->now < run->missing_since + timeout) {
-        decision_requeue_at(context, run->missing_since + timeout);
-        return CONTINUE;
-    }
-    if (release->spec->ha.type != HA_NONE) {
-        RETURN_IF_DECIDED(decision_require(context, LOOK_HA));
-        if (!context->seen->ha.answered || context->seen->ha.has_job) {
-            return CONTINUE;
-        }
-    }
-    return declare_lost(context, "the JobManager has restarted and no longer knows the job");
+    return evict_lost(context, context_printf(context,
+                                              "the JobManager was lost%s, and the HA store does "
+                                              "not hold the job",
+                                              detail));
 }
 
 static enum flow follow_unknown_job(struct context *context)
@@ -108,7 +72,7 @@ static enum flow follow_unknown_job(struct context *context)
         return notice_first_start_is_over(context);
     }
     if (answered && can_start_again) {
-        RETURN_IF_DECIDED(notice_forgotten_job(context));
+        RETURN_IF_DECIDED(evict_if_forgotten(context));
     }
     RETURN_IF_DECIDED(gate_keep(context));
     return submit_job(context);
@@ -130,14 +94,21 @@ enum flow track_release(struct context *context)
     if (release->number == 0) {
         return CONTINUE;
     }
+    bool is_session_job = release->spec->session != NULL;
+    if (is_session_job) {
+        RETURN_IF_DECIDED(session_job_tidy(context));
+    }
     switch (release->stage) {
     case RELEASE_OPENED:
         if (!release->spec->job.present) {
             return gate_keep(context);
         }
-        return job_is_known(context) ? track_run(context) : follow_unknown_job(context);
+        if (job_is_known(context)) {
+            return track_run(context);
+        }
+        return is_session_job ? session_job_follow_unknown(context) : follow_unknown_job(context);
     case RELEASE_EVICTING:
-        return evict_continue(context);
+        return is_session_job ? session_job_evict(context) : evict_continue(context);
     case RELEASE_ENDED:
         /* HA keeps no result of a main() that has failed, so a new leader would run it again. */
         if (release->may_rerun || (!release->proven && release->run.ending == ENDING_FAILED)) {

@@ -31,7 +31,7 @@ static bool ids_continue_from_origin(const struct context *context)
     if (origin == 0) {
         /* Only the first JobManager's statistics can show that the ids did not begin at 1. */
         return context->job->first_checkpoint_id_at_least > 1 && first <= restored &&
-               !pods_first_was_replaced(context);
+               !pods_leader_may_have_changed(context);
     }
     return restored > origin && (first == 0 || first > origin);
 }

@@ -4,6 +4,9 @@
 /* Some programs never leave main(), and never wait for their job either. */
 #define MAIN_TIMEOUT (30 * SECOND)
 
+/* Flink takes a moment to remove an ended job from its HA store. */
+#define CLEAN_UP_TAKES MINUTE
+
 static void count_restarts(struct context *context)
 {
     struct record *record = &context->record;
@@ -181,6 +184,29 @@ static enum flow cancel_tainted_job(struct context *context)
                : CONTINUE;
 }
 
+/* Until an ended session job has left the HA store, a JobManager that takes over may run it. */
+static enum flow await_clean_up(struct context *context)
+{
+    struct release *release = &context->record.current;
+    if (release->spec->session == NULL || release->spec->ha.type == HA_NONE) {
+        return CONTINUE;
+    }
+    RETURN_IF_DECIDED(decision_require(context, LOOK_HA));
+    const struct ha_view *ha = &context->seen->ha;
+    if (ha->answered && !ha->has_job) {
+        return CONTINUE;
+    }
+    struct job_run *run = &release->run;
+    run->end_seen_at = run->end_seen_at != 0 ? run->end_seen_at : context->now;
+    if (context->now > run->end_seen_at + CLEAN_UP_TAKES) {
+        context->blocked = context_printf(
+            context, "the job has ended, but %s. The agent goes on once it is seen to be gone",
+            ha->answered ? "is still in the HA store; see its JobManager's log"
+                         : context_explain(context, "the HA store does not answer", ha->silence));
+    }
+    return decision_wait(context, "waiting for the job to leave the HA store");
+}
+
 enum flow track_run(struct context *context)
 {
     struct job_run *run = &context->record.current.run;
@@ -204,9 +230,10 @@ enum flow track_run(struct context *context)
         return decision_wait(context, MAIN_IS_BUSY);
     }
     if (job_has_ended(context)) {
+        RETURN_IF_DECIDED(await_clean_up(context));
         return settle_from_report(context);
     }
     run->end_seen_at = 0;
     RETURN_IF_DECIDED(cancel_tainted_job(context));
-    return gate_keep(context);
+    return context->record.current.stage == RELEASE_OPENED ? gate_keep(context) : CONTINUE;
 }

@@ -314,11 +314,18 @@ static void settle_from_stored_checkpoint(struct context *context, int64_t id)
     }
 }
 
+/* Nothing has shown a job, and it could not have come and gone between two looks. */
+static bool was_never_seen(const struct context *context)
+{
+    const struct release *release = &context->record.current;
+    return release->run.progress < RUN_MAY_EXIST &&
+           context->in->memory.awake_since <= release->opened_at;
+}
+
 static void settle_from_ha_store(struct context *context)
 {
     struct release *release = &context->record.current;
     const struct ha_view *ha = &context->seen->ha;
-    bool watched_throughout = context->in->memory.awake_since <= release->opened_at;
     release->run.ha_unread = !ha->answered;
     if (!ha->answered) {
         /* Only the current release's store is read again, and such an operation replaces it. */
@@ -330,7 +337,7 @@ static void settle_from_ha_store(struct context *context)
                     NULL);
     } else if (ha->has_job) {
         settle_from_stored_checkpoint(context, ha->checkpoint_id);
-    } else if (release->run.progress >= RUN_MAY_EXIST || !watched_throughout) {
+    } else if (!was_never_seen(context)) {
         doubt_state(context, release->run.failure, NULL);
     }
 }
@@ -341,7 +348,8 @@ static bool never_ran_a_job(const struct context *context)
     const struct release_view *view = pods_of_current(context);
     bool gate_never_opened =
         view->has[PART_GATE] && !text_equal(view->gate.job_id, release->run.job_id);
-    return release->never_started || (gate_never_opened && release->run.progress < RUN_MAY_EXIST);
+    return release->never_started || (release->spec->session != NULL && was_never_seen(context)) ||
+           (gate_never_opened && release->run.progress < RUN_MAY_EXIST);
 }
 
 enum flow settle_without_report(struct context *context)

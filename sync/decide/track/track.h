@@ -30,6 +30,10 @@ enum flow settle_when_store_answers(struct context *context);
 
 /* For a release that Flink cannot be asked to stop. */
 enum flow evict_begin(struct context *context, const char *why);
+/* The same, for a job that Flink has lost. */
+enum flow evict_lost(struct context *context, const char *why);
+/* While Flink answers and does not know the job. Continues until that is certain to last. */
+enum flow evict_if_forgotten(struct context *context);
 /* Removes the current release's JobManager, and then its TaskManagers. Continues while it waits. */
 enum flow evict_pods(struct context *context);
 void evict_note_lingering(struct context *context);
@@ -45,6 +49,15 @@ enum flow restore_check(struct context *context);
 /* ---- run.c ---- */
 
 enum flow track_run(struct context *context);
+
+/* ---- session_job.c ---- */
+
+/* While Flink does not report the job. */
+enum flow session_job_follow_unknown(struct context *context);
+/* In place of `evict_continue`. */
+enum flow session_job_evict(struct context *context);
+/* Removes a submitter that has done its work, and a submission that has come too late. */
+enum flow session_job_tidy(struct context *context);
 
 /* ---- release.c ---- */
 

@@ -121,6 +121,10 @@ enum flow replicas_follow(struct context *context)
         return follow_load(context);
     }
     struct wanted_count wanted = replicas_note_wanted(context);
+    if (record->applied->fits_jobs && !context->in->overrides.hold.on) {
+        wanted.cause = CAUSE_SESSION;
+        RETURN_IF_DECIDED(session_count_for_jobs(context, &wanted.replicas));
+    }
     if (wanted.replicas == release->replicas || failed_lately(context, wanted.replicas)) {
         return heal_count(context);
     }

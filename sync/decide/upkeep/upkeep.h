@@ -3,6 +3,15 @@
 
 #include "sync/decide/edit/edit.h"
 
+/* ---- session.c ---- */
+
+/* Has a session job go along with its cluster's upgrade, and come back after one. */
+enum flow session_job_go_along(struct context *context);
+/* For a session cluster: a job that was stopped for its upgrade is not back; or NULL. */
+const char *session_why_jobs_are_away(const struct context *context, bool *has_failed);
+/* Unless it decides, it gives the count that a cluster with `fits_jobs` is to have now. */
+enum flow session_count_for_jobs(struct context *context, int *replicas);
+
 /* ---- replicas.c ---- */
 
 /* Begins a rescale if the cluster is not at the count that it should have. */

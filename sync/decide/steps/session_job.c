@@ -1,0 +1,229 @@
+/* A session job's side of an operation: keeping in step with its cluster, and getting its slots. */
+#include <string.h>
+
+#include "sync/decide/steps/steps.h"
+
+/* Flink holds the slots of a job that has just shrunk or ended for a while. */
+#define SLOTS_LINGER (45 * SECOND)
+
+static struct session_state goals_session(const struct context *context)
+{
+    return context_session(context, context->record.operation.spec);
+}
+
+/* The cluster's own deadlines bound the wait for its operation. */
+static enum flow await_session(struct context *context, const struct session_state *session)
+{
+    const char *why = session_why_unavailable(context->arena, session);
+    if (session->record != NULL && session->record->operation.kind != OPERATION_NONE) {
+        operation_put_off_deadline(context);
+        context->blocked = session->record->phase == PHASE_BLOCKED ? why : NULL;
+    } else if (operation_keep_deadline(context) == OVERDUE) {
+        return operation_end(context, OUTCOME_PENDING, why);
+    }
+    return decision_wait_for_pods(context, why);
+}
+
+static enum flow prepare_on(struct context *context, const struct session_state *session)
+{
+    struct record *record = &context->record;
+    struct operation *operation = &record->operation;
+    operation->spec = spec_on_session(context->arena, operation->spec, session->spec);
+    operation->has_slots = false;
+    operation->runtime = (struct job_runtime){0};
+    operation->needs_preflight |= operation->spec->upgrade.preflight &&
+                                  release_is_open(&record->current) && record->current.proven;
+    retired_add_release(context, &record->next);
+    return operation_enter(context, STEP_PREPARE,
+                           context_printf(context, "the spec of %s has changed", session->name));
+}
+
+enum flow session_job_keep_in_step(struct context *context)
+{
+    struct record *record = &context->record;
+    const struct operation *operation = &record->operation;
+    bool is_live = release_is_live(&record->current);
+    bool is_at_stop = operation->step == STEP_STOP && release_is_open(&record->current) &&
+                      !job_has_ended(context);
+    if (!spec_should_run(operation->spec) || operation->spec->session == NULL ||
+        (operation->step != STEP_PREPARE && operation->step != STEP_START && !is_at_stop)) {
+        return CONTINUE;
+    }
+    struct session_state session = goals_session(context);
+    if (operation->cause == CAUSE_SESSION && is_live && !record->needs_rollback &&
+        !session_moves_jobs(&session)) {
+        return operation_end(
+            context, OUTCOME_SUPERSEDED,
+            context_printf(context, "%s no longer needs it to stop", session.name));
+    }
+    if (session.spec == NULL) {
+        return await_session(context, &session);
+    }
+    if (!spec_is_on_session(operation->spec, session.spec)) {
+        return prepare_on(context, &session);
+    }
+    if (operation->step == STEP_PREPARE) {
+        return CONTINUE;
+    }
+    if (is_at_stop && session.stance == SESSION_STOPS_JOBS) {
+        record->carry.is_away = true;
+        return CONTINUE;
+    }
+    return session.stance == SESSION_SERVES ? CONTINUE : await_session(context, &session);
+}
+
+/* Continues once `next_flink` is the report of the release that the job would go to. */
+static enum flow ask_session(struct context *context, const struct session_state *session)
+{
+    struct release *next = &context->record.next;
+    if (next->session_release != session->record->current.number) {
+        next->session_release = session->record->current.number;
+        return decision_log(context, NULL, NULL);
+    }
+    RETURN_IF_DECIDED(decision_require(context, LOOK_NEXT_FLINK));
+    const struct flink_view *flink = &context->seen->next_flink;
+    if (flink->answered) {
+        return CONTINUE;
+    }
+    const char *why = context_printf(context, "its session cluster %s does not answer: %s",
+                                     session->name, text_or(flink->silence, "it is not up"));
+    if (operation_keep_deadline(context) == IN_TIME) {
+        return decision_wait(context, why);
+    }
+    return release_is_live(&context->record.current) ? next_release_fail(context, why)
+                                                     : operation_end(context, OUTCOME_PENDING, why);
+}
+
+/* A commit's attempt is judged again with that need, and so goes ahead once there is room. */
+static enum flow give_up_for_slots(struct context *context, int needed, const char *why)
+{
+    struct record *record = &context->record;
+    if (!record->operation.for_attempt || record->operation.for_request) {
+        return next_release_fail(context, why);
+    }
+    record->attempt.slots_needed = needed;
+    return operation_end(context, OUTCOME_SUPERSEDED, why);
+}
+
+static int slots_taken_by_hand(const struct context *context, const char *session,
+                               const struct flink_view *flink)
+{
+    const struct record *record = &context->record;
+    struct relatives others = context->in->fleet.jobs;
+    int ours = session_runs_job(session, record) ? record->current.replicas : 0;
+    for (size_t i = 0; i < others.count; i++) {
+        const struct record *other = others.items[i].record;
+        ours += session_runs_job(session, other) ? session_slots_held(session, other) : 0;
+    }
+    return MAX(flink->slots_in_use - ours, 0);
+}
+
+/* Of two jobs that have put the same slots on record at once, the first by name keeps them. */
+static bool must_yield_slots(const struct context *context)
+{
+    struct relatives others = context->in->fleet.jobs;
+    for (size_t i = 0; i < others.count; i++) {
+        const struct relative *other = &others.items[i];
+        if (other->record != NULL && other->record->operation.has_slots &&
+            strcmp(other->name, context->in->id.name) < 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static enum flow lack_slots(struct context *context, const struct session_state *session,
+                            int by_hand)
+{
+    struct operation *operation = &context->record.operation;
+    struct relatives others = context->in->fleet.jobs;
+    int needed = operation->replicas;
+    bool is_contested = operation->has_slots;
+    operation->has_slots = is_contested && !must_yield_slots(context);
+    if (operation->lacks_slots_since == 0) {
+        operation->lacks_slots_since = context->now;
+    }
+    bool has_lasted = context->now >= operation->lacks_slots_since + SLOTS_LINGER ||
+                      operation_keep_deadline(context) == OVERDUE;
+    struct shortage shortage = session_lacks_slots(context->arena, session, others, needed);
+    bool may_pass = shortage.why == NULL || operation->has_slots
+                        ? !has_lasted
+                        : shortage.will_pass && operation_keep_deadline(context) == IN_TIME;
+    if (may_pass) {
+        return decision_wait(context,
+                             context_printf(context, "waiting for %s on %s",
+                                            context_count(context, needed, "slot"), session->name));
+    }
+    if (shortage.why != NULL && !shortage.will_pass) {
+        return give_up_for_slots(context, needed, shortage.why);
+    }
+    const char *count = context_count(context, needed, "slot");
+    if (shortage.why != NULL) {
+        return next_release_fail(
+            context, context_printf(context, "the job needs %s, and %s did not have them in time",
+                                    count, session->name));
+    }
+    return give_up_for_slots(context, needed + by_hand,
+                             context_printf(context,
+                                            "the job needs %s, and jobs that are not in Git take "
+                                            "%d of those on %s",
+                                            count, by_hand, session->name));
+}
+
+/* The claim is stored and then checked again, since another job may be making one meanwhile. */
+enum flow session_job_claim_slots(struct context *context, const struct flink_view *flink)
+{
+    struct record *record = &context->record;
+    struct operation *operation = &record->operation;
+    struct session_state session = goals_session(context);
+    if (session.spec == NULL) {
+        return await_session(context, &session);
+    }
+    struct record without_claim = *record;
+    without_claim.operation.has_slots = false;
+    bool serves = session.stance == SESSION_SERVES;
+    if (serves && operation->replicas <= session_slots_held(session.name, &without_claim)) {
+        return CONTINUE;
+    }
+    int by_hand = serves ? slots_taken_by_hand(context, session.name, flink) : 0;
+    if (session_lacks_slots(context->arena, &session, context->in->fleet.jobs,
+                            operation->replicas + by_hand)
+            .why != NULL) {
+        return lack_slots(context, &session, by_hand);
+    }
+    if (operation->has_slots) {
+        return CONTINUE;
+    }
+    operation->has_slots = true;
+    operation->lacks_slots_since = 0;
+    return decision_log(context, NULL, NULL);
+}
+
+enum flow session_job_await_room(struct context *context)
+{
+    if (context->record.operation.spec->session == NULL) {
+        return CONTINUE;
+    }
+    struct session_state session = goals_session(context);
+    if (session.stance == SESSION_SERVES) {
+        RETURN_IF_DECIDED(ask_session(context, &session));
+    }
+    return session_job_claim_slots(context, &context->seen->next_flink);
+}
+
+enum flow session_job_await_start(struct context *context)
+{
+    struct release *next = &context->record.next;
+    struct session_state session = goals_session(context);
+    RETURN_IF_DECIDED(ask_session(context, &session));
+    const char *stray = context->seen->next_flink.stray_job;
+    if (stray != NULL) {
+        context->blocked = health_describe_stray(context, stray);
+        operation_put_off_deadline(context);
+        return operation_has_newer_goal(context)
+                   ? operation_end(context, OUTCOME_SUPERSEDED, "a newer commit has arrived")
+                   : decision_wait(context, NULL);
+    }
+    next->ha_id = arena_text(context->arena, session.record->current.ha_id);
+    return CONTINUE;
+}

@@ -1,0 +1,112 @@
+/* What a session cluster and its jobs do for each other when no commit asks it of them. */
+#include "sync/decide/steps/steps.h"
+#include "sync/decide/upkeep/upkeep.h"
+
+static enum flow go_along(struct context *context, const struct session_state *session)
+{
+    struct record *record = &context->record;
+    millis upgrade = session->record->operation.started_at;
+    if (record->carry.tried_for == upgrade) {
+        return CONTINUE;
+    }
+    record->carry = (struct carry){.tried_for = upgrade};
+    struct change change = context_change_to(context, record->current.spec);
+    if (change.action != ACTION_UPGRADE) {
+        record->carry.failure = texts_join(context->arena, change.reasons, ", ");
+        return decision_log(context, record->carry.failure,
+                            context_printf(context, "hold up the upgrade of %s", session->name));
+    }
+    change.operation.for_attempt = false;
+    change.operation.cause = CAUSE_SESSION;
+    return operation_begin(context, change.operation);
+}
+
+/* What did not run on one release of the cluster is tried once on each later one. */
+static enum flow come_back(struct context *context, const struct session_state *session)
+{
+    struct record *record = &context->record;
+    struct attempt *attempt = &record->attempt;
+    if (session->stance != SESSION_SERVES || record->history_count == 0 ||
+        session->record->current.opened_at <= record->history[record->history_count - 1].at) {
+        return CONTINUE;
+    }
+    const char *fact = context_printf(context, "%s has a new release", session->name);
+    if (attempt->outcome == OUTCOME_FAILED && record->applied == NULL) {
+        attempt->seen_at = context->now;
+        attempt_set_outcome(context, OUTCOME_PENDING, NULL);
+        return decision_log(context, fact,
+                            context_printf(context, "take up commit %.7s again", attempt->commit));
+    }
+    if (!record->carry.is_away || !spec_should_run(record->applied) ||
+        state_why_blocked(context, record->applied) != NULL) {
+        return CONTINUE;
+    }
+    struct operation operation =
+        operation_back_to_applied(context, OPERATION_RESTART, CAUSE_FAILURE);
+    operation.summary = fact;
+    operation.without_rollback = true;
+    return operation_begin(context, operation);
+}
+
+enum flow session_job_go_along(struct context *context)
+{
+    struct record *record = &context->record;
+    const struct cluster_spec *spec = record_running_spec(record);
+    if (!record_job_is_down(record) && !record->needs_rollback) {
+        record->carry.is_away = false;
+    }
+    spec = spec != NULL ? spec : record->attempt.spec;
+    if (spec == NULL || spec->session == NULL) {
+        return CONTINUE;
+    }
+    struct session_state session = context_session(context, spec);
+    if (!release_is_live(&record->current)) {
+        return come_back(context, &session);
+    }
+    return session_moves_jobs(&session) ? go_along(context, &session) : CONTINUE;
+}
+
+const char *session_why_jobs_are_away(const struct context *context, bool *has_failed)
+{
+    struct relatives jobs = context->in->fleet.jobs;
+    const char *why = NULL;
+    for (size_t i = 0; i < jobs.count && !*has_failed; i++) {
+        const struct record *job = jobs.items[i].record;
+        if (job != NULL && job->carry.is_away) {
+            *has_failed =
+                job->operation.kind == OPERATION_NONE && !job->needs_rollback &&
+                job->history_count > 0 &&
+                job->history[job->history_count - 1].at > context->record.current.opened_at;
+            why = context_printf(
+                context, "its job %s has not come back; see \"%s\"", jobs.items[i].name,
+                cluster_command(context->arena,
+                                (struct cluster_id){context->in->id.namespace, jobs.items[i].name},
+                                "status"));
+        }
+    }
+    return why;
+}
+
+/* Only a TaskManager that runs nothing is taken away, so that no job fails over. */
+enum flow session_count_for_jobs(struct context *context, int *replicas)
+{
+    const struct record *record = &context->record;
+    const struct flink_view *flink = &context->seen->flink;
+    int running = record->current.replicas;
+    *replicas = session_replicas_for_jobs(record->applied, context->in->fleet.jobs);
+    if (*replicas >= running) {
+        return CONTINUE;
+    }
+    if (!flink->answered || flink->task_managers != running ||
+        context->in->desired.desire != DESIRE_PRESENT) {
+        *replicas = running;
+        return CONTINUE;
+    }
+    RETURN_IF_DECIDED(decision_require(context, LOOK_LOADS));
+    int idle = 0;
+    for (size_t i = 0; i < flink->load_count; i++) {
+        idle += flink->loads[i].subtasks == 0;
+    }
+    *replicas = MAX(*replicas, running - idle);
+    return CONTINUE;
+}
