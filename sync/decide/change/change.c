@@ -307,6 +307,27 @@ bool change_has_step(const struct change *change, enum planned_step step)
     return false;
 }
 
+struct record change_session_record(const struct record *record, const struct change *change)
+{
+    struct record during = *record;
+    if (change->action == ACTION_REFUSED || change->obstacle != OBSTACLE_NONE) {
+        return during;
+    }
+    if (change->to == NULL || change->to->job.present) {
+        return (struct record){.phase = PHASE_DELETED};
+    }
+    if (change_has_step(change, DO_STOP)) {
+        during.operation = change->operation;
+        during.operation.step = STEP_STOP;
+        during.operation.jobs_may_stop = true;
+    } else {
+        during = record_assumed_at(change->to);
+        during.current.replicas = change->replicas;
+    }
+    during.attempt = (struct attempt){.spec = change->to, .outcome = OUTCOME_SUCCEEDED};
+    return during;
+}
+
 bool change_may_delete(const struct object_ref *object)
 {
     return !text_equal(object->kind, "PersistentVolumeClaim") &&

@@ -148,6 +148,8 @@ struct change_request {
 /* The result borrows from the request. */
 struct change change_for(struct arena *arena, const struct change_request *request);
 bool change_has_step(const struct change *change, enum planned_step step);
+/* For a plan: the record by which a session cluster's jobs will go, given its own change. */
+struct record change_session_record(const struct record *record, const struct change *change);
 /* False for an object that may hold state, which stays when no spec wants it any more. */
 bool change_may_delete(const struct object_ref *object);
 const char *action_name(enum action action);
@@ -282,8 +284,6 @@ struct shortage session_lacks_slots(struct arena *arena, const struct session_st
 /* For a cluster that goes down to that count. */
 struct shortage session_would_crowd_jobs(struct arena *arena, const struct cluster_spec *goal,
                                          struct relatives jobs, int replicas);
-/* For a plan: the record by which a session cluster's jobs will go, given its own change. */
-struct record session_record_during(const struct record *record, const struct change *change);
 
 /* ---- peers.c and rename.c: the rules that span an agent's clusters ---- */
 

@@ -254,24 +254,3 @@ struct shortage session_would_crowd_jobs(struct arena *arena, const struct clust
             replicas_for_slots(goal, held.count)),
         .will_pass = false};
 }
-
-struct record session_record_during(const struct record *record, const struct change *change)
-{
-    struct record during = *record;
-    if (change->action == ACTION_REFUSED || change->obstacle != OBSTACLE_NONE) {
-        return during;
-    }
-    if (!is_session(change->to)) {
-        return (struct record){.phase = PHASE_DELETED};
-    }
-    if (change_has_step(change, DO_STOP)) {
-        during.operation = change->operation;
-        during.operation.step = STEP_STOP;
-        during.operation.jobs_may_stop = true;
-    } else {
-        during = record_assumed_at(change->to);
-        during.current.replicas = change->replicas;
-    }
-    during.attempt = (struct attempt){.spec = change->to, .outcome = OUTCOME_SUCCEEDED};
-    return during;
-}

@@ -144,7 +144,7 @@ enum flow objects_restore_parts(struct context *context)
         bool is_spent = release->spec->session != NULL && part == PART_JOB_MANAGER;
         if (!view->has[part] && spec_has_part(release->spec, part) && !is_spent) {
             apply.parts |= BIT(part);
-            missing = release_part_name(context->arena, release->spec->name, release->number, part);
+            missing = spec_part_name(context->arena, release->spec, release->number, part);
         }
     }
     if (release->stage != RELEASE_OPENED || apply.parts == 0) {

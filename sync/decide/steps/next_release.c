@@ -18,6 +18,12 @@ void next_release_add(struct context *context, const struct cluster_spec *spec, 
 {
     struct record *record = &context->record;
     const struct operation *operation = &record->operation;
+    struct session_state session = {0};
+    if (spec->session != NULL) {
+        /* Only the cluster's record knows which copies its pods read. */
+        session = context_session(context, spec);
+        spec = session.spec != NULL ? spec_on_session(context->arena, spec, session.spec) : spec;
+    }
     int number = ++record->last_release;
     /* Two ids are drawn, and C gives an initializer no order. */
     const char *job_id = decision_new_job_id(context);
@@ -27,6 +33,7 @@ void next_release_add(struct context *context, const struct cluster_spec *spec, 
         .commit = operation->for_attempt ? record->attempt.commit : record->applied_commit,
         .run.job_id = job_id,
         .ha_id = choose_ha_id(context, spec, number),
+        .session_release = session.stance == SESSION_SERVES ? session.record->current.number : 0,
         .has_companion = spec->job.present,
         .reads = spec_reads(spec),
         .preflight = request,

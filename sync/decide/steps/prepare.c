@@ -54,7 +54,8 @@ static enum flow refuse_operators_cluster(struct context *context)
 enum flow prepare_begin(struct context *context, const char *fact)
 {
     const struct record *record = &context->record;
-    bool is_first = record->applied == NULL && record->retired_count == 0;
+    bool is_first = record->applied == NULL && record->retired_count == 0 &&
+                    record->operation.spec->session == NULL;
     if (is_first) {
         RETURN_IF_DECIDED(decision_require(context, LOOK_OPERATOR));
     }

@@ -51,7 +51,8 @@ enum flow gate_let_warm_up(struct context *context)
     if (view->gate.state != GATE_WAITING || text_equal(view->gate.warm_pod, next->pod_uid)) {
         return CONTINUE;
     }
-    struct effect effect = gate_effect(view, (struct gate){.warm_pod = next->pod_uid});
+    struct effect effect = gate_effect(
+        view, (struct gate){.warm_pod = next->pod_uid, .session_release = next->session_release});
     return decision_emit(context, &effect,
                          context_printf(context, "release %d has its pods", next->number),
                          "start its JobManager, to wait inside main()");
