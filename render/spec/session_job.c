@@ -16,15 +16,6 @@ static const char *const NOT_TAKEN_IN[] = {
     "ingress",      "podDisruptionBudget", "serviceAccountAnnotations",
     "restartNonce", "taskManager.replicas"};
 
-static void take_in_service_account(struct resolution *resolution, struct node *tree)
-{
-    const char *of_pod = node_string_at(tree, "jobManager.podTemplate.spec.serviceAccountName");
-    if (map_get(tree, "serviceAccount") == NULL) {
-        map_set_string(resolution->arena, tree, "serviceAccount",
-                       text_or(of_pod, resolution->session->name));
-    }
-}
-
 /* A cluster's key that is the default of a job's field. */
 static void take_in_default(struct resolution *resolution, struct node *config, const char *key,
                             const char *path)
@@ -118,7 +109,6 @@ static void take_in_session(struct resolution *resolution)
     }
     tree_set(arena, tree, "jobManager.replicas", node_integer(arena, 1));
     tree_set(arena, tree, "taskManager.slots", node_integer(arena, 1));
-    take_in_service_account(resolution, tree);
     take_in_settings(resolution, tree);
     map_add_missing(arena, resolution->spec, tree);
     tree_set_string(arena, resolution->spec, "upgrade.strategy", "warm");
