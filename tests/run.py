@@ -25,6 +25,7 @@ FILES = {
     "state": ["lost_state", "snapshots"],
     "sql": ["sql", "sql_plans"],
     "ha": ["high_availability"],
+    "session": ["session_jobs", "submitter"],
 }
 PIECES = ["core", *FILES, "rest", "alone"]
 LANES = 2

@@ -213,6 +213,32 @@ def test_under_an_unknown_flink_the_jvm_says_so_and_starts_anew_after_the_openin
     assert pod.words() == ["standalone-job", "--fromSavepoint", "s3://a", *JOB]
 
 
+def submitter_leaves(pod: Pod, *markers: str) -> None:
+    touches = "".join(f"touch {pod.folder}/run/{marker}; " for marker in markers)
+    pod.flink_does(f"echo 'Rest endpoint listening at here'; {touches}exit 1")
+    pod.set_gate(state="started", pod="me", restore="s3://a", later="start")
+    pod.start("submit")
+
+
+@pytest.mark.parametrize(("markers", "status"), [((), NEVER_STARTED), (("sent",), 1)])
+def test_a_submitter_never_started_only_if_it_sent_nothing_and_never_tries_again(
+    pod: Pod, markers: tuple[str, ...], status: int
+) -> None:
+    submitter_leaves(pod, *markers)
+    assert pod.end() == status
+    script = f"{TEMPLATES}/flinksync-submitter.sh"
+    assert pod.words() == ["bash", script, "--fromSavepoint", "s3://a", *JOB]
+    pod.start("submit")
+    pod.expect_waiting()
+
+
+def test_a_submitter_whose_job_was_taken_stays_however_its_jvm_ends(pod: Pod) -> None:
+    submitter_leaves(pod, "sent", "taken")
+    wait_for("the report", lambda: '{"main": "ended"}' in pod.log())
+    (pod.folder / "words").unlink()
+    pod.expect_waiting()
+
+
 def configure(folder: Path, file: str, value: str) -> subprocess.CompletedProcess[bytes]:
     for name in ("from", "to"):
         (folder / name).mkdir()

@@ -385,6 +385,18 @@ static void an_interval_that_never_passes_means_no_checkpoints(void **state)
     assert_int_equal(interval_of("{\"interval\": 4611686018427387903}"), 0);
 }
 
+static void a_stray_job_has_the_mark_and_another_id_and_has_not_ended(void **state)
+{
+    (void)state;
+    SCOPED_ARENA(arena);
+    const struct node *reply = json_try_parse(
+        &arena, "{\"jobs\": [{\"jid\": \"1-ours\", \"state\": \"CANCELED\"},"
+                "{\"jid\": \"ours-2-theirs\", \"state\": \"RUNNING\"},"
+                "{\"jid\": \"3-ours\", \"state\": \"SUSPENDED\"}]}");
+    assert_null(reply_stray_job(reply, "3-ours", "ours"));
+    assert_string_equal(reply_stray_job(reply, "4-ours", "ours"), "3-ours");
+}
+
 #define ON_BOTH(test)                                                                              \
     cmocka_unit_test_prestate(test, "1.20"), cmocka_unit_test_prestate(test, "2.1")
 
@@ -408,6 +420,7 @@ int main(void)
         cmocka_unit_test(a_stop_that_fails_after_its_savepoint_still_gives_the_path),
         cmocka_unit_test(checkpoints_that_have_left_the_history_bound_the_first_id),
         cmocka_unit_test(an_interval_that_never_passes_means_no_checkpoints),
+        cmocka_unit_test(a_stray_job_has_the_mark_and_another_id_and_has_not_ended),
     };
     return run_tests_in_loop(tests, ARRAY_LENGTH(tests));
 }
