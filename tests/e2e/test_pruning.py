@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from harness.kube import kubectl
 from harness.ledger import Ledger
+from harness.operator import install_operators_crds
 
 pytestmark = pytest.mark.slow
 
@@ -50,29 +50,8 @@ def test_a_force_push_to_an_older_commit_is_followed(idle):
     assert idle.record()["appliedCommit"] == older
 
 
-@pytest.fixture
-def operators_crd(in_lab):
-    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-    version = {"name": "v1beta1", "served": True, "storage": True}
-    name = "flinkdeployments.flink.apache.org"
-    definition = {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": name},
-        "spec": {
-            "group": "flink.apache.org",
-            "scope": "Namespaced",
-            "names": {"kind": "FlinkDeployment", "plural": "flinkdeployments"},
-            "versions": [version | {"schema": {"openAPIV3Schema": schema}}],
-        },
-    }
-    kubectl("apply", "-f", "-", stdin=json.dumps(definition))
-    kubectl("wait", "--for=condition=Established", f"crd/{name}")
-    yield
-    kubectl("delete", "crd", name)
-
-
-def test_no_second_job_starts_beside_the_apache_operators(stage, operators_crd):
+def test_no_second_job_starts_beside_the_apache_operators(stage):
+    install_operators_crds()
     theirs = {"apiVersion": "flink.apache.org/v1beta1", "kind": "FlinkDeployment"}
     theirs["metadata"] = {"name": "ledger"}
     stage.kube.kubectl("create", "-f", "-", stdin=json.dumps(theirs))

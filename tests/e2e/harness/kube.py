@@ -26,7 +26,10 @@ GROUPS = {
     "controllerrevisions": "apis/apps/v1",
     "deployments": "apis/apps/v1",
     "flinkclusters": "apis/flinksync.dev/v1",
+    "flinkdeployments": "apis/flink.apache.org/v1beta1",
+    "flinksessionjobs": "apis/flink.apache.org/v1beta1",
     "horizontalpodautoscalers": "apis/autoscaling/v2",
+    "ingresses": "apis/networking.k8s.io/v1",
     "leases": "apis/coordination.k8s.io/v1",
 }
 
@@ -55,10 +58,10 @@ class Namespace:
         return kubectl("-n", self.name, *arguments, stdin=stdin, check=check)
 
     def get(self, resource: str, name: str) -> Object | None:
-        return self._read(resource, f"/{name}")
+        return self.call("GET", resource, f"/{name}")
 
     def all(self, resource: str, selector: str = "") -> list[Object]:
-        listing = self._read(resource, f"?labelSelector={quote(selector)}")
+        listing = self.call("GET", resource, f"?labelSelector={quote(selector)}")
         return list(listing["items"]) if listing else []
 
     def names(self, resource: str, selector: str = "") -> list[str]:
@@ -69,10 +72,11 @@ class Namespace:
         self.kubectl("delete", "deployments,pods", "--all", "--wait=false")
         kubectl("delete", "namespace", self.name, "--wait=false")
 
-    def _read(self, resource: str, rest: str) -> Object | None:
+    def call(self, method: str, resource: str, rest: str, body: object = None) -> Object | None:
+        """None if there is no such object."""
         url = f"{self._server}/{GROUPS[resource]}/namespaces/{self.name}/{resource}{rest}"
         try:
-            return dict(web.request("GET", url, None, self._authorization, self._tls))
+            return dict(web.request(method, url, body, self._authorization, self._tls))
         except HTTPError as error:
             if error.code == 404:
                 return None
