@@ -5,7 +5,7 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
 
-PACKAGES := libgit2 yaml-0.1 libcurl libevent libcrypto
+PACKAGES := libgit2 yaml-0.1 libcurl libevent libssl libcrypto
 WARNINGS := -Wall -Wextra -Werror -Wconversion -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wformat=2 -Wundef -Wvla
 # THREADED selects the synchronous and multi-threaded half of ZooKeeper's header.

@@ -127,20 +127,20 @@ static struct node *literal_argument(struct arena *arena, const char *text)
 }
 
 /* As a whole volume, which the kubelet keeps up to date. Listing the keys makes it ask for them. */
-static void mount_secret(const struct builder *builder, struct node *pod, struct node *container)
+static void mount_secret(struct arena *arena, struct node *pod, const char *volume_name,
+                         const char *folder, const char *name, struct texts keys)
 {
-    struct arena *arena = builder->arena;
-    struct node *mount = add_map(arena, map_get(container, "volumeMounts"), "name", "credentials");
-    map_set_string(arena, mount, "mountPath", POD_SECRET_FOLDER);
+    struct node *container = list_at(map_get(pod, "containers"), 0);
+    struct node *mount = add_map(arena, map_get(container, "volumeMounts"), "name", volume_name);
+    map_set_string(arena, mount, "mountPath", folder);
     map_set_bool(arena, mount, "readOnly", true);
 
-    struct node *volume = add_map(arena, map_get(pod, "volumes"), "name", "credentials");
+    struct node *volume = add_map(arena, map_get(pod, "volumes"), "name", volume_name);
     struct node *secret = map_ensure(arena, volume, "secret");
-    map_set_string(arena, secret, "secretName", builder->wanted->secret);
+    map_set_string(arena, secret, "secretName", name);
     struct node *items = tree_ensure(arena, secret, "items", NODE_LIST);
-    for (size_t i = 0; i < builder->wanted->secret_keys.count; i++) {
-        const char *key = builder->wanted->secret_keys.items[i];
-        map_set_string(arena, add_map(arena, items, "key", key), "path", key);
+    for (size_t i = 0; i < keys.count; i++) {
+        map_set_string(arena, add_map(arena, items, "key", keys.items[i]), "path", keys.items[i]);
     }
 }
 
@@ -171,7 +171,12 @@ static struct node *pod_spec(const struct builder *builder)
     map_set(arena, container, "args", arguments);
     map_set_string(arena, pod, "serviceAccountName", builder->name);
     if (wanted->secret_keys.count > 0) {
-        mount_secret(builder, pod, container);
+        mount_secret(arena, pod, "credentials", POD_SECRET_FOLDER, wanted->secret,
+                     wanted->secret_keys);
+    }
+    if (wanted->tls_secret != NULL) {
+        mount_secret(arena, pod, "flink-tls", POD_TLS_FOLDER, wanted->tls_secret,
+                     texts_split(arena, "ca.crt,tls.crt,tls.key"));
     }
     if (wanted->replicas > 1) {
         spread_over_nodes(builder, pod);

@@ -8,6 +8,7 @@
 #define POD_LISTEN_ADDRESS ":8080"
 #define POD_CACHE_FOLDER "/var/cache/flinksync"
 #define POD_SECRET_FOLDER "/etc/flinksync"
+#define POD_TLS_FOLDER "/etc/flinksync-tls"
 
 struct installation {
     const char *agent;
@@ -22,6 +23,7 @@ struct installation {
     struct texts arguments; /* of `flinksync run` */
     const char *secret;
     struct texts secret_keys; /* none: it needs no Secret */
+    const char *tls_secret;   /* for TLS with Flink; or NULL */
 };
 
 /* The name of the Deployment and its ServiceAccount. */

@@ -22,7 +22,7 @@ import java.util.Map;
  */
 final class Doorbell {
     /** GATE_PORT in render/manifests/manifests.h. */
-    private static final int PORT = Integer.getInteger("flinksync.port", 6127);
+    static final int PORT = Integer.getInteger("flinksync.port", 6127);
     private static final String PATH = "/gate/";
     private static final String MAPPER =
             "shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper";

@@ -29,6 +29,7 @@ void submitter_adapt_role(struct arena *arena, struct node *role);
 /* These take the spec's resolved tree, which they may change. */
 struct node *release_files(struct arena *arena, const struct cluster_spec *spec, struct node *tree,
                            const struct release_identity *release);
+void rest_tls_adapt_pod(struct arena *arena, const struct cluster_spec *spec, struct node *tree);
 void variables_add_deployment(struct arena *arena, struct node *variables,
                               const struct cluster_spec *spec, struct node *tree,
                               bool is_job_manager);

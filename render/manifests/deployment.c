@@ -238,6 +238,9 @@ void variables_add_deployment(struct arena *arena, struct node *variables,
     if (spec->session != NULL) {
         submitter_adapt_role(arena, role);
     }
+    if (spec->rest_tls && is_job_manager) {
+        rest_tls_adapt_pod(arena, spec, tree);
+    }
     /* This reads the pod templates, which the rest takes apart. */
     add_config_copy(arena, variables, tree, pod, spec->flink_version);
 

@@ -20,6 +20,7 @@
 
 /* The JobManager's init container, which fails if the job's jar is not there. */
 #define CHECK_CONTAINER "flinksync-check"
+#define TLS_CONTAINER "flinksync-tls"
 
 /*
  * The gate is a ConfigMap that the JobManager's command waits for. It is rendered without data,

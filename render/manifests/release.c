@@ -67,15 +67,17 @@ const char *release_selector(struct arena *arena, const char *cluster, int numbe
                : arena_printf(arena, "%s," LABEL_COMPONENT "=%s", selector, component);
 }
 
+/* A submitter mounts the copies that its cluster has made. */
 static struct node *tree_with_copies(struct arena *arena, const struct cluster_spec *spec)
 {
     struct node *tree = spec_resolved_tree(arena, spec);
-    struct object_reads reads = spec_reads(spec);
+    const struct cluster_spec *reader = spec->session != NULL ? spec_session(spec) : spec;
+    struct object_reads reads = spec_reads(reader);
     for (size_t i = 0; i < reads.count; i++) {
         const struct object_read *read = &reads.items[i];
         if (read_is_copied(read)) {
             uses_redirect(arena, tree, read->kind, read->name,
-                          manifests_copy_ref(arena, spec->name, read).name);
+                          manifests_copy_ref(arena, reader->name, read).name);
         }
     }
     return tree;
@@ -142,7 +144,7 @@ static struct node *render_part(struct arena *arena, const struct cluster_spec *
         variable_set(arena, variables, "files",
                      release_files(arena, spec, spec_resolved_tree(arena, spec), release));
         variable_set_text(arena, variables, "companion",
-                          spec->job.present ? embedded_companion() : NULL);
+                          spec->job.present || spec->rest_tls ? embedded_companion() : NULL);
     }
     return built_in_expand(arena, parts[part].template, variables);
 }

@@ -137,6 +137,7 @@ static struct node *stable_variables(struct arena *arena, const struct cluster_s
     variable_set(arena, variables, "budget", map_get(tree, "podDisruptionBudget"));
     variable_set_text(arena, variables, "cluster", spec->name);
     map_set_integer(arena, variables, "restPort", spec->rest_port);
+    variable_set_text(arena, variables, "restProtocol", spec->rest_tls ? "https" : NULL);
     variable_set(arena, variables, "selector", manifests_labels(arena, spec->name, number, NULL));
     return variables;
 }

@@ -20,6 +20,7 @@ bool config_file_is_ours(const char *name)
                                         SQL_FILE,
                                         SQL_INDEX_FILE,
                                         "flinksync-submitter.sh",
+                                        "flinksync-handshake.sh",
                                         NULL};
     return names_contain(names, name);
 }

@@ -156,6 +156,8 @@ static void check_main_mount(struct resolution *resolution, const struct node *m
                      "flinkConfiguration, or mount this elsewhere",
                      place);
     } else if (path_below(arena, path, "/flinksync/gate") != NULL ||
+               (path_below(arena, path, "/flinksync/tls") != NULL &&
+                map_get(resolution->spec, "restTLS") != NULL) ||
                text_equal(path_below(arena, path, "/flinksync/run"), "")) {
         report_error(resolution->report, mount->at,
                      "flinksync has a volume of its own there; mount this outside /flinksync");

@@ -10,7 +10,7 @@
 #include "render/flink/keys.h"
 #include "render/spec/config.h"
 #include "render/spec/key_rules.h"
-#include "render/spec/resolution.h"
+#include "render/spec/rest_tls.h"
 
 #define REDIRECT_KEY "env.stdout-err.redirect-to-file"
 
@@ -27,7 +27,7 @@ static const char *const keys_that_we_read[] = {
     "scheduler-mode",
     "rest.port",
     "security.ssl.enabled",
-    "security.ssl.rest.enabled",
+    REST_TLS_KEY,
     "pipeline.classpaths",
     "env.java.default-opts.all",
     NULL};
@@ -180,14 +180,8 @@ static void refuse_switch(struct resolution *resolution, const char *key, const 
 
 static void refuse_what_would_run_wrongly(struct resolution *resolution)
 {
-    static const char tls[] = "the agent cannot reach Flink's REST port over TLS; set "
-                              "security.ssl.rest.enabled: false, and end TLS at an Ingress";
     refuse_switch(resolution, "kubernetes.hostnetwork.enabled",
                   "two releases on one node would clash over their ports; remove it");
-    if (!setting_is(resolution, "security.ssl.rest.enabled", "false")) {
-        refuse_switch(resolution, "security.ssl.rest.enabled", tls);
-        refuse_switch(resolution, "security.ssl.enabled", tls);
-    }
     int64_t port = 0;
     if (text_to_integer(setting_text(resolution, "rest.port"), &port) &&
         (port < 1 || port > 65535)) {
@@ -331,6 +325,7 @@ void resolve_settings(struct resolution *resolution)
     refuse_what_would_run_wrongly(resolution);
     resolve_savepoint_cleanup(resolution);
     check_logging(resolution);
+    resolve_rest_tls(resolution);
     /* A release puts entries of its own in front of these. */
     map_set(resolution->arena, config, "pipeline.classpaths",
             config_in_flat_spelling(resolution->arena, map_get(config, "pipeline.classpaths")));

@@ -16,6 +16,7 @@ static const struct reference {
     {"secret", "secretName", "Secret", .is_read = true},
     {"secret", "name", "Secret", .is_read = true},
     {"secretKeyRef", "name", "Secret", .is_read = true},
+    {"restTLS", "secretName", "Secret", .is_read = true},
     {"secretRef", "name", "Secret", .is_read = true, .within = "envFrom"},
     {"secretRef", "name", .kind = "Secret"},
     {"azureFile", "secretName", .kind = "Secret"},

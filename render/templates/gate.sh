@@ -137,11 +137,19 @@ preflight() {
 
 trap 'exit 143' TERM INT
 echo "flinksync: waiting at the gate"
-owes_preflight=yes
+owes_preflight=yes owes_handshake=yes
 rm -f "$markers/cold"
 while true; do
     read_gate
-    if [[ $state == waiting && -z $warm && -n $owes_preflight && -e $folder/flinksync-preflight.sh ]]; then
+    if [[ -e $markers/no-tls && ! -e $markers/never-started ]]; then
+        printf '\n%s\n' "$(<"$markers/no-tls")"
+        : >"$markers/never-started"
+        exit "$never_started"
+    elif [[ $state == waiting && -z $warm && -n $owes_handshake && -e $folder/flinksync-handshake.sh ]]; then
+        # Handshake.java ends by itself when the gate moves on, or leaves the marker "no-tls".
+        owes_handshake=''
+        "$entry_point" bash "$folder/flinksync-handshake.sh" &
+    elif [[ $state == waiting && -z $warm && -n $owes_preflight && -e $folder/flinksync-preflight.sh ]]; then
         owes_preflight=''
         preflight
     elif [[ -e $markers/never-started ]]; then

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Runs the companion's preflight with a JobManager's class path, options and environment; or under
-# the name flinksync-submitter.sh, a session job's submitter.
+# the name flinksync-submitter.sh, a session job's submitter; or as flinksync-handshake.sh, the
+# other end of the agent's trial of TLS.
 # Usage: preflight.sh ARGUMENT...; they are those of Flink's standalone-job.
 folder=${BASH_SOURCE[0]%/*}
 main=(flinksync.Preflight "$folder/flinksync-preflight.txt")
@@ -8,6 +9,8 @@ if [[ ${BASH_SOURCE[0]} == *-submitter.sh ]]; then
     main=(-Dlog.file=/flinksync/run/submitter.log
         "-Dlog4j.configurationFile=file:$folder/log4j-console.properties"
         "-Dlogback.configurationFile=file:$folder/logback-console.xml" flinksync.Submitter)
+elif [[ ${BASH_SOURCE[0]} == *-handshake.sh ]]; then
+    main=(-Xmx64m flinksync.Handshake)
 fi
 # The second keeps Flink's script from looking for the first beside this one.
 export FLINK_HOME=${FLINK_HOME:-/opt/flink} _FLINK_HOME_DETERMINED=yes

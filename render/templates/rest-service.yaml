@@ -11,3 +11,4 @@ spec:
   ports:
     - name: rest
       port: ${{ restPort }}
+      appProtocol: ${{ restProtocol }}

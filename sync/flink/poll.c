@@ -43,6 +43,7 @@ static void require(struct poll *poll, struct flink_reply reply, bool understood
 {
     if (poll->view.silence == NULL && (reply.problem != NULL || !understood)) {
         poll->view.silence = text_or(reply.problem, "its reply is not one that Flink gives");
+        poll->view.tls_failed = reply.tls_failed;
     }
 }
 
@@ -334,9 +335,11 @@ struct flink_view flink_poll(struct arena *arena, const struct job_manager *job_
         bool is_worth_asking = question->release->proven && !question->at_rest;
         return (struct flink_view){
             .silence = poll.view.silence,
+            .tls_failed = poll.view.tls_failed,
             .reachable = is_worth_asking && get(&poll, "/config").status == 200,
         };
     }
     poll.view.answered = true;
+    poll.view.tls_warning = flink_tls_warning(arena, job_manager);
     return poll.view;
 }

@@ -3,22 +3,62 @@
 #include "render/base/json.h"
 #include "render/base/text.h"
 #include "sync/flink/replies.h"
+#include "sync/io/tls_peer.h"
 #include "sync/io/traffic.h"
 #include "sync/kube/objects.h"
 
 /* A little more than the time for which Flink's REST server waits for a JobMaster. */
 #define REQUEST_TIMEOUT (12 * SECOND)
 
+static const char *authority_of(struct arena *arena, const struct job_manager *to)
+{
+    return arena_printf(arena, text_contains(to->address, ":") ? "[%s]:%d" : "%s:%d", to->address,
+                        to->port);
+}
+
+/* An address can pass to another pod, which must not inherit what was verified. */
+static const char *peer_id(struct arena *arena, const struct job_manager *to)
+{
+    return arena_printf(arena, "%s/%s %s", to->namespace, to->pod, authority_of(arena, to));
+}
+
+/* Nobody can know a pod's address when they ask for a certificate. */
+static bool send_with_tls(struct arena *arena, const struct job_manager *to,
+                          const struct http_request *request, struct http_response *out,
+                          struct error *error)
+{
+    const char *service = arena_printf(arena, "%s-rest", to->tls_cluster);
+    struct texts names = {0};
+    texts_printf(arena, &names, "%s.%s.svc", service, to->namespace);
+    texts_printf(arena, &names, "%s.%s.svc.cluster.local", service, to->namespace);
+    texts_printf(arena, &names, "%s.%s", service, to->namespace);
+    texts_add(arena, &names, service);
+    if (tls_peer_send(arena, peer_id(arena, to), names, request, out, error)) {
+        return true;
+    }
+    if (!out->tls_failed && !kube_is_inside(to->kube)) {
+        error_wrap(error, "from outside Kubernetes, TLS needs a route to the pod's address, since "
+                          "the API server's proxy neither verifies a certificate nor shows one");
+    }
+    return false;
+}
+
+const char *flink_tls_warning(struct arena *arena, const struct job_manager *job_manager)
+{
+    return job_manager->tls_cluster != NULL ? tls_peer_warning(arena, peer_id(arena, job_manager))
+                                            : NULL;
+}
+
 static bool send_directly(struct arena *arena, const struct job_manager *to, const char *method,
                           const char *path, const char *body, struct http_response *out,
                           struct error *error)
 {
     static const char *const headers[] = {"Content-Type: application/json"};
-    const char *host =
-        text_contains(to->address, ":") ? arena_printf(arena, "[%s]", to->address) : to->address;
+    bool has_tls = to->tls_cluster != NULL;
     struct http_request request = {
         .method = method,
-        .url = arena_printf(arena, "http://%s:%d%s", host, to->port, path),
+        .url = arena_printf(arena, "%s://%s%s", has_tls ? "https" : "http", authority_of(arena, to),
+                            path),
         .headers = headers,
         .header_count = body != NULL ? 1 : 0,
         .body = body,
@@ -30,7 +70,8 @@ static bool send_directly(struct arena *arena, const struct job_manager *to, con
         .close_after = !to->keeps_connection,
     };
     return (method == NULL || kube_may_write(to->kube, error)) &&
-           http_send(arena, &request, out, error);
+           (has_tls ? send_with_tls(arena, to, &request, out, error)
+                    : http_send(arena, &request, out, error));
 }
 
 static bool send_through_proxy(struct arena *arena, const struct job_manager *to,
@@ -72,11 +113,11 @@ struct flink_reply flink_read_response(struct arena *arena, const struct http_re
         return (struct flink_reply){.problem = proxy_problem(arena, status, body)};
     }
     if (body != NULL && status >= 200 && status < 300) {
-        return (struct flink_reply){status, body, NULL};
+        return (struct flink_reply){.status = status, .body = body};
     }
     const char *message = reply_error(arena, body);
     if (message != NULL && status >= 400) {
-        return (struct flink_reply){status, body, message};
+        return (struct flink_reply){.status = status, .body = body, .problem = message};
     }
     return (struct flink_reply){
         .problem = arena_printf(arena, "something other than Flink answered (%d)", status)};
@@ -90,12 +131,13 @@ struct flink_reply flink_call(struct arena *arena, const struct job_manager *job
     const char *text = body != NULL ? json_text(&scratch, body) : NULL;
     struct http_response response = {0};
     bool answered =
-        kube_is_inside(job_manager->kube)
+        kube_is_inside(job_manager->kube) || job_manager->tls_cluster != NULL
             ? send_directly(&scratch, job_manager, method, path, text, &response, &error)
             : send_through_proxy(&scratch, job_manager, method, path, text, &response, &error);
     struct flink_reply reply =
         answered ? flink_read_response(arena, &response)
-                 : (struct flink_reply){.problem = arena_text(arena, error.message)};
+                 : (struct flink_reply){.problem = arena_text(arena, error.message),
+                                        .tls_failed = response.tls_failed};
     traffic_count(PEER_FLINK, reply.status == 0 || reply.status >= 500);
     return reply;
 }

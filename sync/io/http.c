@@ -154,7 +154,8 @@ static void set_message(struct exchange *exchange, const struct http_request *re
     }
 }
 
-static void exchange_start(struct exchange *exchange, const struct http_request *request)
+static bool exchange_start(struct exchange *exchange, const struct http_request *request,
+                           struct error *error)
 {
     exchange->request = request;
     transfer_open(&exchange->transfer);
@@ -165,7 +166,12 @@ static void exchange_start(struct exchange *exchange, const struct http_request 
     SET(exchange, HEADERFUNCTION, on_header);
     SET(exchange, HEADERDATA, exchange);
     SET(exchange, ERRORBUFFER, exchange->detail);
+    if (request->prepare != NULL &&
+        !request->prepare(exchange->transfer.handle, request->prepare_context, error)) {
+        return false;
+    }
     transfer_start(&exchange->transfer);
+    return true;
 }
 
 static void exchange_release(struct exchange *exchange)
@@ -185,9 +191,11 @@ static long number_of(const struct exchange *exchange, CURLINFO what)
 }
 
 /* libcurl's detailed messages hold timings and byte counts, but for those about certificates. */
-static bool explain_failure(const struct exchange *exchange, struct error *error)
+static bool explain_failure(const struct exchange *exchange, struct http_response *out,
+                            struct error *error)
 {
     if (exchange->too_large) {
+        out->too_large = true;
         return error_set(error, "the reply is larger than %zu KiB",
                          largest_body(exchange->request) / 1024);
     }
@@ -205,11 +213,13 @@ static bool explain_failure(const struct exchange *exchange, struct error *error
     case CURLE_PARTIAL_FILE:
     case CURLE_SEND_ERROR:
     case CURLE_RECV_ERROR:
+        out->was_cut = true;
         return error_set(error, "the connection was cut");
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CERTPROBLEM:
     case CURLE_SSL_CACERT_BADFILE:
     case CURLE_SSL_CONNECT_ERROR:
+        out->was_cut = true;
         return error_set(error, "%s", text_or(exchange->detail, curl_easy_strerror(code)));
     default:
         return error_set(error, "%s", curl_easy_strerror(code));
@@ -263,7 +273,9 @@ bool http_stream(struct arena *arena, const struct http_request *request,
         return error_set(error, "a token or another header holds a line break");
     }
     CLEANUP(exchange_release) struct exchange exchange = {0};
-    exchange_start(&exchange, request);
+    if (!exchange_start(&exchange, request, error)) {
+        return false;
+    }
     bool hung_up = false;
     while (!hung_up) {
         out->status = (int)number_of(&exchange, CURLINFO_RESPONSE_CODE);
@@ -276,8 +288,7 @@ bool http_stream(struct arena *arena, const struct http_request *request,
         }
     }
     if (!hung_up && exchange.transfer.outcome != CURLE_OK) {
-        out->too_large = exchange.too_large;
-        return explain_failure(&exchange, error);
+        return explain_failure(&exchange, out, error);
     }
     out->body = buffer_copy_to(&exchange.body, arena);
     out->length = exchange.body.length;

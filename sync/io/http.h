@@ -31,6 +31,9 @@ struct http_request {
     bool repeatable;        /* a POST that does no harm if it arrives twice */
     bool close_after;       /* the connection is not worth keeping */
     bool host_is_address;   /* and so not worth remembering */
+    /* Has the last word on libcurl's handle, unless it is NULL. False stops the request. */
+    bool (*prepare)(void *handle, void *context, struct error *error);
+    void *prepare_context;
 };
 
 struct http_response {
@@ -38,7 +41,10 @@ struct http_response {
     const char *body; /* NUL-terminated */
     size_t length;
     const char *headers; /* as they were received; see `http_header` */
-    bool too_large;      /* why no whole response came */
+    /* Why no whole response came. */
+    bool too_large;
+    bool was_cut;    /* it was connected, and one side broke off */
+    bool tls_failed; /* only `tls_peer_send` knows */
 };
 
 /* True if a whole response came, whatever its status. */

@@ -61,6 +61,8 @@ static struct candidates find_candidates(const struct world *world, struct arena
                     .pod = pod->name,
                     .address = pod->address,
                     .port = release->spec->rest_port,
+                    .tls_cluster =
+                        release->spec->rest_tls ? job_managers_cluster(id, release).name : NULL,
                 };
             }
         }
@@ -75,6 +77,7 @@ struct flink_view job_managers_ask(struct world *world, struct arena *arena, str
     struct candidates candidates = find_candidates(world, arena, id, question->release, view);
     const char *silence = NULL;
     bool reachable = false;
+    bool tls_failed = false;
     for (size_t i = 0; i < candidates.count; i++) {
         const struct job_manager *candidate = &candidates.items[i];
         struct flink_view flink = flink_poll(arena, candidate, question);
@@ -84,11 +87,28 @@ struct flink_view job_managers_ask(struct world *world, struct arena *arena, str
             return flink;
         }
         reachable = reachable || flink.reachable;
-        if (silence == NULL) {
+        if (silence == NULL || (flink.tls_failed && !tls_failed)) {
+            tls_failed = flink.tls_failed;
             silence = arena_printf(arena, "pod %s: %s", candidate->pod, flink.silence);
         }
     }
-    return (struct flink_view){.silence = text_or(silence, NONE_RUNS), .reachable = reachable};
+    return (struct flink_view){
+        .silence = text_or(silence, NONE_RUNS), .reachable = reachable, .tls_failed = tls_failed};
+}
+
+struct flink_view job_managers_shake_hands(struct world *world, struct arena *arena,
+                                           struct cluster_id id, const struct release *release,
+                                           const struct release_view *view)
+{
+    struct candidates candidates = find_candidates(world, arena, id, release, view);
+    if (candidates.count == 0) {
+        return (struct flink_view){.silence = NONE_RUNS};
+    }
+    candidates.items[0].port = GATE_PORT;
+    struct flink_reply reply = flink_call(arena, &candidates.items[0], NULL, "/", NULL);
+    return (struct flink_view){.answered = reply.problem == NULL,
+                               .silence = reply.problem,
+                               .tls_failed = reply.tls_failed};
 }
 
 static struct candidates candidates_among(const struct world *world, struct arena *arena,

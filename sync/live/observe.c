@@ -263,6 +263,10 @@ bool world_observe(void *world, struct arena *arena, struct cluster_id id,
             return false;
         }
         out->flink.main_failure = text_or(out->flink.main_failure, main_failure);
+        if (record->next.number != 0 && (looks & LOOK_HANDSHAKE) != 0) {
+            out->handshake = job_managers_shake_hands(world, arena, id, &record->next,
+                                                      view_of_release(out, record->next.number));
+        }
     }
     /* Questions that were cut short say nothing about Flink. */
     return !task_cancelled() || error_set(error, "interrupted");

@@ -32,6 +32,12 @@ static int exit_status(const struct node *exit)
     return (int)map_integer(exit, "exitCode", 0);
 }
 
+static bool is_a_check(const struct node *container)
+{
+    const char *name = map_string(container, "name");
+    return text_equal(name, CHECK_CONTAINER) || text_equal(name, TLS_CONTAINER);
+}
+
 static const char *exit_cause(struct arena *arena, const struct node *container)
 {
     const struct node *exit = last_exit(container);
@@ -46,7 +52,7 @@ static const char *exit_cause(struct arena *arena, const struct node *container)
     if (cause == NULL) {
         return arena_printf(arena, "container %s ended with status %d", name, exit_status(exit));
     }
-    bool is_ours = text_equal(name, MAIN_CONTAINER) || text_equal(name, CHECK_CONTAINER);
+    bool is_ours = text_equal(name, MAIN_CONTAINER) || is_a_check(container);
     return is_ours ? cause : arena_printf(arena, "container %s: %s", name, cause);
 }
 
@@ -86,8 +92,7 @@ static enum pod_trouble container_trouble(struct arena *arena, const struct node
     }
     *cause = exit_cause(arena, container);
     /* A status from 128 up means that it was killed, and not that it found anything. */
-    bool check_failed =
-        text_equal(map_string(container, "name"), CHECK_CONTAINER) && exit_status(exit) < 128;
+    bool check_failed = is_a_check(container) && exit_status(exit) < 128;
     return check_failed ? TROUBLE_HOPELESS : TROUBLE_CRASHING;
 }
 

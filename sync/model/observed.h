@@ -193,7 +193,9 @@ struct load_view {
 struct flink_view {
     bool answered;
     const char *silence; /* why not, in words that do not change from one try to the next */
-    bool reachable; /* though silent, it serves what needs no leader; asked only during a change */
+    bool reachable;  /* though silent, it serves what needs no leader; asked only during a change */
+    bool tls_failed; /* it is silent since one side does not accept the other's TLS */
+    const char *tls_warning; /* a certificate is about to run out; or NULL */
     const char *version;
     int task_managers;
     int slots;
@@ -293,6 +295,7 @@ enum look {
     LOOK_PREFLIGHT = 1 << 5, /* the companion of the next release */
     LOOK_MAIN = 1 << 6,      /* the companion of the current release */
     LOOK_NEXT_FLINK = 1 << 7,
+    LOOK_HANDSHAKE = 1 << 13, /* TLS with the next release, while its gate is still blank */
 
     /* This one covers less: of a running job, only its line in the list and its requirements. */
     LOOK_BRIEF = 1 << 14,
@@ -308,6 +311,7 @@ struct observed {
     struct flink_view flink;      /* asked only while `release_is_watched` holds of the current */
     struct drift_view drift;      /* of the objects that the record lists */
     struct flink_view next_flink; /* with LOOK_NEXT_FLINK; it says nothing of a job */
+    struct flink_view handshake;  /* with LOOK_HANDSHAKE; only whether it answered, or why not */
     struct ha_view ha;            /* with LOOK_HA */
     struct companion_view next_companion; /* with LOOK_PREFLIGHT */
     bool main_is_busy;                    /* with LOOK_MAIN */

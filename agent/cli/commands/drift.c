@@ -1,3 +1,4 @@
+#include "agent/cli/flags/flink_tls.h"
 #include "agent/cli/flags/kube.h"
 #include "agent/cli/flags/output.h"
 #include "agent/cli/flags/source.h"
@@ -102,7 +103,7 @@ static bool check(const struct invocation *invocation, struct error *error)
             return error_set(error, "give either PATH, or --repo URL with any --branch and --path");
         }
     }
-    return true;
+    return flink_tls_from_flags(invocation, error);
 }
 
 const struct command drift_command = {
@@ -116,7 +117,8 @@ const struct command drift_command = {
         "It exits 1 if anything has drifted, and otherwise 2 if anything could not be checked.",
     .examples = "flinksync drift prod\n"
                 "flinksync drift --repo https://git.example.com/data/flink.git --path prod -o json",
-    .flags = FLAGS(&optional_repo_flag, &report_output_flag, SOURCE_FLAGS, KUBE_FLAGS),
+    .flags =
+        FLAGS(&optional_repo_flag, &report_output_flag, SOURCE_FLAGS, KUBE_FLAGS, FLINK_TLS_FLAGS),
     .check = check,
     .run_with_kube = report_drift,
 };

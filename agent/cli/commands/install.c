@@ -5,6 +5,7 @@
 #include "agent/cli/flags/web.h"
 #include "agent/install/objects.h"
 #include "agent/view/output.h"
+#include "render/base/names.h"
 #include "render/base/text.h"
 #include "render/yaml/yaml.h"
 #include "sync/live/resources.h"
@@ -60,6 +61,14 @@ static const struct flag credentials_flag = {
     .value_name = "KEY,...",
     .help = "the Secret's keys, or none. Each KEY is given to the agent as its --KEY-file; without "
             "it the usual ones for the URL and the forge",
+};
+
+static const struct flag flink_tls_secret_flag = {
+    .name = "flink-tls-secret",
+    .kind = FLAG_TEXT,
+    .value_name = "NAME",
+    .help = "a kubernetes.io/tls Secret with ca.crt, for TLS with Flink; it is mounted and given "
+            "to the agent as its --flink-ca-file, --flink-cert-file and --flink-key-file",
 };
 
 static const struct flag manage_secrets_flag = {
@@ -174,6 +183,21 @@ static bool add_credentials(struct arena *arena, struct installation *out, struc
     return true;
 }
 
+static bool add_flink_tls(const struct invocation *invocation, struct installation *out,
+                          struct error *error)
+{
+    struct arena *arena = invocation->arena;
+    out->tls_secret = flag_text(invocation, &flink_tls_secret_flag);
+    if (out->tls_secret == NULL) {
+        return true;
+    }
+    add_argument(arena, &out->arguments, flink_ca_file_flag.name, POD_TLS_FOLDER "/ca.crt");
+    add_argument(arena, &out->arguments, flink_cert_file_flag.name, POD_TLS_FOLDER "/tls.crt");
+    add_argument(arena, &out->arguments, flink_key_file_flag.name, POD_TLS_FOLDER "/tls.key");
+    return name_is_dns_name(out->tls_secret) ||
+           error_set(error, "\"%s\" cannot be a Secret's name", out->tls_secret);
+}
+
 static bool read_installation(const struct invocation *invocation, struct installation *out,
                               struct error *error)
 {
@@ -214,8 +238,9 @@ static bool read_installation(const struct invocation *invocation, struct instal
     if (!text_equal(keys, "none")) {
         out->secret_keys = keys != NULL ? texts_split(arena, keys) : usual_keys(&agent, &address);
     }
-    return add_credentials(arena, out, error) &&
+    return add_credentials(arena, out, error) && add_flink_tls(invocation, out, error) &&
            parse_as_run(arena, &out->arguments, &agent, error) &&
+           flink_tls_flags_check(&agent, error) &&
            webhook_options_from_flags(&agent, &(struct webhook_options){0}, error) &&
            site_flags_check(&agent, error) && push_flag_check(&agent, error);
 }
@@ -272,8 +297,8 @@ const struct command install_command = {
                 " --namespaces streaming \\\n"
                 "    -- --state-ref refs/flinksync/prod | kubectl apply -f -\n"
                 "flinksync install --crd-only | kubectl apply -f -",
-    .flags =
-        FLAGS(&followed_repo_flag, &image_flag, PASSED_ON, &home_flag, &replicas_flag, &secret_flag,
-              &credentials_flag, &manage_secrets_flag, &manage_namespaces_flag, &crd_only_flag),
+    .flags = FLAGS(&followed_repo_flag, &image_flag, PASSED_ON, &home_flag, &replicas_flag,
+                   &secret_flag, &credentials_flag, &flink_tls_secret_flag, &manage_secrets_flag,
+                   &manage_namespaces_flag, &crd_only_flag),
     .run = run,
 };

@@ -90,7 +90,8 @@ bool runtime_flags_check(const struct invocation *invocation, struct error *erro
         }
     }
     const char *state_ref = flag_text(invocation, &state_ref_flag);
-    return state_ref == NULL || state_ref_check_name(state_ref, error);
+    return (state_ref == NULL || state_ref_check_name(state_ref, error)) &&
+           flink_tls_flags_check(invocation, error);
 }
 
 bool runtime_options_from_flags(const struct invocation *invocation, enum engine_role role,
@@ -98,7 +99,7 @@ bool runtime_options_from_flags(const struct invocation *invocation, enum engine
                                 struct error *error)
 {
     configure_log(invocation, usual_level);
-    if (!runtime_flags_check(invocation, error)) {
+    if (!runtime_flags_check(invocation, error) || !flink_tls_from_flags(invocation, error)) {
         return false;
     }
     struct arena *arena = invocation->arena;

@@ -1,6 +1,7 @@
 /* The flags that `run` and `sync` share. */
 #pragma once
 
+#include "agent/cli/flags/flink_tls.h"
 #include "agent/cli/flags/kube.h"
 #include "agent/cli/flags/source.h"
 #include "agent/runtime/runtime.h"
@@ -19,7 +20,8 @@ extern const struct flag log_format_flag;
 #define RUNTIME_FLAGS                                                                              \
     &name_flag, SOURCE_FLAGS, &sops_age_key_file_flag, &namespaces_flag,                           \
         &allow_cluster_scoped_flag, &max_concurrent_upgrades_flag, &max_deletes_flag,              \
-        &state_ref_flag, KUBE_FLAGS, &lease_namespace_flag, &log_level_flag, &log_format_flag
+        &state_ref_flag, KUBE_FLAGS, FLINK_TLS_FLAGS, &lease_namespace_flag, &log_level_flag,      \
+        &log_format_flag
 
 /* Checks those of RUNTIME_FLAGS that are more than their kind says, and reads no file. */
 bool runtime_flags_check(const struct invocation *invocation, struct error *error);

@@ -1,0 +1,92 @@
+package flinksync;
+
+import static flinksync.Reflect.call;
+import static flinksync.Reflect.flinkClass;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.net.Socket;
+import java.net.SocketTimeoutException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.util.Arrays;
+import java.util.Map;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLServerSocket;
+
+/**
+ * While a release waits at its gate, lets the agent try its TLS against the very stores and
+ * settings that Flink will have. It is not on the REST port, which probes would take for Flink.
+ * Arguments: --configDir FOLDER.
+ */
+public final class Handshake {
+    private static final int POLL_MILLIS = 100;
+    private static final int TIMEOUT_MILLIS = 10_000;
+    private static final String REPLY = "HTTP/1.1 200 OK\r\nConnection: close\r\n"
+            + "Content-Length: 2\r\n\r\n{}";
+
+    private Handshake() {}
+
+    public static void main(String[] arguments) throws IOException {
+        SSLServerSocket server;
+        try {
+            server = listen(call(
+                    flinkClass("configuration.GlobalConfiguration"), "loadConfiguration",
+                    arguments[1]));
+        } catch (Exception e) {
+            // gate.sh ends the container with this.
+            String why = "Flink cannot set up TLS on its REST port: " + e.getMessage();
+            Files.write(Gate.MARKERS.resolve("no-tls"), why.getBytes(StandardCharsets.UTF_8));
+            return;
+        }
+        while (isUndecided(Gate.read())) {
+            try {
+                Socket client = server.accept();
+                Thread thread = new Thread(() -> answer(client));
+                thread.setDaemon(true);
+                thread.start();
+            } catch (SocketTimeoutException e) {
+                continue;
+            }
+        }
+    }
+
+    private static boolean isUndecided(Map<String, String> gate) {
+        return gate.getOrDefault("state", "waiting").equals("waiting")
+                && gate.getOrDefault("warm", "").isEmpty();
+    }
+
+    private static SSLServerSocket listen(Object configuration) throws IOException {
+        Class<?> tls = flinkClass("runtime.net.SSLUtils");
+        // The context does not depend on the provider, and only Java's own gives one.
+        call(configuration, "setString", "security.ssl.provider", "JDK");
+        SSLContext context = call(tls, "createRestSSLContext", configuration, false);
+        SSLServerSocket server =
+                (SSLServerSocket) context.getServerSocketFactory().createServerSocket(Doorbell.PORT);
+        server.setSoTimeout(POLL_MILLIS);
+        server.setEnabledProtocols(call(tls, "getEnabledProtocols", configuration));
+        String[] ciphers = call(tls, "getEnabledCipherSuites", configuration);
+        // Flink leaves out those that Java does not know, too.
+        server.setEnabledCipherSuites(Arrays.stream(ciphers)
+                .filter(Arrays.asList(server.getSupportedCipherSuites())::contains)
+                .toArray(String[]::new));
+        server.setNeedClientAuth(call(flinkClass("configuration.SecurityOptions"),
+                "isRestSSLAuthenticationEnabled", configuration));
+        return server;
+    }
+
+    private static void answer(Socket client) {
+        try (Socket socket = client) {
+            socket.setSoTimeout(TIMEOUT_MILLIS);
+            BufferedReader request = new BufferedReader(
+                    new InputStreamReader(socket.getInputStream(), StandardCharsets.ISO_8859_1));
+            for (String line = request.readLine(); line != null && !line.isEmpty();) {
+                line = request.readLine();
+            }
+            socket.getOutputStream().write(REPLY.getBytes(StandardCharsets.ISO_8859_1));
+        } catch (IOException e) {
+            System.out.println("flinksync: a client's TLS has failed: " + e.getMessage());
+        }
+    }
+}
