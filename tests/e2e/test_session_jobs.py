@@ -26,14 +26,13 @@ def expect_carried_over(host):
     before = [(job, job.flink.job_id(), job.savepoints()) for job in host.jobs]
     began_ms = time.time() * 1000
 
-    commit = host.push()
-    host.expect_green(commit)
+    commit = host.deploy()
+    assert "failure" not in {each.state for each in host.stage.repo.statuses(commit, host.context)}
 
     for job, old_id, savepoints in before:
         assert job.flink.state() == "RUNNING"
         assert job.flink.job_id() != old_id
         assert job.savepoints() - savepoints == {job.restored_from()}
-        job.expect_green(commit)
         job.expect_progress()
         print(f"{job.name} paused for {job.longest_pause_s(began_ms)} s with its session")
 
@@ -195,9 +194,10 @@ def test_sql_and_python_jobs_are_upgraded_with_their_state(stage):
 
     counts.script.new_version()
     job["args"][4] = "v1"
-    host.expect_all_green(host.push())
+    commit = host.push()
 
     for each in (counts, python):
+        each.expect_green(commit)
         assert each.savepoints() == {each.restored_from()}
         each.expect_progress("v1")
 

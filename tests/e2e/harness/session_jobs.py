@@ -41,14 +41,11 @@ class Host(Session):
             files |= job.files()
         return self.stage.repo.push(files, message)
 
-    def expect_all_green(self, commit: str) -> None:
-        for member in (self, *self.jobs):
-            member.expect_green(commit)
-
     def start(self) -> None:
         commit = self.push("Add the session")
         self.stage.agent.start()
-        self.expect_all_green(commit)
+        for member in (self, *self.jobs):
+            member.expect_green(commit)
 
     def running_ids(self) -> set[str]:
         """By Flink's word."""
