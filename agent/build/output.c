@@ -5,6 +5,7 @@
 #include "render/base/text.h"
 #include "render/base/tree_edit.h"
 #include "render/catalog/kustomization.h"
+#include "render/spec/details.h"
 #include "render/yaml/yaml.h"
 #include "sync/io/task.h"
 
@@ -12,8 +13,7 @@
 
 bool document_is_spec(const struct node *tree)
 {
-    const char *kind = map_string(tree, "kind");
-    return text_equal(kind, "FlinkCluster") || text_equal(kind, "FlinkDeployment");
+    return spec_kind_is_spec(map_string(tree, "kind")) && !document_is_anothers_job(tree);
 }
 
 static bool is_about_flink(const struct build *build)

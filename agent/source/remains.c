@@ -26,7 +26,8 @@ static bool is_spec_template(const struct source_file *file)
         text_contains(file->path, "templates/") ? source_file_text(&arena, file) : "";
     return text_contains(text, "{{") && !text_contains(text, "FlinkTemplate") &&
            (text_contains(text, "kind: FlinkCluster") ||
-            text_contains(text, "kind: FlinkDeployment"));
+            text_contains(text, "kind: FlinkDeployment") || text_contains(text, "kind: FlinkJob") ||
+            text_contains(text, "kind: FlinkSessionJob"));
 }
 
 static void read_documents(struct remains *remains)

@@ -65,6 +65,7 @@ struct catalog_cluster {
     const char *first_error;         /* as `diagnostic_text` gives it, when `spec` is NULL */
     const char *template;            /* the name of the one that it asks for, or NULL */
     bool is_built;                   /* so that `source` is the file behind a build */
+    bool is_job;                     /* a session job, valid or not */
     bool has_loss; /* `first_error` names a file that has lost a document which it needs */
 };
 
@@ -143,6 +144,8 @@ bool catalog_wants_file(const char *path);
 /* As far as it can be searched, whatever its encoding; "" if it is unreadable. */
 const char *source_file_text(struct arena *arena, const struct source_file *file);
 bool text_names_our_kinds(const char *text);
+/* Other operators have a kind FlinkJob too, with another apiVersion and other fields. */
+bool document_is_anothers_job(const struct node *tree);
 
 /* Whether two FlinkDefaults, or two FlinkTemplates, say the same. */
 bool shared_documents_agree(const struct node *left, const struct node *right);

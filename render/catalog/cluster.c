@@ -224,7 +224,9 @@ static struct node *lay_over(const struct assembly *assembly, struct node *lower
 
 static struct node *assemble_spec(const struct assembly *assembly, const struct entry *own)
 {
-    struct node *spec = node_map(assembly->arena);
+    struct node *spec = assembly->is_job
+                            ? job_defaults_from_session(assembly->arena, assembly->session->spec)
+                            : node_map(assembly->arena);
     for (size_t i = 0; i < assembly->defaults_count; i++) {
         spec = lay_over(assembly, spec,
                         assembly->is_job ? job_defaults_of(assembly->arena, assembly->defaults[i],
@@ -386,6 +388,7 @@ void loader_add_cluster(struct loader *loader, const struct input_file *file,
                                 .is_job = spec_kind_is_job(document->kind_name),
                                 .variables = node_map(report->arena)};
     struct catalog_cluster cluster = {.at = document->tree->at,
+                                      .is_job = assembly.is_job,
                                       .source = arena_text(loader->arena, file->source->link)};
     if (file->builder.file != NULL) {
         cluster.source = cluster.at.file;

@@ -2,6 +2,7 @@
  * Tells what each document in a file is. A spec that is ignored by mistake looks like a
  * deletion, so whatever seems to be meant for us is either understood or an error.
  */
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -9,6 +10,7 @@
 #include "render/base/text.h"
 #include "render/base/tree_edit.h"
 #include "render/catalog/loader.h"
+#include "render/spec/details.h"
 #include "render/spec/fields.h"
 #include "render/yaml/source.h"
 #include "render/yaml/yaml.h"
@@ -32,14 +34,36 @@ const char *source_file_text(struct arena *arena, const struct source_file *file
     return text;
 }
 
-bool text_names_our_kinds(const char *text)
+static bool is_in_a_name(char letter)
 {
-    for (const char *const *kind = our_kinds; *kind != NULL; kind++) {
-        if (strstr(text, *kind) != NULL) {
+    return isalnum((unsigned char)letter) || (letter != '\0' && strchr("._-$/", letter) != NULL);
+}
+
+/* Classes and alerts have names such as com.example.FlinkJob and FlinkJobManagerDown. */
+static bool has_whole_word(const char *text, const char *word)
+{
+    for (const char *at = strstr(text, word); at != NULL; at = strstr(at + 1, word)) {
+        if ((at == text || !is_in_a_name(at[-1])) && !is_in_a_name(at[strlen(word)])) {
             return true;
         }
     }
     return false;
+}
+
+static bool names_a_kind(const char *text, bool counts_jobs)
+{
+    for (const char *const *kind = our_kinds; *kind != NULL; kind++) {
+        if (spec_kind_is_job(*kind) ? counts_jobs && has_whole_word(text, *kind)
+                                    : strstr(text, *kind) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool text_names_our_kinds(const char *text)
+{
+    return names_a_kind(text, true);
 }
 
 static struct position place_of_key(const struct node *tree, const char *key)
@@ -139,6 +163,17 @@ static bool names_other_operator(struct document *document)
     return true;
 }
 
+bool document_is_anothers_job(const struct node *tree)
+{
+    const char *api_version = map_string(tree, "apiVersion");
+    return spec_kind_is_job(names_closest(our_kinds, map_string(tree, "kind"))) &&
+           text_contains(api_version, "/") && !is_in_our_group(api_version) &&
+           !text_starts_with(api_version, "flink.apache.org") &&
+           (node_find(tree, "spec.job") == NULL ||
+            (node_find(tree, "spec.cluster") == NULL &&
+             node_find(tree, "spec." OPERATOR_CLUSTER_FIELD) == NULL));
+}
+
 static void classify(struct document *document)
 {
     static const enum document_kind kinds[] = {
@@ -150,7 +185,7 @@ static void classify(struct document *document)
     if (names_other_operator(document)) {
         return;
     }
-    if (meant != NULL) {
+    if (meant != NULL && !document_is_anothers_job(tree)) {
         document->kind = kinds[text_index(meant, our_kinds, ARRAY_LENGTH(kinds))];
         document->kind_name = meant;
         check_envelope(document, meant);
@@ -205,7 +240,7 @@ static bool is_plainly_foreign(const struct input_file *file, const char *text)
     const char *path = file->path;
     bool is_odd = strcasecmp(text_or(strrchr(path, '.'), ""), ".json") == 0 || path[0] == '.' ||
                   text_contains(path, "/.") || text_contains(text, "{{");
-    return is_odd && !text_names_our_kinds(text) && !text_contains(text, OUR_API_VERSION) &&
+    return is_odd && !names_a_kind(text, false) && !text_contains(text, OUR_API_VERSION) &&
            !text_contains(text, OPERATOR_API_VERSION);
 }
 

@@ -2,18 +2,39 @@
 
 #include "render/base/tree_edit.h"
 #include "render/spec/config.h"
-#include "render/spec/fields.h"
+#include "render/spec/details.h"
 #include "render/spec/session_keys.h"
 
-/* Such as the operator's key for periodic savepoints. A job takes no policy from its cluster. */
-static bool stands_for_a_policy(const char *key)
+#define OPERATOR "kubernetes.operator."
+
+static const char *const POLICIES[] = {"savepoints", "health"};
+
+/* The operator also hands these from a cluster to its jobs. */
+static bool is_policy_key(const char *key)
 {
     for (const struct key_alias *alias = key_aliases; alias->key != NULL; alias++) {
         if (text_equal(alias->key, key)) {
-            return text_starts_with(key, "kubernetes.operator.");
+            return text_starts_with(key, OPERATOR);
         }
     }
-    return false;
+    return text_equal(key, OPERATOR "savepoint.cleanup.enabled") ||
+           text_equal(key, OPERATOR "savepoint.dispose-on-delete");
+}
+
+struct node *job_defaults_from_session(struct arena *arena, const struct cluster_spec *session)
+{
+    const struct node *written = map_get(spec_document(arena, session), "spec");
+    const struct node *config = map_get(written, "flinkConfiguration");
+    struct node *spec = node_map(arena);
+    for (size_t i = 0; i < ARRAY_LENGTH(POLICIES); i++) {
+        map_set(arena, spec, POLICIES[i], map_get(written, POLICIES[i]));
+    }
+    for (size_t i = 0; i < map_count(config); i++) {
+        if (is_policy_key(config->entries[i].key)) {
+            map_append(arena, map_ensure(arena, spec, "flinkConfiguration"), config->entries[i]);
+        }
+    }
+    return spec;
 }
 
 struct node *job_defaults_of(struct arena *arena, const struct shared *defaults,
@@ -29,13 +50,11 @@ struct node *job_defaults_of(struct arena *arena, const struct shared *defaults,
     session_keys_take(arena, spec);
     if (path_is_within(session->at.file, defaults->folder) ||
         (session->is_built && path_is_within(session->source, defaults->folder))) {
-        struct node *config = map_get(spec, "flinkConfiguration");
-        for (size_t i = map_count(config); i-- > 0;) {
-            if (!stands_for_a_policy(config->entries[i].key)) {
-                map_remove(config, config->entries[i].key);
-            }
-        }
+        map_remove(spec, "flinkConfiguration");
         map_remove(spec, "storage");
+        for (size_t i = 0; i < ARRAY_LENGTH(POLICIES); i++) {
+            map_remove(spec, POLICIES[i]);
+        }
     }
     return spec;
 }

@@ -33,6 +33,21 @@ static bool is_a_job(const struct loader *loader, const char *namespace, const c
     return false;
 }
 
+/* The first that seems to hold a cluster of that name, or NULL. */
+static const char *file_outside_paths(const struct loader *loader, const char *name)
+{
+    for (size_t i = 0; i < loader->file_count; i++) {
+        SCOPED_ARENA(arena);
+        const struct input_file *file = &loader->files[i];
+        const char *text = file->is_wanted ? "" : source_file_text(&arena, file->source);
+        if ((text_contains(text, "FlinkCluster") || text_contains(text, "FlinkDeployment")) &&
+            text_contains(text, name)) {
+            return file->path;
+        }
+    }
+    return NULL;
+}
+
 static const char *why_missing(const struct loader *loader, struct arena *arena,
                                const char *namespace, const char *name)
 {
@@ -57,8 +72,10 @@ static const char *why_missing(const struct loader *loader, struct arena *arena,
         advice = name_suggestion(arena, suggestion.best);
     } else if (!loader->catalog.complete) {
         advice = "; it may be in a file with errors, so mend those first";
-    } else if (loader->options->path_count > 0) {
-        advice = "; add it, or if it stands in another file, give that path too";
+    }
+    const char *unread = file_outside_paths(loader, name);
+    if (unread != NULL) {
+        advice = arena_printf(arena, "; if it is the one in %s, give that path too", unread);
     }
     return arena_printf(arena, "there is no cluster %s/%s for this job to run on%s", namespace,
                         name, advice);
@@ -84,10 +101,50 @@ const struct catalog_cluster *loader_find_session(const struct loader *loader,
     } else if (found->spec->job.present) {
         report_error(report, name->at,
                      "%s runs an application, and takes no other job; name a session cluster, "
-                     "which is one without spec.job",
+                     "which is one without spec.job, or with \"job: null\" if defaults give it one",
                      found->name);
     } else {
         return found;
     }
     return NULL;
+}
+
+static const struct catalog_cluster *folder_rival(const struct catalog *catalog,
+                                                  const struct cluster_spec *job)
+{
+    for (size_t i = 0; job->checkpoints.directory != NULL && i < catalog->cluster_count; i++) {
+        const struct cluster_spec *other = catalog->clusters[i].spec;
+        if (other != NULL && other != job && other->job.present &&
+            text_equal(other->checkpoints.directory, job->checkpoints.directory)) {
+            return &catalog->clusters[i];
+        }
+    }
+    return NULL;
+}
+
+/* Either of the two may be the one that runs already, so both are refused. */
+void loader_check_job_folders(struct loader *loader)
+{
+    struct catalog *catalog = &loader->catalog;
+    for (size_t i = 0; i < catalog->cluster_count; i++) {
+        struct catalog_cluster *job = &catalog->clusters[i];
+        bool is_flat = spec_session(job->spec) != NULL && !job->spec->checkpoints.folder_per_job;
+        const struct catalog_cluster *rival = is_flat ? folder_rival(catalog, job->spec) : NULL;
+        if (rival != NULL) {
+            struct diagnostic clash = {.at = job->at};
+            clash.message =
+                arena_printf(&loader->scratch,
+                             "with execution.checkpointing.create-subdir: false, this job and "
+                             "%s/%s would overwrite each other's checkpoints; remove that key, "
+                             "or give each a folder of its own",
+                             rival->namespace, rival->name);
+            loader_report(loader, clash);
+            job->first_error = diagnostic_text(loader->arena, &clash);
+        }
+    }
+    for (size_t i = 0; i < catalog->cluster_count; i++) {
+        if (catalog->clusters[i].first_error != NULL) {
+            catalog->clusters[i].spec = NULL;
+        }
+    }
 }

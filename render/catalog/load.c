@@ -103,17 +103,6 @@ static void load_document(struct loader *loader, const struct input_file *file,
     }
 }
 
-static void load_jobs(struct loader *loader)
-{
-    loader->own_cluster_count = loader->catalog.cluster_count;
-    for (size_t i = 0; i < loader->job_count; i++) {
-        SCOPED_ARENA(arena);
-        struct document document = loader->jobs[i].document;
-        document.report.arena = &arena;
-        add_document(loader, &loader->jobs[i].file, &document);
-    }
-}
-
 static void load_file(struct loader *loader, const struct input_file *file)
 {
     if (memo_recall(loader, file)) {
@@ -166,7 +155,7 @@ static int compare_clusters(const void *left, const void *right)
 }
 
 /* Two specs of one name leave one cluster, without a spec. */
-static void sort_clusters(struct loader *loader)
+static void sort_clusters(struct loader *loader, const char *way_out)
 {
     struct catalog *catalog = &loader->catalog;
     if (catalog->cluster_count == 0) {
@@ -182,15 +171,29 @@ static void sort_clusters(struct loader *loader)
         }
         struct diagnostic twice = {.at = catalog->clusters[i].at};
         twice.message =
-            arena_printf(&loader->scratch,
-                         "%s/%s is also defined at %s; rename one, or if they are environments, "
-                         "choose one by its path",
-                         first->namespace, first->name, position_text(&loader->scratch, first->at));
+            arena_printf(&loader->scratch, "%s/%s is also defined at %s; %s", first->namespace,
+                         first->name, position_text(&loader->scratch, first->at), way_out);
         loader_report(loader, twice);
         first->spec = NULL;
         first->first_error = diagnostic_text(loader->arena, &twice);
     }
     catalog->cluster_count = kept;
+}
+
+static void load_jobs(struct loader *loader)
+{
+    loader->own_cluster_count = loader->catalog.cluster_count;
+    for (size_t i = 0; i < loader->job_count; i++) {
+        SCOPED_ARENA(arena);
+        struct document document = loader->jobs[i].document;
+        document.report.arena = &arena;
+        add_document(loader, &loader->jobs[i].file, &document);
+    }
+    if (loader->job_count > 0) {
+        sort_clusters(loader, "jobs and clusters share the names of a namespace, so rename one, "
+                              "or if they are environments, choose one by its path");
+        loader_check_job_folders(loader);
+    }
 }
 
 struct catalog catalog_load(struct arena *arena, const struct source_file *files, size_t file_count,
@@ -210,10 +213,9 @@ struct catalog catalog_load(struct arena *arena, const struct source_file *files
     }
     memo_end(&loader);
     load_built(&loader);
-    sort_clusters(&loader);
+    sort_clusters(&loader, "rename one, or if they are environments, choose one by its path");
     loader_attach_reads(&loader);
     load_jobs(&loader);
-    sort_clusters(&loader);
     loader_check_shared(&loader);
     loader_choose_objects(&loader);
     diagnostics_sort(&loader.catalog.diagnostics);

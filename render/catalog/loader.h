@@ -113,6 +113,8 @@ void loader_defer_job(struct loader *loader, const struct input_file *file,
 const struct catalog_cluster *loader_find_session(const struct loader *loader,
                                                   struct report *report, const char *namespace,
                                                   const struct node *name);
+/* Refuses the jobs that would write their checkpoints over another's. */
+void loader_check_job_folders(struct loader *loader);
 
 /* sql_file.c: turns `job.sqlFile` in an assembled spec into the text of that file. */
 void loader_read_sql(struct loader *loader, struct report *report, struct node *spec);

@@ -107,12 +107,19 @@ static bool need_what_serves(struct search *search, const char *name)
     return account->object != NULL;
 }
 
+/* A session job's pod is made from its cluster's spec. */
+static const struct cluster_spec *spec_of_pods(const struct search *search)
+{
+    const struct cluster_spec *spec = search->cluster->spec;
+    return spec->session != NULL ? spec_session(spec) : spec;
+}
+
 /* Returns whether the cluster renders an IMPLIED_ACCOUNT itself. */
 static bool note_rendered_objects(struct search *search)
 {
     SCOPED_ARENA(scratch);
     bool renders_it = false;
-    struct stable_objects stable = manifests_list_stable(&scratch, search->cluster->spec);
+    struct stable_objects stable = manifests_list_stable(&scratch, spec_of_pods(search));
     for (size_t i = 0; i < stable.count; i++) {
         struct object_ref ref = stable.items[i].ref;
         struct catalog_object *twin = find(search, ref);
@@ -132,7 +139,7 @@ static bool mark_needs_of_cluster(struct search *search)
     SCOPED_ARENA(scratch);
     need(search, "v1", "Namespace", search->cluster->namespace);
     bool lacks_account = false;
-    struct object_uses uses = spec_uses(&scratch, search->cluster->spec);
+    struct object_uses uses = spec_uses(&scratch, spec_of_pods(search));
     for (size_t i = 0; i < uses.count; i++) {
         const struct object_use *use = &uses.items[i];
         need(search, "v1", use->kind, use->name);

@@ -74,6 +74,13 @@ struct node *spec_schema(struct arena *arena)
     static const struct field spec = {"", FIELD_BLOCK, .description = "What the cluster runs."};
     struct node *variables = node_map(arena);
     variable_set(arena, variables, "spec", describe(arena, &spec));
+    struct node *only_of_clusters = node_list(arena);
+    for (const struct field *field = spec_fields; field->path != NULL; field++) {
+        if (!field_is_for(field, true)) {
+            list_add(arena, only_of_clusters, node_string(arena, field_name_in(field, "")));
+        }
+    }
+    variable_set(arena, variables, "onlyOfClusters", only_of_clusters);
     variable_set(arena, variables, "parameterTypes", list_of(arena, parameter_types));
     return built_in_expand(arena, "schema.yaml", variables);
 }

@@ -14,6 +14,8 @@ const struct cluster_spec *spec_resolve(struct report *report, const struct node
 
 /* Whether the kind is FlinkJob or FlinkSessionJob. */
 bool spec_kind_is_job(const char *kind);
+/* One of those, or a kind of cluster. */
+bool spec_kind_is_spec(const char *kind);
 
 /*
  * Makes a spec of a resolved tree, which it uses up. The caller owns the reference. Only a session

@@ -121,7 +121,15 @@ static void check_claim(struct report *report, const struct node *object, const 
         (namespace != NULL && !text_equal(namespace, map_scalar(tree, "namespace")))) {
         return;
     }
-    report_warning(report, node_find(object, "spec.accessModes")->at,
+    struct position at = node_find(object, "spec.accessModes")->at;
+    if (map_get(tree, "cluster") != NULL) {
+        report_warning(report, at,
+                       "the claim \"%s\" is %s, but the jobs of %s are submitted from pods of "
+                       "their own, which may wait for it in vain; make it ReadWriteMany",
+                       claim, mode, map_scalar(tree, "cluster"));
+        return;
+    }
+    report_warning(report, at,
                    "the claim \"%s\" is %s, but a %s upgrade of %s runs two releases at once, and "
                    "the new pods may wait for it in vain; make it ReadWriteMany, or set "
                    "upgrade.strategy: recreate",

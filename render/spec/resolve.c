@@ -123,6 +123,12 @@ bool spec_kind_is_job(const char *kind)
     return text_equal(kind, "FlinkJob") || text_equal(kind, "FlinkSessionJob");
 }
 
+bool spec_kind_is_spec(const char *kind)
+{
+    return text_equal(kind, "FlinkCluster") || text_equal(kind, "FlinkDeployment") ||
+           spec_kind_is_job(kind);
+}
+
 const struct cluster_spec *spec_resolve(struct report *report, const struct node *document,
                                         const struct cluster_spec *session, bool is_stored)
 {

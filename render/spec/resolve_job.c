@@ -122,8 +122,9 @@ static void check_remote_jar(struct resolution *resolution, const char *uri)
     } else if (text_starts_with(uri, "http://") &&
                !setting_is(resolution, "user.artifacts.raw-http-enabled", "true")) {
         field_error(resolution, "job.jarURI",
-                    "Flink refuses a jar over plain HTTP; use https://, or set "
-                    "user.artifacts.raw-http-enabled: true");
+                    "%s refuses a jar over plain HTTP; use https://, or set "
+                    "user.artifacts.raw-http-enabled: true",
+                    resolution->session != NULL ? "flinksync, like Flink," : "Flink");
     }
 }
 

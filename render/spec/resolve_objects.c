@@ -5,6 +5,7 @@
 #include "render/base/names.h"
 #include "render/base/text.h"
 #include "render/base/tree_edit.h"
+#include "render/spec/details.h"
 #include "render/spec/kubernetes.h"
 #include "render/spec/resolution.h"
 #include "render/spec/secrets.h"
@@ -111,8 +112,9 @@ static const char *unfit_because(const struct resolution *resolution, const stru
     if (namespace != NULL && !text_equal(namespace, resolution->namespace)) {
         return "a template's manifests live in their cluster's namespace; apply this one yourself";
     }
-    if (text_equal(kind, "FlinkCluster") || text_equal(kind, "FlinkDeployment")) {
-        return "a template's manifests cannot hold another cluster; give it a file of its own";
+    if (spec_kind_is_spec(kind)) {
+        return "a template's manifests cannot hold another cluster or a job; give it a file of its "
+               "own";
     }
     return is_a_release_part(resolution, name)
                ? "names such as <cluster>-r1-... are taken by releases"

@@ -109,8 +109,8 @@ static void check_stateful_job(struct resolution *resolution, const char *mode)
     if (setting_text(resolution, needed) == NULL) {
         field_error(resolution, "job.upgradeMode",
                     "the job upgrades by %s, so it needs a place for its state; set storage (or "
-                    "%s), or job.upgradeMode: stateless",
-                    mode, needed);
+                    "%s)%s, or job.upgradeMode: stateless",
+                    mode, needed, resolution->session != NULL ? " here or on its cluster" : "");
     } else if (setting_text(resolution, CHECKPOINT_DIRECTORY_KEY) == NULL) {
         field_warning(resolution, "job.upgradeMode",
                       "no checkpoint is stored, so a job that fails loses its state since the "
@@ -141,13 +141,9 @@ static void check_savepoint_format(struct resolution *resolution)
 
 static void check_savepoints(struct resolution *resolution, bool has_job)
 {
-    if (text_equal(field_text(resolution, "savepoints.every"), "0ms")) {
-        return;
-    }
-    if (!has_job) {
-        field_warning(resolution, "savepoints.every",
-                      "savepoints.every has no effect on a session cluster; set it on its jobs");
-    } else if (setting_text(resolution, SAVEPOINT_DIRECTORY_KEY) == NULL) {
+    /* On a session cluster, it is the default of its jobs. */
+    if (has_job && !text_equal(field_text(resolution, "savepoints.every"), "0ms") &&
+        setting_text(resolution, SAVEPOINT_DIRECTORY_KEY) == NULL) {
         field_error(resolution, "savepoints.every",
                     "periodic savepoints need a place; set storage, or " SAVEPOINT_DIRECTORY_KEY);
     }

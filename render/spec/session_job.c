@@ -54,8 +54,7 @@ static void take_in_folder(struct resolution *resolution, struct node *config, c
 static void take_in_restore(struct resolution *resolution, struct node *config)
 {
     static const char path[] = "execution.state-recovery.path";
-    if (map_get(config, path) != NULL &&
-        field_text(resolution, "job.initialSavepointPath") == NULL) {
+    if (map_get(config, path) != NULL) {
         field_error(resolution, "cluster",
                     "the cluster %s sets %s, which cannot be meant for all of its jobs; remove it "
                     "there, and set job.initialSavepointPath where it belongs",
@@ -129,17 +128,42 @@ static void check_flat_folder(struct resolution *resolution)
     }
 }
 
+/* The submitter reads these itself, whatever Flink's version knows of them. */
+static struct node *take_fetch_settings(struct resolution *resolution)
+{
+    static const char *const keys[][2] = {
+        {"user.artifacts.raw-http-enabled", "user.artifacts.raw-http-enabled"},
+        {"kubernetes.operator.user.artifacts.http.header", "user.artifacts.http-headers"},
+        {"user.artifacts.http-headers", "user.artifacts.http-headers"},
+    };
+    struct node *taken = node_map(resolution->arena);
+    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
+        map_set(resolution->arena, taken, keys[i][1], map_get(resolution->config, keys[i][0]));
+        map_remove(resolution->config, keys[i][0]);
+    }
+    return taken;
+}
+
+static void resolve_own_settings(struct resolution *resolution)
+{
+    struct node *config = resolution->config;
+    resolve_setting_values(resolution);
+    resolve_inline_secrets(resolution);
+    const struct node *of_fetching = take_fetch_settings(resolution);
+    resolve_settings(resolution);
+    /* That step's defaults are the cluster's to give. */
+    for (size_t i = config->count; i-- > 0;) {
+        if (config->entries[i].at.line == 0) {
+            map_remove(config, config->entries[i].key);
+        }
+    }
+    map_add_missing(resolution->arena, config, of_fetching);
+}
+
 static struct node *own_part(struct resolution *resolution)
 {
     struct arena *arena = resolution->arena;
-    resolve_setting_values(resolution);
-    resolve_settings(resolution);
-    /* That step's defaults are the cluster's to give. */
-    for (size_t i = resolution->config->count; i-- > 0;) {
-        if (resolution->config->entries[i].at.line == 0) {
-            map_remove(resolution->config, resolution->config->entries[i].key);
-        }
-    }
+    resolve_own_settings(resolution);
     resolve_nonces(resolution);
     if (field_integer(resolution, "job.parallelism", 0) == 0) {
         tree_take(resolution->spec, "job.parallelism");

@@ -9,16 +9,17 @@ patternProperties:
   ^x-: {}
 properties:
   apiVersion: {enum: [flinksync.dev/v1, flink.apache.org/v1beta1]}
-  kind: {enum: [FlinkCluster, FlinkDeployment, FlinkDefaults, FlinkTemplate, FlinkChart]}
+  kind:
+    enum: [FlinkCluster, FlinkDeployment, FlinkJob, FlinkSessionJob, FlinkDefaults, FlinkTemplate, FlinkChart]
   metadata:
     type: [object, "null"]
     properties:
       name: {type: string}
       namespace: {type: [string, integer, "null"]}
   spec:
-    # A FlinkChart's fields, which `allOf` gives to it alone.
+    # A FlinkChart's fields and a FlinkSessionJob's, which `allOf` gives to those alone.
     patternProperties:
-      ^(\$if|chart|valueFiles|values)$: {}
+      ^(\$if|chart|valueFiles|values|deploymentName)$: {}
     $splice: ${{ spec }}
   status: {description: An exported object's status is ignored.}
   objects:
@@ -45,7 +46,7 @@ properties:
     items: {type: object}
 if:
   properties:
-    kind: {enum: [FlinkCluster, FlinkDeployment]}
+    kind: {enum: [FlinkCluster, FlinkDeployment, FlinkJob, FlinkSessionJob]}
 then:
   required: [metadata, spec]
   properties:
@@ -73,6 +74,33 @@ allOf:
         spec:
           propertyNames:
             not: {enum: [chart, valueFiles, values]}
+  - if:
+      properties:
+        kind: {const: FlinkSessionJob}
+    then:
+      properties:
+        spec:
+          propertyNames: {not: {const: cluster}}
+          properties:
+            deploymentName: {type: string, description: The session cluster that the job runs on.}
+    else:
+      properties:
+        spec:
+          propertyNames: {not: {const: deploymentName}}
+  - if:
+      properties:
+        kind: {enum: [FlinkJob, FlinkSessionJob]}
+    then:
+      properties:
+        spec:
+          propertyNames: {not: {enum: "${{ onlyOfClusters }}"}}
+  - if:
+      properties:
+        kind: {enum: [FlinkCluster, FlinkDeployment]}
+    then:
+      properties:
+        spec:
+          propertyNames: {not: {const: cluster}}
 definitions:
   open:
     anyOf:

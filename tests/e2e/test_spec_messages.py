@@ -81,7 +81,8 @@ ERRORS = [
     (cluster() | {"kind": "FlinkCluser"}, 'did you mean "FlinkCluster"?'),
     (deployment() | {"kind": "flinkdeployment"}, 'did you mean "FlinkDeployment"?'),
     (cluster() | {"apiVersion": "flinksync.io/v1"}, "is flinksync.dev/v1"),
-    (deployment() | {"kind": "FlinkSessionJob"}, "a FlinkCluster of its own"),
+    (deployment() | {"kind": "FlinkSessionJob"}, "spec.deploymentName is required"),
+    (deployment() | {"kind": "FlinkBlueGreenDeployment"}, "processes records twice"),
     ({"apiVersion": "flinksync.dev/v1", "Kind": "FlinkCluster"}, "needs a kind"),
 ]
 

@@ -31,7 +31,8 @@ def merged(lower: Object, upper: Object) -> Object:
 
 
 def document(kind: str, spec: Object, name: str = "orders", **more: Any) -> Object:
-    group = "flink.apache.org/v1beta1" if kind == "FlinkDeployment" else "flinksync.dev/v1"
+    is_operators = kind in ("FlinkDeployment", "FlinkSessionJob")
+    group = "flink.apache.org/v1beta1" if is_operators else "flinksync.dev/v1"
     return {"apiVersion": group, "kind": kind, "metadata": {"name": name}, "spec": spec} | more
 
 

@@ -29,7 +29,9 @@ static void expect_to_render(struct arena *arena, const struct cluster_spec *spe
         .parallelism = spec_parallelism(spec, spec->task_manager.replicas),
     };
     for (enum release_part part = 0; part < PART_COUNT; part++) {
-        expect_one_meaning(arena, manifests_release_part(arena, spec, &release, part));
+        if (spec_has_part(spec, part)) {
+            expect_one_meaning(arena, manifests_release_part(arena, spec, &release, part));
+        }
     }
     const struct node *stable = manifests_render_stable(arena, spec, 1);
     EXPECT(list_count(stable) == manifests_list_stable(arena, spec).count);
@@ -46,6 +48,21 @@ static void expect_to_come_back_from_storage(struct arena *arena, const struct c
     EXPECT(spec_compare(arena, stored, spec).count == 0);
 }
 
+/* A job is put on whatever its cluster comes to run, which may even be an application by then. */
+static void expect_to_fit_any_cluster(struct arena *arena, const struct cluster_spec *job,
+                                      const struct catalog *catalog)
+{
+    for (size_t i = 0; i < MIN(catalog->cluster_count, 4); i++) {
+        const struct cluster_spec *cluster = catalog->clusters[i].spec;
+        if (cluster != NULL && cluster->session == NULL) {
+            const struct cluster_spec *moved = spec_on_session(arena, job, cluster);
+            EXPECT(spec_equal(moved, job) && spec_is_on_session(moved, cluster));
+            expect_to_render(arena, moved);
+            expect_to_come_back_from_storage(arena, moved);
+        }
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     SCOPED_ARENA(arena);
@@ -59,6 +76,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (cluster->spec != NULL) {
             expect_to_render(&arena, cluster->spec);
             expect_to_come_back_from_storage(&arena, cluster->spec);
+        }
+        if (spec_session(cluster->spec) != NULL) {
+            expect_to_fit_any_cluster(&arena, cluster->spec, &catalog);
         }
     }
     return 0;
