@@ -96,7 +96,9 @@ WARNINGS = [
 def test_each_mistake_gets_one_error_in_its_file(tmp_path):
     for number, (documents, expected) in enumerate(ERRORS):
         folder = Folder(tmp_path / str(number)).write({"a.yaml": text(*documents)})
-        (error,) = [each for each in folder.validate()["diagnostics"] if each["severity"] == "error"]
+        (error,) = [
+            each for each in folder.validate()["diagnostics"] if each["severity"] == "error"
+        ]
         assert expected in error["message"]
         assert error["file"] == "a.yaml"
 
@@ -266,5 +268,10 @@ def test_a_chart_gives_jobs_to_a_cluster_in_a_plain_file(tmp_path):
 def test_the_schema_knows_which_kind_has_which_field():
     is_valid = jsonschema.Draft7Validator(flinksync("schema").json()).is_valid
     assert all(map(is_valid, [job(), session_job(), defaults(cluster="a", image="b")]))
-    wrong = [job(image="a"), job(deploymentName="a"), session_job(cluster="a"), session(cluster="a")]
+    wrong = [
+        job(image="a"),
+        job(deploymentName="a"),
+        session_job(cluster="a"),
+        session(cluster="a"),
+    ]
     assert not any(map(is_valid, wrong))

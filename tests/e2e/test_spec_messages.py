@@ -67,7 +67,7 @@ ERRORS = [
     (cluster(autoscaling=LOAD, job=None), "a session cluster has no job"),
     (config({"execution.runtime-mode": "BATCH"}, autoscaling=LOAD), "no steady load"),
     (config(OPERATORS | {"job.autoscaler.scaling.enabled": "flase"}), "must be true or false"),
-    (config({"security.ssl.rest.enabled": True}), "over TLS"),
+    (config({"security.ssl.rest.enabled": True}), "needs security.ssl.rest.keystore"),
     (config({"high-availability.cluster-id": "a"}), "not yours to set"),
     (config({"heartbeat.timeout": "soon"}), "must be a duration"),
     (config({"a.b": "x # y"}, flinkVersion="1.18"), 'Flink 1.18 cuts a value at "#"'),
