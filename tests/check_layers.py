@@ -15,6 +15,7 @@ LAYERS = """
     agent/propose agent/forge
     agent/cli/commands agent/install sync/kube
     agent/cli/commands agent/drift agent/view
+    agent/cli/commands agent/adopt agent/view
     agent/runtime agent/state_ref agent/git
     agent/runtime agent/source sync/reconcile
     agent/review agent/forge agent/view

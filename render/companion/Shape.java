@@ -183,7 +183,10 @@ final class Shape {
     private void applyOverrides() {
         Object key =
                 Reflect.get(flinkClass("configuration.PipelineOptions"), "PARALLELISM_OVERRIDES");
-        Map<String, String> overrides = call(submission.configuration, "get", key);
+        Map<String, String> configured = call(submission.configuration, "get", key);
+        Map<String, String> overrides = new HashMap<>(configured);
+        // What the Apache operator's autoscaler has given a vertex, where no cap can keep that.
+        listedCaps().filter(cap -> cap.length == 3).forEach(cap -> overrides.put(cap[0], cap[1]));
         for (List<Operator> chain : chains()) {
             String override = overrides.get(ids.of(chain.get(0)));
             if (override != null) {
@@ -198,9 +201,7 @@ final class Shape {
      * and are all dropped if they would part a forward edge: its records would lose their order.
      */
     private void applyCaps() {
-        Map<String, String> settings = call(submission.configuration, "toMap");
-        Map<String, Integer> caps = Stream.of(settings.getOrDefault(CAPS_KEY, "").split(","))
-                .map(pair -> pair.split(":"))
+        Map<String, Integer> caps = listedCaps()
                 .filter(pair -> pair.length == 2)
                 .collect(Collectors.toMap(pair -> pair[0], pair -> Integer.valueOf(pair[1])));
         if (caps.isEmpty()) {
@@ -219,6 +220,12 @@ final class Shape {
                 && !widths.get(edge.from).equals(widths.get(edge.to)))) {
             widths.forEach(Operator::setParallelism);
         }
+    }
+
+    /** Each is VERTEX:PARALLELISM, or VERTEX:PARALLELISM:fixed. */
+    private Stream<String[]> listedCaps() {
+        Map<String, String> settings = call(submission.configuration, "toMap");
+        return Stream.of(settings.getOrDefault(CAPS_KEY, "").split(",")).map(cap -> cap.split(":"));
     }
 
     private List<List<Operator>> chains() {

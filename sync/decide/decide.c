@@ -15,6 +15,7 @@
 static enum flow choose_work(struct context *context)
 {
     const struct record *record = &context->record;
+    RETURN_IF_DECIDED(adoption_follow(context));
     attempt_note_desired(context);
     RETURN_IF_DECIDED(request_take(context));
     if (context->in->overrides.hold.on) {

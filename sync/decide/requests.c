@@ -169,10 +169,17 @@ static enum flow take_prune(struct context *context)
                  });
 }
 
+static enum flow take_adopt(struct context *context)
+{
+    const char *obstacle = NULL;
+    RETURN_IF_DECIDED(adoption_begin(context, &obstacle));
+    return refuse(context, obstacle);
+}
+
 /* These act on what Git says, so they wait until it has been read. */
 static bool depends_on_git(enum request_kind kind)
 {
-    return kind == REQUEST_PRUNE || kind == REQUEST_RETRY;
+    return kind == REQUEST_PRUNE || kind == REQUEST_RETRY || kind == REQUEST_ADOPT;
 }
 
 enum flow request_take(struct context *context)
@@ -195,6 +202,8 @@ enum flow request_take(struct context *context)
         return take_restore(context);
     case REQUEST_PRUNE:
         return take_prune(context);
+    case REQUEST_ADOPT:
+        return take_adopt(context);
     case REQUEST_NONE:
         break;
     }

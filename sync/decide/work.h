@@ -17,6 +17,13 @@ enum flow request_take(struct context *context);
 /* Answers a `retry` or a `prune` once the attempt that it revived has an outcome. */
 void request_answer_from_attempt(struct context *context);
 
+/* ---- adoption.c ---- */
+
+/* Continues only with an `obstacle`. */
+enum flow adoption_begin(struct context *context, const char **obstacle);
+/* Only between operations, and before any other begins. */
+enum flow adoption_follow(struct context *context);
+
 /* ---- first_record.c ---- */
 
 /* Unless it decides, there is a record now, to go on with. */

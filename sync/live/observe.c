@@ -7,6 +7,7 @@
 #include "sync/live/inspection.h"
 #include "sync/live/job_managers.h"
 #include "sync/live/logs.h"
+#include "sync/live/operator.h"
 #include "sync/live/pod.h"
 #include "sync/live/releases.h"
 #include "sync/live/revision.h"
@@ -156,15 +157,18 @@ static const char *look_at_companions(struct look_in_progress *look, const struc
     return companion.main_failure;
 }
 
-static bool look_for_operator(struct world *world, struct cluster_id id, bool *found,
-                              struct error *error)
+static bool look_for_operator(const struct look_in_progress *look, const struct record *record,
+                              struct observed *out, struct error *error)
 {
-    struct kube_ref ref = {&KUBE_FLINK_DEPLOYMENT, id.namespace, id.name, NULL};
-    SCOPED_ERROR(problem);
-    enum kube_result result = kube_get(world->kube, NULL, ref, NULL, &problem);
-    *found = result == KUBE_OK;
-    return *found || result == KUBE_NOT_FOUND || result == KUBE_UNKNOWN_TYPE ||
-           error_set(error, "cannot tell whether the Apache operator runs it: %s", problem.message);
+    const struct cluster_spec *goal = record != NULL ? record->attempt.spec : NULL;
+    struct node *object = NULL;
+    if (!operator_read(look->world->kube, look->arena, look->id,
+                       goal != NULL && goal->session != NULL, &object, error)) {
+        return false;
+    }
+    out->operator_runs_it = object != NULL;
+    out->theirs = operator_view_of(look->arena, object);
+    return true;
 }
 
 /* The releases among which are the JobManagers of `release`: `own`, or its session cluster's. */
@@ -247,8 +251,7 @@ bool world_observe(void *world, struct arena *arena, struct cluster_id id,
     if (!world_can_see(world, id, error) || !look_at_objects(&look, looks, out, error)) {
         return false;
     }
-    if ((looks & LOOK_OPERATOR) != 0 &&
-        !look_for_operator(world, id, &out->operator_runs_it, error)) {
+    if ((looks & LOOK_OPERATOR) != 0 && !look_for_operator(&look, record, out, error)) {
         return false;
     }
     for (size_t i = 0; i < out->release_count; i++) {

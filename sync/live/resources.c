@@ -1,5 +1,6 @@
 #include "sync/live/resources.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 #include "render/base/embedded.h"
 #include "render/base/json.h"
 #include "render/base/text.h"
+#include "sync/io/clock.h"
 
 extern const struct embedded_file embedded_sync_templates[];
 
@@ -114,6 +116,11 @@ enum kube_result resources_list(struct kube *kube, struct arena *arena, const ch
         qsort(out->items, out->count, sizeof(*out->items), compare_resources);
     }
     return result;
+}
+
+const char *request_new_id(struct arena *arena)
+{
+    return arena_printf(arena, "%016" PRIx64, clock_random_bits());
 }
 
 /* In a merge patch, null removes a key. */

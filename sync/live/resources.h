@@ -28,6 +28,8 @@ bool resource_read(struct kube *kube, struct arena *arena, struct cluster_id id,
 enum kube_result resources_list(struct kube *kube, struct arena *arena, const char *namespace,
                                 struct cluster_resources *out, struct error *error);
 
+const char *request_new_id(struct arena *arena);
+
 /*
  * Stores `overrides->request` in place of the last one. With a `version`, it is RESULT_CONFLICT if
  * the resource has changed since, so that a request that was not yet taken up is not overwritten.

@@ -60,7 +60,12 @@ const struct names step_names = NAMES(
 
 const struct names start_from_names =
     NAMES([START_FROM_NEWEST] = "newest", [START_FROM_PATH] = "path", [START_EMPTY] = "empty",
-          [START_FROM_LATEST] = "latest");
+          [START_FROM_LATEST] = "latest", [START_FROM_OPERATOR] = "operator");
+
+const struct names adoption_names = NAMES(
+    [ADOPTION_NONE] = "none", [ADOPTION_PREPARING] = "preparing", [ADOPTION_WAITING] = "waiting",
+    [ADOPTION_STARTING] = "starting", [ADOPTION_WITHDRAWING] = "withdrawing",
+    [ADOPTION_KEPT] = "kept", [ADOPTION_DROPPED] = "dropped");
 
 const struct names ha_type_names =
     NAMES([HA_NONE] = "none", [HA_KUBERNETES] = "kubernetes", [HA_ZOOKEEPER] = "zookeeper");
@@ -80,7 +85,8 @@ const struct names source_names = {read_source_names, READ_SOURCE_COUNT};
 
 static const struct names request_names =
     NAMES([REQUEST_NONE] = "none", [REQUEST_SAVEPOINT] = "savepoint", [REQUEST_RESTART] = "restart",
-          [REQUEST_RETRY] = "retry", [REQUEST_RESTORE] = "restore", [REQUEST_PRUNE] = "prune");
+          [REQUEST_RETRY] = "retry", [REQUEST_RESTORE] = "restore", [REQUEST_PRUNE] = "prune",
+          [REQUEST_ADOPT] = "adopt");
 
 const char *phase_name(enum phase phase)
 {

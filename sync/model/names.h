@@ -17,6 +17,7 @@ extern const struct names operation_names;
 extern const struct names cause_names;
 extern const struct names step_names;
 extern const struct names start_from_names;
+extern const struct names adoption_names;
 extern const struct names sizing_names;
 extern const struct names ha_type_names;
 extern const struct names backend_names;

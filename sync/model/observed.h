@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sync/model/drift.h"
+#include "sync/model/hand_over.h"
 #include "sync/model/record.h"
 
 /* What people and autoscalers have written into the resource's `spec`. */
@@ -307,7 +308,8 @@ struct observed {
     size_t release_count;
     bool has_front;               /* our Service <name>-rest exists */
     int front_release;            /* the release that it selects */
-    bool operator_runs_it;        /* with LOOK_OPERATOR: a FlinkDeployment of this name exists */
+    bool operator_runs_it;        /* with LOOK_OPERATOR: it has an object of this name */
+    struct operator_view theirs;  /* which is this */
     struct flink_view flink;      /* asked only while `release_is_watched` holds of the current */
     struct drift_view drift;      /* of the objects that the record lists */
     struct flink_view next_flink; /* with LOOK_NEXT_FLINK; it says nothing of a job */

@@ -271,7 +271,8 @@ enum start_from {
     START_FROM_NEWEST,
     START_FROM_PATH,
     START_EMPTY,
-    START_FROM_LATEST, /* becomes START_FROM_PATH once the search has found it */
+    START_FROM_LATEST,   /* becomes START_FROM_PATH once the search has found it */
+    START_FROM_OPERATOR, /* becomes a path, or empty, once the Apache operator has made way */
 };
 
 /* The pending intent. It is stored before anything is done about it. */
@@ -383,6 +384,7 @@ enum request_kind {
     REQUEST_RETRY,
     REQUEST_RESTORE,
     REQUEST_PRUNE,
+    REQUEST_ADOPT,
 };
 
 struct request_answer {
@@ -425,6 +427,35 @@ struct carry {
     bool is_away;        /* it was stopped for one, and has not been green since */
 };
 
+enum adoption_stage {
+    ADOPTION_NONE,
+    ADOPTION_PREPARING,   /* a release comes up beside the operator's job */
+    ADOPTION_WAITING,     /* for `flinksync adopt` to hand the job over */
+    ADOPTION_STARTING,    /* ours may run */
+    ADOPTION_WITHDRAWING, /* ours has failed, and is being stopped */
+    ADOPTION_KEPT,        /* the job is ours, and the operator's object is still there */
+    ADOPTION_DROPPED,     /* ours has left no state and will not start; the operator's may run */
+};
+
+/* Taking the job over from the Apache operator. */
+struct adoption {
+    enum adoption_stage stage;
+    const char *id;              /* of the request, and of the note on the operator's object */
+    bool has_started;            /* it has got as far as ADOPTION_STARTING */
+    struct vertex_caps vertices; /* the parallelism of each of the operator's */
+    struct vertex_caps pins;     /* those that no cap can keep there */
+    const char *checkpoints;     /* these two are for the preflight */
+    const char *snapshot;
+    const char *savepoint; /* that the operator's job has stopped with */
+    const char *problem;   /* why it was dropped */
+    millis kept_at;
+};
+
+static inline bool adoption_is_under_way(const struct adoption *adoption)
+{
+    return adoption->stage != ADOPTION_NONE && adoption->stage != ADOPTION_DROPPED;
+}
+
 struct record {
     int64_t serial; /* rises with each write */
     int64_t epoch;  /* rises with each step, which makes the results of earlier effects void */
@@ -452,6 +483,7 @@ struct record {
     bool needs_rollback;      /* the agent has left the last good spec, and reached no other */
     const char *renamed_from; /* the cluster that this one was taken to be a rename of */
     bool had_operator;        /* the Apache operator was seen to run it */
+    struct adoption adoption;
 
     struct job_state state;
     const struct cluster_spec *state_spec; /* once it has left Git: the spec of its state */

@@ -362,6 +362,22 @@ static const struct stored_field carry_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct adoption
+static const struct stored_field adoption_fields[] = {
+    LATER_ENUM("stage", stage, adoption_names),
+    FIELD("id", id),
+    FIELD("hasStarted", has_started),
+    LIST("vertices", vertices.items, vertices.count, cap_fields),
+    LIST("pins", pins.items, pins.count, cap_fields),
+    FIELD("checkpoints", checkpoints),
+    FIELD("snapshot", snapshot),
+    FIELD("savepoint", savepoint),
+    FIELD("problem", problem),
+    TYPED("keptAt", STORED_MOMENT, kept_at),
+    {0},
+};
+#undef OWNER
+
 #define OWNER struct record
 const struct stored_field record_fields[] = {
     FIELD("serial", serial),
@@ -387,6 +403,7 @@ const struct stored_field record_fields[] = {
     FIELD("owesStart", needs_rollback),
     FIELD("renamedFrom", renamed_from),
     FIELD("hadOperator", had_operator),
+    STRUCT("adoption", adoption, adoption_fields),
     STRUCT("state", state, state_fields),
     FIELD("stateSpec", state_spec),
     FIELD("maxParallelism", max_parallelism),

@@ -75,7 +75,7 @@ spec:
                     kind:
                       type: string
                       maxLength: 64
-                      description: One of savepoint, restart, retry, restore and prune.
+                      description: One of savepoint, restart, retry, restore, prune and adopt.
                     from:
                       type: string
                       maxLength: 4096

@@ -23,6 +23,7 @@
     COMMAND(retry)                                                                                 \
     COMMAND(restore)                                                                               \
     COMMAND(prune)                                                                                 \
+    COMMAND(adopt)                                                                                 \
     COMMAND(install)                                                                               \
     COMMAND(schema)                                                                                \
     COMMAND(completion)                                                                            \

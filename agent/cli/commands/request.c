@@ -1,9 +1,6 @@
 #include "agent/cli/commands/request.h"
 
-#include <inttypes.h>
-
 #include "render/base/text.h"
-#include "sync/io/clock.h"
 
 /* Each write of the record is a conflict, and a busy cluster has many. */
 #define MAX_CONFLICTS 20
@@ -59,7 +56,7 @@ static void tell_of_replacement(const struct cluster_view *view, const char *new
 bool request_store(struct arena *arena, struct kube *kube, struct cluster_view view,
                    struct overrides overrides, struct wait *out, struct error *error)
 {
-    overrides.request.id = arena_printf(arena, "%016" PRIx64, clock_random_bits());
+    overrides.request.id = text_or(overrides.request.id, request_new_id(arena));
     *out = (struct wait){.id = view.id, .overrides = overrides, .judge = judge_request};
     for (int conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
         /* Its answer could not be read, and it may replace a request that still waits. */

@@ -9,7 +9,7 @@
 
 #define REQUEST_FLAGS CLUSTER_FLAGS, WAIT_FLAGS
 
-/* Stores `overrides.request` with an id of its own, in place of one that has not been taken up. */
+/* Stores `overrides.request` in place of one that has not been taken up. It may lack an id. */
 bool request_store(struct arena *arena, struct kube *kube, struct cluster_view view,
                    struct overrides overrides, struct wait *out, struct error *error);
 

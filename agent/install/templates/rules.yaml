@@ -57,5 +57,5 @@
   verbs: [get, list, watch, create, patch]
 # To see whether the Apache operator still runs a job of the same name.
 - apiGroups: [flink.apache.org]
-  resources: [flinkdeployments]
+  resources: [flinkdeployments, flinksessionjobs]
   verbs: [get]

@@ -56,6 +56,8 @@ enum flow retired_clean_up(struct context *context);
 
 /* ---- objects.c ---- */
 
+/* Bits of enum object_stage. The Apache operator holds the stable names until its object goes. */
+unsigned objects_stages(const struct record *record);
 /* Lists `spec`'s stable objects in the record before any is applied. `spec` may be NULL. */
 void objects_expect(struct context *context, const struct cluster_spec *spec);
 /* Whether `spec` has copies that the record does not list. */

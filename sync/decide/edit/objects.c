@@ -17,12 +17,21 @@ static void add_copies(const struct context *context, struct stable_objects *wan
     manifests_add_copies(context->arena, wanted, context->in->id.name, reads);
 }
 
+unsigned objects_stages(const struct record *record)
+{
+    return adoption_is_under_way(&record->adoption) ? BIT(STAGE_SUPPORT) : ALL_STAGES;
+}
+
 static struct stable_objects objects_of(const struct context *context,
                                         const struct cluster_spec *spec)
 {
     struct stable_objects objects = {0};
     if (spec != NULL) {
         objects = manifests_list_stable(context->arena, spec);
+        while (objects.count > 0 && (objects_stages(&context->record) &
+                                     BIT(objects.items[objects.count - 1].stage)) == 0) {
+            objects.count--;
+        }
         add_copies(context, &objects, spec_reads(spec));
     }
     return objects;
@@ -106,7 +115,7 @@ enum flow objects_sync(struct context *context)
         .kind = EFFECT_APPLY,
         .number = record->current.number != 0 ? record->current.number : record->last_release,
         .spec = spec,
-        .stages = ALL_STAGES,
+        .stages = objects_stages(record),
     };
     bool applied = spec == NULL || receipt_is_done(context, &apply);
     bool deleted = deletion.object_count == 0 || receipt_is_done(context, &deletion);

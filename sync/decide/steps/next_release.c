@@ -13,6 +13,22 @@ static const char *choose_ha_id(struct context *context, const struct cluster_sp
     return release_ha_id(context->arena, spec->name, number, decision_random_hex(context, 8));
 }
 
+/* render/companion/Shape.java reads this. */
+static const char *caps_and_pins(const struct context *context)
+{
+    const struct record *record = &context->record;
+    struct vertex_caps pins = record->adoption.pins;
+    struct texts parts = {0};
+    if (record->operation.caps.count > 0) {
+        texts_add(context->arena, &parts, vertex_caps_text(context->arena, record->operation.caps));
+    }
+    for (size_t i = 0; i < pins.count; i++) {
+        texts_printf(context->arena, &parts, "%s:%d:fixed", pins.items[i].id,
+                     pins.items[i].parallelism);
+    }
+    return parts.count > 0 ? texts_join(context->arena, parts, ",") : NULL;
+}
+
 void next_release_add(struct context *context, const struct cluster_spec *spec, int replicas,
                       struct preflight_request request)
 {
@@ -38,7 +54,7 @@ void next_release_add(struct context *context, const struct cluster_spec *spec, 
         .reads = spec_reads(spec),
         .preflight = request,
         .first_parallelism = operation->parallelism > 0 ? operation->parallelism : 1,
-        .first_caps = vertex_caps_text(context->arena, operation->caps),
+        .first_caps = caps_and_pins(context),
         .replicas = replicas,
         .run.parallelism = operation->parallelism,
         .run.checkpoint_interval = spec->checkpoints.interval,
@@ -169,15 +185,20 @@ static enum flow see_applied(struct context *context, const struct effect *effec
     return decision_wait(context, failure);
 }
 
+/* A first release takes the stable names at once, so that a clash shows before it starts. */
+static unsigned first_stages(const struct record *record)
+{
+    return (BIT(STAGE_SUPPORT) | BIT(STAGE_FRONT)) & objects_stages(record);
+}
+
 static enum flow apply_support(struct context *context)
 {
     const struct record *record = &context->record;
-    /* A first release takes the stable names at once, so that a clash shows before it starts. */
     struct effect support = {
         .kind = EFFECT_APPLY,
         .number = record->next.number,
         .spec = record->next.spec,
-        .stages = BIT(STAGE_SUPPORT) | (record->applied == NULL ? BIT(STAGE_FRONT) : 0),
+        .stages = record->applied == NULL ? first_stages(record) : BIT(STAGE_SUPPORT),
         .is_best_effort = !record->operation.for_attempt,
         .running = release_is_live(&record->current) ? &record->current : NULL,
     };
@@ -191,7 +212,7 @@ static enum flow apply_support(struct context *context)
 struct effect next_release_first_effect(const struct record *record)
 {
     struct effect effect = parts_effect(record);
-    effect.stages = BIT(STAGE_SUPPORT) | BIT(STAGE_FRONT);
+    effect.stages = first_stages(record);
     return effect;
 }
 

@@ -29,6 +29,10 @@ struct preflight_request preflight_request(const struct context *context)
         return (struct preflight_request){0};
     }
     struct preflight_request request = {.is_wanted = true, .snapshot = certain_origin(context)};
+    if (operation->start_from == START_FROM_OPERATOR) {
+        request.snapshot = context->record.adoption.snapshot;
+        request.checkpoints = context->record.adoption.checkpoints;
+    }
     if (operation->state_optional || !release_is_live(current)) {
         return request;
     }
@@ -109,6 +113,7 @@ static enum flow judge(struct context *context, const struct preflight_view *rep
                 context, "the job's graph calls for parallelism %d on %s", operation->parallelism,
                 context_count(context, operation->replicas, spec_unit(operation->spec))));
     }
+    RETURN_IF_DECIDED(hand_over_check_size(context, report, &graph));
     operation->runtime = report->runtime;
     if (snapshot_is_stuck_in_forst(record, operation)) {
         return next_release_refuse(context, FORST_CANNOT_BE_LEFT);

@@ -27,24 +27,10 @@ static bool should_give_way(const struct context *context)
 static enum flow refuse_operators_cluster(struct context *context)
 {
     const struct record *record = &context->record;
-    const struct cluster_id *id = &context->in->id;
     /* Whenever no job of ours has been running, the operator's may be. */
-    if (release_is_live(&record->current) || record->needs_rollback || record->next.number != 0) {
-        return CONTINUE;
-    }
-    RETURN_IF_DECIDED(decision_require(context, LOOK_OPERATOR));
-    if (!context->seen->operator_runs_it) {
-        return CONTINUE;
-    }
-    context->record.had_operator = true;
-    return next_release_fail(
-        context,
-        context_printf(context,
-                       "the Apache operator still has a FlinkDeployment of this name. To "
-                       "hand it over, suspend it with a savepoint, delete it with \"kubectl "
-                       "delete flinkdeployment %s -n %s\", and commit the savepoint's path "
-                       "as job.initialSavepointPath",
-                       id->name, id->namespace));
+    return release_is_live(&record->current) || record->needs_rollback || record->next.number != 0
+               ? CONTINUE
+               : hand_over_refuse_second_job(context);
 }
 
 /*

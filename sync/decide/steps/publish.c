@@ -18,6 +18,7 @@ static bool front_may_not_answer_yet(const struct context *context)
     const struct record *record = &context->record;
     const struct release_view *view = pods_of_current(context);
     if (!has_started_release(record) || record->current.spec->session != NULL ||
+        adoption_is_under_way(&record->adoption) ||
         operation_time_in_step(context) >= READINESS_TIMEOUT) {
         return false;
     }

@@ -111,6 +111,7 @@ enum flow step_start(struct context *context)
     if (record->next.number == 0) {
         return operation_enter(context, STEP_CLEAR, NULL);
     }
+    RETURN_IF_DECIDED(hand_over_await(context));
     RETURN_IF_DECIDED(decision_require(
         context, LOOK_FRESH | (record->next.pod_uid != NULL ? LOOK_NEXT_FLINK : 0)));
     RETURN_IF_DECIDED(clear_await_retired(context, false));

@@ -79,7 +79,10 @@ enum flow warm_up(struct context *context)
     struct record *record = &context->record;
     struct release *next = &record->next;
     const struct release_view *view = pods_of_release(context, next->number);
-    if (!release_is_live(&record->current) || !record->current.proven) {
+    bool spares_a_job =
+        (release_is_live(&record->current) && record->current.proven) ||
+        (record->operation.start_from == START_FROM_OPERATOR && next->has_companion);
+    if (!spares_a_job) {
         return CONTINUE;
     }
     if (!next->has_companion || next->starts_cold) {

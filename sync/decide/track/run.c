@@ -59,8 +59,9 @@ static void note_caps(struct context *context, bool is_rebuilt)
     struct record *record = &context->record;
     struct release *release = &record->current;
     struct job_run *run = &release->run;
-    if (!spec_has_caps(release->spec) && !(is_rebuilt && spec_has_caps(context->in->desired.spec) &&
-                                           !release_is_reactive(release))) {
+    if (!spec_has_caps(release->spec) && release->first_caps == NULL &&
+        !(is_rebuilt && spec_has_caps(context->in->desired.spec) &&
+          !release_is_reactive(release))) {
         return;
     }
     struct vertex_caps caps = caps_of_vertices(context->arena, &run->graph, context->job->vertices);

@@ -135,6 +135,7 @@ static enum flow heal_front(struct context *context)
     struct record *record = &context->record;
     const struct observed *seen = context->seen;
     if (record->objects_stale || record->current.spec->session != NULL ||
+        adoption_is_under_way(&record->adoption) ||
         (seen->has_front && seen->front_release == record->current.number)) {
         return CONTINUE;
     }

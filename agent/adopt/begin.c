@@ -1,0 +1,277 @@
+#include <string.h>
+
+#include "agent/adopt/adopt.h"
+#include "render/base/buffer.h"
+#include "render/base/tree_edit.h"
+#include "render/base/units.h"
+#include "render/manifests/manifests.h"
+#include "render/spec/details.h"
+
+static bool keeps_state(const struct standing *standing)
+{
+    const char *mode = node_string_at(standing->object, "spec.job.upgradeMode");
+    return !text_equal(text_or(mode, "stateless"), "stateless");
+}
+
+/* A stateless job keeps what it has in memory too, where that takes no new folder. */
+static bool needs_savepoint(const struct standing *standing)
+{
+    struct folders folders = standing_folders(standing);
+    return keeps_state(standing) || spec_is_stateful(standing->record->attempt.spec) ||
+           (!standing->theirs.is_told_to_stop && folders.savepoints != NULL &&
+            folders.checkpoints != NULL);
+}
+
+/* The operator's Services, and Flink's native mode, select pods by this label with ours. */
+static bool has_operators_label(struct arena *arena, const struct cluster_spec *goal)
+{
+    const struct node *tree = spec_resolved_tree(arena, goal);
+    return text_starts_with(node_string_at(tree, "jobManager.podTemplate.metadata.labels.type"),
+                            "flink-") ||
+           text_starts_with(node_string_at(tree, "taskManager.podTemplate.metadata.labels.type"),
+                            "flink-");
+}
+
+static const char *why_git_does_not_fit(struct arena *arena, const struct standing *standing)
+{
+    const struct cluster_spec *goal = standing->record->attempt.spec;
+    int version = 0;
+    if (goal == NULL) {
+        return "its spec is not in Git, or has errors; commit it first";
+    }
+    if (goal->job.present != standing->theirs.has_job) {
+        return goal->job.present ? "Git has a job of this name, and the operator a session cluster"
+                                 : "Git has a session cluster of this name, and the operator a job";
+    }
+    if (goal->job.suspended) {
+        return "it is suspended in Git, and only a job that runs can show that its state has "
+               "arrived. Commit job.state: running";
+    }
+    if (version_parse(text_or(map_string(standing->reconciled, "flinkVersion"), ""), &version) &&
+        version > goal->flink_version) {
+        return arena_printf(arena,
+                            "the operator runs Flink %s, whose state the older %s of the spec in "
+                            "Git may not read",
+                            version_text(arena, version), version_text(arena, goal->flink_version));
+    }
+    if (has_operators_label(arena, goal)) {
+        return "the spec in Git gives its pods the operator's label \"type\", so they would be "
+               "taken for the operator's. Remove that label";
+    }
+    return keeps_state(standing) && !spec_is_stateful(goal)
+               ? "the operator keeps this job's state, and the spec in Git would drop it at the "
+                 "next upgrade. Commit job.upgradeMode: savepoint"
+               : NULL;
+}
+
+static const char *why_not_from_suspended(struct arena *arena, const struct standing *standing)
+{
+    const struct record *record = standing->record;
+    if (!standing->theirs.has_stopped) {
+        return standing->reconciled != NULL
+                   ? "someone has suspended it, and the operator is not done with that"
+                   : "the operator has never run it, so there is nothing to take over. Delete it";
+    }
+    if (record->state.kind != STATE_NEVER_RAN && record->adoption.stage != ADOPTION_DROPPED) {
+        return "it is suspended, and flinksync has run this job too, so the operator's savepoint "
+               "may not be the newest state. If flinksync's is, delete the operator's object; if "
+               "not, resume it with job.state: running, and adopt it then";
+    }
+    const char *doubt = needs_savepoint(standing) ? proof_of_stop(arena, standing).doubt : NULL;
+    return doubt == NULL ? NULL
+                         : arena_printf(arena,
+                                        "it is suspended, and nothing proves where its newest "
+                                        "state is: %s. Resume it with job.state: running, and "
+                                        "adopt it then",
+                                        doubt);
+}
+
+static struct vertex_caps vertices_of(struct arena *arena, const struct standing *standing)
+{
+    const struct job_view *job = &standing->flink.job;
+    struct vertex_cap *vertices = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < job->vertex_count; i++) {
+        if (job->vertices[i].parallelism > 0) {
+            *ARENA_PUSH(arena, vertices, count) =
+                (struct vertex_cap){job->vertices[i].id, job->vertices[i].parallelism};
+        }
+    }
+    /* The operator's autoscaler lists every vertex there. */
+    return count > 0 ? (struct vertex_caps){vertices, count}
+                     : vertex_caps_read(arena,
+                                        object_setting(standing->reconciled,
+                                                       "pipeline.jobvertex-parallelism-overrides"));
+}
+
+/* Where the vertices are known, the preflight compares them instead. */
+static const char *why_size_differs(struct arena *arena, const struct standing *standing)
+{
+    const struct cluster_spec *goal = standing->record->attempt.spec;
+    int64_t theirs = node_as_integer(node_find(standing->reconciled, "job.parallelism"), 0);
+    int ours = spec_parallelism(goal, goal->task_manager.replicas);
+    bool is_compared = goal->upgrade.preflight && vertices_of(arena, standing).count > 0;
+    bool counts_replicas = node_find(standing->reconciled, "taskManager.replicas") != NULL;
+    if (is_compared || counts_replicas || theirs <= 0 || theirs == ours) {
+        return NULL;
+    }
+    return arena_printf(arena,
+                        "the operator runs it at parallelism %d, and Git says %d. Commit "
+                        "job.parallelism: %d, and change that afterwards",
+                        (int)theirs, ours, (int)theirs);
+}
+
+const char *begin_why_not(struct arena *arena, const struct standing *standing)
+{
+    const struct cluster_spec *goal = standing->record->attempt.spec;
+    const char *why = why_git_does_not_fit(arena, standing);
+    why = why != NULL ? why : standing_why_managed(arena, standing);
+    if (why != NULL || standing->theirs.note.stops_job) {
+        return why;
+    }
+    if (standing->theirs.is_told_to_stop) {
+        return why_not_from_suspended(arena, standing);
+    }
+    why = standing_why_unstable(arena, standing);
+    if (why != NULL) {
+        return arena_printf(arena, "it is not stable: %s", why);
+    }
+    if (!goal->job.present) {
+        return NULL;
+    }
+    if (needs_savepoint(standing) && standing_folders(standing).savepoints == NULL &&
+        goal->savepoints.directory == NULL) {
+        return "neither the operator's job nor the spec in Git has a folder for savepoints. Commit "
+               "one that the operator's pods can write to, as state.savepoints.dir";
+    }
+    return why_size_differs(arena, standing);
+}
+
+static void name_state_to_try(struct arena *arena, const struct standing *standing,
+                              struct hand_over_note *note)
+{
+    const struct job_view *job = &standing->flink.job;
+    const char *folder = standing_folders(standing).checkpoints;
+    const char *slash = job->completed.path != NULL ? strrchr(job->completed.path, '/') : NULL;
+    note->snapshot = note->checkpoints = NULL;
+    if (standing->theirs.has_stopped) {
+        note->snapshot = proof_of_stop(arena, standing).savepoint;
+    } else if (slash != NULL && text_starts_with(slash, "/chk-")) {
+        /* That checkpoint will be gone by the time of the preflight. */
+        note->checkpoints =
+            arena_text_sized(arena, job->completed.path, (size_t)(slash - job->completed.path));
+    } else if (job->status != JOB_ABSENT) {
+        note->snapshot = job->savepoint.path;
+    } else if (folder != NULL && standing_job_id(standing) != NULL) {
+        note->checkpoints =
+            arena_printf(arena, "%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/",
+                         standing_job_id(standing));
+    }
+}
+
+struct hand_over_note begin_note(struct arena *arena, const struct standing *standing)
+{
+    struct hand_over_note note = standing->theirs.note;
+    if (!note.stops_job) {
+        note = (struct hand_over_note){
+            .vertices = vertices_of(arena, standing),
+            .without_savepoint = !standing->theirs.has_job || !needs_savepoint(standing),
+        };
+    }
+    if (!note.without_savepoint) {
+        name_state_to_try(arena, standing, &note);
+    }
+    return note;
+}
+
+static void add_vertices(struct buffer *text, const struct standing *standing,
+                         const struct hand_over_note *note)
+{
+    const struct job_view *job = &standing->flink.job;
+    for (size_t i = 0; i < note->vertices.count; i++) {
+        SCOPED_ARENA(scratch);
+        const struct vertex_cap *vertex = &note->vertices.items[i];
+        const char *name = "";
+        for (size_t j = 0; j < job->vertex_count; j++) {
+            name = text_equal(job->vertices[j].id, vertex->id) ? job->vertices[j].name : name;
+        }
+        buffer_printf(text, "       parallelism %d  %s  %s\n", vertex->parallelism, vertex->id,
+                      text_shorten(&scratch, output_one_line(&scratch, text_or(name, "")), 60));
+    }
+}
+
+static const char *describe_preflight(struct arena *arena, const struct cluster_spec *goal,
+                                      const struct hand_over_note *note)
+{
+    if (!goal->upgrade.preflight) {
+        return "; with upgrade.preflight off, neither its state nor its parallelism is checked";
+    }
+    if (note->checkpoints != NULL) {
+        return arena_printf(arena, ", and try it against the newest checkpoint in %s",
+                            note->checkpoints);
+    }
+    if (note->snapshot != NULL) {
+        return arena_printf(arena, ", and try it against %s", note->snapshot);
+    }
+    return note->without_savepoint ? ", and try it out"
+                                   : ", and try it out; it has no snapshot to be held against";
+}
+
+static const char *describe_stop(struct arena *arena, const struct standing *standing,
+                                 const struct hand_over_note *note)
+{
+    if (standing->theirs.is_told_to_stop) {
+        return "leave the operator's job suspended, as it is";
+    }
+    if (note->without_savepoint) {
+        return "have the operator cancel its job, which is stateless";
+    }
+    return arena_printf(arena, "have the operator stop job %s with a savepoint in %s",
+                        text_or(standing_job_id(standing), "?"),
+                        text_or(standing_folders(standing).savepoints,
+                                standing->record->attempt.spec->savepoints.directory));
+}
+
+const char *begin_plan_text(struct arena *arena, const struct standing *standing,
+                            const struct hand_over_note *note)
+{
+    const struct record *record = standing->record;
+    const struct cluster_spec *goal = record->attempt.spec;
+    SCOPED_BUFFER(text);
+    buffer_printf(&text, "%s: take over the %s, at commit %.7s\n",
+                  cluster_label(arena, standing->id), standing->theirs.kind,
+                  record->attempt.commit);
+    if (standing->only_job != NULL) {
+        buffer_printf(&text,
+                      "  only so far as to start a session cluster for %s beside the operator's\n",
+                      standing->only_job);
+    } else if (!goal->job.present) {
+        buffer_printf(&text,
+                      "  1. start a session cluster on Flink %s beside the operator's\n"
+                      "  2. adopt its jobs: %s\n"
+                      "  3. delete the FlinkDeployment, once nothing runs on it\n",
+                      version_text(arena, goal->flink_version),
+                      text_or(texts_join(arena, standing->session_jobs, ", "), "it has none"));
+    } else {
+        buffer_printf(&text,
+                      "  1. prepare a release on Flink %s beside the operator's%s\n"
+                      "  2. %s\n"
+                      "  3. start %s\n",
+                      version_text(arena, goal->flink_version),
+                      describe_preflight(arena, goal, note), describe_stop(arena, standing, note),
+                      note->without_savepoint ? "without state"
+                                              : "from its savepoint, which is never deleted");
+        add_vertices(&text, standing, note);
+        buffer_printf(&text, "  4. delete the %s once the commit is green\n",
+                      standing->theirs.kind);
+    }
+    if (standing->flink.silence != NULL && !standing->theirs.is_told_to_stop) {
+        buffer_printf(&text, "  Its Flink cannot be asked (%s), so only its status counts.\n",
+                      standing->flink.silence);
+    }
+    if (record->state.kind == STATE_SAVED) {
+        buffer_printf(&text, "  What flinksync has of an earlier run, %s, is not used.\n",
+                      record->state.point.path);
+    }
+    return buffer_copy_to(&text, arena);
+}

@@ -1,0 +1,125 @@
+#include "agent/adopt/adopt.h"
+#include "render/base/tree_edit.h"
+
+/* Every Flink reads these names, also those that have newer ones. */
+#define SAVEPOINTS_KEY "state.savepoints.dir"
+#define CHECKPOINTS_KEY "state.checkpoints.dir"
+
+/* The operator takes these from the new spec, without a restart. */
+static const char *const stop_settings[][2] = {
+    {"kubernetes.operator.job.upgrade.last-state-fallback.enabled", "false"},
+    /* Draining would fire every timer and close every window. */
+    {"kubernetes.operator.job.drain-on-savepoint-deletion", "false"},
+    {"kubernetes.operator.savepoint.cleanup.enabled", "false"},
+    {"kubernetes.operator.savepoint.dispose-on-delete", "false"},
+    /* Any later Flink, and any state backend, reads this one. */
+    {"kubernetes.operator.savepoint.format.type", "CANONICAL"},
+};
+
+/* Only Flink shows what comes from the operator's own defaults, or from a job's session. */
+static const char *setting_in_effect(const struct standing *standing, const char *key)
+{
+    return text_or(object_setting(map_get(standing->object, "spec"), key),
+                   map_string(list_find(standing->flink.settings, "key", key), "value"));
+}
+
+struct folders standing_folders(const struct standing *standing)
+{
+    return (struct folders){
+        text_or(setting_in_effect(standing, "execution.checkpointing.savepoint-dir"),
+                text_or(setting_in_effect(standing, SAVEPOINTS_KEY), NULL)),
+        text_or(setting_in_effect(standing, "execution.checkpointing.dir"),
+                text_or(setting_in_effect(standing, CHECKPOINTS_KEY), NULL)),
+    };
+}
+
+struct node *patch_note(struct arena *arena, const struct standing *standing,
+                        const struct hand_over_note *note)
+{
+    struct node *patch = node_map(arena);
+    tree_set_string(arena, patch, "metadata.resourceVersion",
+                    node_string_at(standing->object, "metadata.resourceVersion"));
+    map_set(arena, tree_ensure(arena, patch, "metadata.annotations", NODE_MAP), ANNOTATION_ADOPTION,
+            note != NULL ? node_string(arena, hand_over_note_text(arena, note)) : node_null(arena));
+    return patch;
+}
+
+struct edit {
+    struct arena *arena;
+    const struct node *spec;
+    struct node *forth;
+    struct node *back;
+};
+
+static void replace(const struct edit *edit, const char *place, const char *key, const char *value)
+{
+    struct arena *arena = edit->arena;
+    struct node *old = map_get(map_get(edit->spec, place), key);
+    map_set_string(arena, map_ensure(arena, edit->forth, place), key, value);
+    map_set(arena, map_ensure(arena, edit->back, place), key, old != NULL ? old : node_null(arena));
+}
+
+/* The operator refuses the mode `savepoint` unless the job has both folders. */
+static void ask_for_savepoint(const struct edit *edit, const struct standing *standing)
+{
+    const struct cluster_spec *goal = standing->record->attempt.spec;
+    struct folders folders = standing_folders(standing);
+    const char *savepoints = text_or(folders.savepoints, goal->savepoints.directory);
+    replace(edit, "job", "upgradeMode", "savepoint");
+    for (size_t i = 0; i < ARRAY_LENGTH(stop_settings); i++) {
+        replace(edit, "flinkConfiguration", stop_settings[i][0], stop_settings[i][1]);
+    }
+    if (folders.savepoints == NULL) {
+        replace(edit, "flinkConfiguration", SAVEPOINTS_KEY, savepoints);
+    }
+    if (folders.checkpoints == NULL) {
+        replace(edit, "flinkConfiguration", CHECKPOINTS_KEY,
+                text_or(goal->checkpoints.directory, savepoints));
+    }
+}
+
+struct node *patch_suspend(struct arena *arena, const struct standing *standing)
+{
+    struct edit edit = {arena, map_get(standing->object, "spec"), node_map(arena), node_map(arena)};
+    struct hand_over_note note = standing->theirs.note;
+    replace(&edit, "job", "state", "suspended");
+    if (!note.without_savepoint) {
+        ask_for_savepoint(&edit, standing);
+    }
+    note.stops_job = true;
+    note.job_id = standing_job_id(standing);
+    note.old_path = object_savepoint(standing->object);
+    note.settings = edit.back;
+    struct node *patch = patch_note(arena, standing, &note);
+    map_set(arena, patch, "spec", edit.forth);
+    return patch;
+}
+
+/* The mode stays for now: with `stateless`, the operator would start the job empty. */
+struct node *patch_resume(struct arena *arena, const struct standing *standing)
+{
+    struct hand_over_note note = standing->theirs.note;
+    note.is_handed_over = false;
+    struct node *patch = patch_note(arena, standing, &note);
+    tree_set_string(arena, patch, "spec.job.state", "running");
+    return patch;
+}
+
+struct node *patch_undo(struct arena *arena, const struct standing *standing)
+{
+    static const char *const folder_keys[] = {SAVEPOINTS_KEY, CHECKPOINTS_KEY};
+    struct node *patch = patch_note(arena, standing, NULL);
+    if (standing->theirs.note.settings == NULL) {
+        return patch;
+    }
+    struct node *spec = node_copy(arena, standing->theirs.note.settings);
+    struct node *settings = map_get(spec, "flinkConfiguration");
+    for (size_t i = 0; settings != NULL && i < ARRAY_LENGTH(folder_keys); i++) {
+        if (object_setting(standing->reconciled, folder_keys[i]) != NULL) {
+            map_remove(settings, folder_keys[i]);
+        }
+    }
+    tree_set_string(arena, spec, "job.state", "running");
+    map_set(arena, patch, "spec", spec);
+    return patch;
+}

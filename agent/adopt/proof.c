@@ -1,0 +1,56 @@
+/* The path in the operator's status may be an older one, so a path alone proves nothing. */
+#include "agent/adopt/adopt.h"
+#include "render/base/names.h"
+#include "sync/model/snapshots.h"
+
+static struct proof doubt(const char *why)
+{
+    return (struct proof){.doubt = why};
+}
+
+static struct proof proof_by_flink(const struct job_view *job)
+{
+    const struct checkpoint_view *savepoint = &job->savepoint;
+    if (job->status == JOB_FINISHED && savepoint->stops_job && savepoint->path != NULL &&
+        savepoint->id >= job->completed.id && name_is_whole_path(savepoint->path)) {
+        return (struct proof){.savepoint = savepoint->path};
+    }
+    return (struct proof){
+        .doubt = job_status_has_ended(job->status)
+                     ? "Flink does not show that a savepoint has ended the job"
+                     : "Flink shows that the job has not ended",
+        .may_come = job->status != JOB_FAILED && job->status != JOB_CANCELED,
+    };
+}
+
+struct proof proof_of_stop(struct arena *arena, const struct standing *standing)
+{
+    if (standing->flink.job.status != JOB_ABSENT) {
+        return proof_by_flink(&standing->flink.job);
+    }
+    const char *mode = node_string_at(standing->reconciled, "job.upgradeMode");
+    const char *state = node_string_at(standing->object, "status.jobStatus.state");
+    const char *path = object_savepoint(standing->object);
+    const char *job_id = standing_job_id(standing);
+    if (!text_equal(mode, "savepoint")) {
+        return doubt(arena_printf(arena, "the operator has suspended it in the mode %s",
+                                  text_or(mode, "stateless")));
+    }
+    if (!text_equal(state, "FINISHED")) {
+        return doubt(
+            arena_printf(arena, "its job is %s, and not FINISHED", text_or(state, "gone")));
+    }
+    if (path == NULL) {
+        return doubt("its status names no savepoint");
+    }
+    if (snapshot_paths_match(arena, path, standing->theirs.note.old_path)) {
+        return doubt(arena_printf(arena, "its status still names %s, from before the stop", path));
+    }
+    if (job_id == NULL) {
+        return doubt(arena_printf(arena, "its status does not say which job wrote %s", path));
+    }
+    struct found_snapshot named = {.path = path, .is_savepoint = true};
+    return snapshot_is_of_job(&named, job_id)
+               ? (struct proof){.savepoint = path}
+               : doubt(arena_printf(arena, "%s is no savepoint of its last job, %s", path, job_id));
+}
