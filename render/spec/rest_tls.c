@@ -50,19 +50,28 @@ static bool is_on(const struct resolution *resolution, const char *key)
            setting_is(resolution, "security.ssl.enabled", "true");
 }
 
+static void refuse_other_value(struct resolution *resolution, const char *key, const char *value)
+{
+    const struct entry *own = given(resolution, key);
+    if (own != NULL && !setting_is(resolution, key, value)) {
+        report_error(resolution->report, own->at,
+                     "spec.restTLS sets %s; remove the one or the other", key);
+    }
+}
+
 static void resolve_short_way(struct resolution *resolution, const char *secret)
 {
     if (!name_is_dns_name(secret)) {
         field_error(resolution, "restTLS.secretName", "\"%s\" cannot be a Secret's name", secret);
     }
     for (size_t i = 0; i < ARRAY_LENGTH(short_way); i++) {
-        const char *key = short_way[i][0];
-        const struct entry *own = given(resolution, key);
-        if (own != NULL && !setting_is(resolution, key, short_way[i][1])) {
-            report_error(resolution->report, own->at,
-                         "spec.restTLS sets %s; remove the one or the other", key);
-        }
-        setting_default(resolution, key, short_way[i][1]);
+        refuse_other_value(resolution, short_way[i][0], short_way[i][1]);
+        setting_default(resolution, short_way[i][0], short_way[i][1]);
+    }
+    /* Java tells the type by itself, unless it is told another. */
+    static const char *const types[] = {REST_PREFIX "keystore-type", REST_PREFIX "truststore-type"};
+    for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
+        refuse_other_value(resolution, types[i], "PKCS12");
     }
     /*
      * These two govern internal connections as well. Pekko takes a single protocol, and that of

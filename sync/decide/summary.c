@@ -148,6 +148,26 @@ static struct summary summarise_operation(struct context *context)
                             text_or(context->progress, record->operation.summary)};
 }
 
+/* A session job would only repeat its cluster's. */
+static const char *with_tls_warning(struct context *context, struct summary summary)
+{
+    const struct record *record = &context->record;
+    const char *warning = context->seen->flink.tls_warning;
+    if (warning == NULL || summary.phase != PHASE_RUNNING ||
+        record->current.spec->session != NULL || text_contains(summary.message, warning)) {
+        return summary.message;
+    }
+    if (!text_contains(record->message, warning)) {
+        /* A decision has one event, so this one waits for its turn. */
+        if (context->out.fact != NULL || context->out.event.reason != NULL) {
+            return summary.message;
+        }
+        decision_warning(context, "CertificateExpiring");
+        decision_log(context, warning, "report it");
+    }
+    return context_printf(context, "%s; %s", summary.message, warning);
+}
+
 void summary_update(struct context *context)
 {
     struct record *record = &context->record;
@@ -164,7 +184,7 @@ void summary_update(struct context *context)
                      context_printf(context, "report %s", phase_name(summary.phase)));
     }
     record->phase = summary.phase;
-    text_update(&record->message, summary.message);
+    text_update(&record->message, with_tls_warning(context, summary));
 
     bool ready = summary.phase == PHASE_RUNNING;
     if (ready != record->ready || record->ready_changed_at == 0) {

@@ -140,7 +140,9 @@ bool job_memo_complete(struct job_memo *memo, unsigned looks, millis looked_at,
         keep(memo, &memo->view, &view->job);
         memo->checkpoints_asked_at = looked_at;
     }
+    const char *tls_warning = view->tls_warning;
     *view = memo->view;
+    view->tls_warning = tls_warning;
     return true;
 }
 

@@ -19,11 +19,18 @@ int operation_parallelism(const struct record *record, const struct operation *o
 static bool wants_preflight(const struct record *record, const struct operation *operation)
 {
     enum operation_kind kind = operation->kind;
-    bool starts_job = spec_should_run(operation->spec) && operation->spec->job.present &&
-                      kind != OPERATION_UPDATE && kind != OPERATION_SCALE &&
-                      kind != OPERATION_SAVEPOINT;
-    return starts_job && operation->spec->upgrade.preflight && kind != OPERATION_ROLLBACK &&
-           (release_is_live(&record->current) || operation->for_attempt || operation->for_request);
+    const struct cluster_spec *goal = operation->spec;
+    bool is_live = release_is_live(&record->current);
+    if (!spec_should_run(goal) || kind == OPERATION_UPDATE || kind == OPERATION_SCALE ||
+        kind == OPERATION_SAVEPOINT || kind == OPERATION_ROLLBACK) {
+        return false;
+    }
+    if (goal->job.present && goal->upgrade.preflight) {
+        return is_live || operation->for_attempt || operation->for_request;
+    }
+    /* No other pod of the new spec would be there to try TLS with before the stop. */
+    return goal->rest_tls && goal->session == NULL && is_live && record->current.proven &&
+           goal->upgrade.strategy == STRATEGY_RECREATE;
 }
 
 struct operation operation_complete(const struct record *record, struct operation draft)

@@ -21,11 +21,17 @@ static const char *certain_origin(const struct context *context)
                : NULL;
 }
 
+/* Otherwise the trial is only one of TLS. */
+static bool tries_job(const struct operation *operation)
+{
+    return operation->spec->job.present && operation->spec->upgrade.preflight;
+}
+
 struct preflight_request preflight_request(const struct context *context)
 {
     const struct operation *operation = &context->record.operation;
     const struct release *current = &context->record.current;
-    if (!operation->needs_preflight) {
+    if (!operation->needs_preflight || !tries_job(operation)) {
         return (struct preflight_request){0};
     }
     struct preflight_request request = {.is_wanted = true, .snapshot = certain_origin(context)};
@@ -51,6 +57,8 @@ static enum flow conclude(struct context *context, struct texts notes)
 {
     struct record *record = &context->record;
     struct operation *operation = &record->operation;
+    /* A release that is only a trial goes after this. */
+    RETURN_IF_DECIDED(tls_await_handshake(context));
     const char *untried = next_release_why_untried(context);
     if (untried != NULL) {
         texts_printf(context->arena, &notes, "not checked whether its pods are admitted: %s",
@@ -157,6 +165,9 @@ enum flow preflight_await(struct context *context)
     }
     if (pod == NULL) {
         return record->next.replicas == 0 ? await_trial_pod(context, view) : CONTINUE;
+    }
+    if (!tries_job(&record->operation)) {
+        return conclude(context, (struct texts){0});
     }
     RETURN_IF_DECIDED(decision_require(context, LOOK_PREFLIGHT));
     if (companion->preflight.has_ended) {

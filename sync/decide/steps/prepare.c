@@ -79,6 +79,7 @@ enum flow step_prepare(struct context *context)
     RETURN_IF_DECIDED(search_await_earlier_runs(context));
     RETURN_IF_DECIDED(preflight_await(context));
     RETURN_IF_DECIDED(next_release_await_pods(context));
+    RETURN_IF_DECIDED(tls_await_handshake(context));
     RETURN_IF_DECIDED(warm_up(context));
     RETURN_IF_DECIDED(session_job_await_room(context));
     const char *fact = context_printf(context, "release %d waits at its gate", record->next.number);

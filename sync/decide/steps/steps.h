@@ -97,6 +97,15 @@ enum flow session_job_await_start(struct context *context);
 /* Continues once the session cluster's pods may be taken away. */
 enum flow session_stop_jobs(struct context *context);
 
+/* ---- tls.c ---- */
+
+/* Continues once the next release and the agent accept each other's TLS, or it has no pod yet. */
+enum flow tls_await_handshake(struct context *context);
+/* Decides while TLS hides a proven release that is to stop, unless the stop is forced. */
+enum flow tls_hold_stop(struct context *context);
+/* TLS hides the current release, someone has asked for the stop, and the state outlasts it. */
+bool tls_stop_is_forced(const struct context *context);
+
 /* ---- warm_up.c ---- */
 
 /* Needs the next release's pods running. Continues once it has done all it can before the stop. */

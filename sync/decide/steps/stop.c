@@ -60,7 +60,8 @@ static enum flow stop_without_flink(struct context *context)
     const struct release *release = &record->current;
     const char *why = health_why_down(context);
     /* A job that is being cancelled deletes its HA data, and only Flink knows its state then. */
-    bool is_worth_a_wait = release->proven || record->operation.step == STEP_CANCEL;
+    bool is_forced = record->operation.step == STEP_STOP && tls_stop_is_forced(context);
+    bool is_worth_a_wait = (release->proven && !is_forced) || record->operation.step == STEP_CANCEL;
     if (is_worth_a_wait && operation_time_in_step(context) < SETTLE_TIMEOUT) {
         return decision_wait(context, why);
     }
@@ -75,10 +76,10 @@ static enum flow stop_without_flink(struct context *context)
     bool is_sick = context->seen->flink.reachable &&
                    stop_upgrade_mode(record, &record->operation) != UPGRADE_MODE_SAVEPOINT;
     bool may_fall_back = is_down || context->seen->flink.answered || !release->proven || is_sick;
-    if (may_fall_back) {
+    if (may_fall_back || is_forced) {
         RETURN_IF_DECIDED(evict_onto_ha_store(context, why));
     }
-    if (record->operation.state_optional) {
+    if (record->operation.state_optional || (is_forced && release->spec->ha.type == HA_NONE)) {
         return evict(context, why);
     }
     if (operation_keep_deadline(context) == IN_TIME) {
@@ -138,6 +139,7 @@ enum flow step_stop(struct context *context)
     const struct release *release = &context->record.current;
     RETURN_IF_DECIDED(follow_stop_under_way(context));
     RETURN_IF_DECIDED(operation_halt_with_wave(context));
+    RETURN_IF_DECIDED(tls_hold_stop(context));
     if (!release->spec->job.present) {
         RETURN_IF_DECIDED(session_stop_jobs(context));
         return evict(context, "the session cluster has no job left to stop");

@@ -217,6 +217,7 @@ enum flow track_run(struct context *context)
     if (job->checkpoint_interval > 0) {
         run->checkpoint_interval = job->checkpoint_interval;
     }
+    run->discards_checkpoints |= job->discards_on_cancel || job->completed.is_in_memory;
     note_runtime(context);
     note_stop(context);
     pause_follow_job(context);
