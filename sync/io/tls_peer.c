@@ -35,6 +35,7 @@ struct peer {
     int generation; /* of the identity */
     int requests;   /* under way */
     bool is_dropped;
+    bool has_a_place;  /* for a connection that is kept */
     bool has_answered; /* its last request */
     millis used_at;
     struct validity theirs;
@@ -49,6 +50,7 @@ struct peer {
 static struct {
     struct table by_id;
     bool is_open;
+    int places_taken;
     millis swept_at;
 } peers;
 
@@ -234,6 +236,7 @@ static bool prepare_request(void *handle, void *context, struct error *error)
 static void free_if_unused(struct peer *peer)
 {
     if (peer->is_dropped && peer->requests == 0) {
+        peers.places_taken -= peer->has_a_place;
         (void)curl_share_cleanup(peer->share);
         arena_release(&peer->arena);
         free(peer->finding);
@@ -306,6 +309,16 @@ static struct peer *find_peer(const char *id, struct texts names, int generation
     return peer;
 }
 
+/* Of more peers than there are connections to keep, the first ones get one each. */
+static int connections_to_keep(struct peer *peer)
+{
+    if (!peer->has_a_place && peers.places_taken < KEPT_CONNECTIONS) {
+        peer->has_a_place = true;
+        peers.places_taken++;
+    }
+    return peer->has_a_place ? KEPT_CONNECTIONS / peers.places_taken : 0;
+}
+
 bool tls_peer_send(struct arena *arena, const char *id, struct texts names,
                    const struct http_request *request, struct http_response *out,
                    struct error *error)
@@ -322,8 +335,7 @@ bool tls_peer_send(struct arena *arena, const char *id, struct texts names,
     struct http_request prepared = *request;
     prepared.prepare = prepare_request;
     prepared.prepare_context = peer;
-    prepared.close_after =
-        request->close_after && (size_t)peer->requests >= KEPT_CONNECTIONS / peers.by_id.count;
+    prepared.close_after = request->close_after && peer->requests >= connections_to_keep(peer);
     peer->requests++;
     bool answered = http_send(arena, &prepared, out, error);
     peer->requests--;

@@ -122,6 +122,7 @@ struct job_run {
     millis checkpoint_at;
     const char *checkpoint_folder;
     millis checkpoint_interval; /* 0: it takes none */
+    bool discards_checkpoints;  /* its code has them go with the job, or kept only in memory */
     struct job_runtime runtime;
     int max_parallelism;
     bool awaits_main;         /* main() has been seen neither to end nor to wait for its job */

@@ -144,6 +144,7 @@ static const struct stored_field release_fields[] = {
     STRUCT("runtime", run.runtime, runtime_fields),
     FIELD("maxParallelism", run.max_parallelism),
     FIELD("awaitsMain", run.awaits_main),
+    FIELD("discardsCheckpoints", run.discards_checkpoints),
     FIELD("mainFailure", run.main_failure),
     LIST("vertices", run.graph.vertices, run.graph.count, vertex_fields),
     FIELD("verticesKnown", run.vertices_known),
