@@ -156,8 +156,10 @@ public final class Stores {
                 ? "SHA256withECDSA"
                 : algorithm.equals("RSA") ? "SHA256withRSA" : algorithm);
         signature.initSign(key);
+        signature.update(half.getEncoded());
         byte[] signed = signature.sign();
         signature.initVerify(half);
+        signature.update(half.getEncoded());
         return signature.verify(signed);
     }
 
