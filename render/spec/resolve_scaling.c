@@ -178,7 +178,12 @@ static void check_overrides(struct resolution *resolution)
         int64_t share = resolve_parallelism_per_task_manager(resolution);
         most = (field_integer(resolution, "job.parallelism", 0) + share - 1) / share;
     }
-    if (most != 0 && most < needed) {
+    if (most != 0 && most < needed && resolution->session != NULL) {
+        report_warning(resolution->report, at,
+                       "without preflight, the job is counted as needing %" PRId64 " slots, and a "
+                       "vertex may need %" PRId64 "; raise job.parallelism, or remove the override",
+                       most, needed);
+    } else if (most != 0 && most < needed) {
         report_warning(resolution->report, at,
                        "a vertex at parallelism %" PRId64 " needs %" PRId64 " TaskManagers, and "
                        "the job gets %" PRId64 "; set %s to at least %" PRId64

@@ -238,7 +238,7 @@ def test_the_reference_lists_every_field() -> None:
         assert f"`{path[1:]}`" in reference or f"`{shared[1:]}`" in reference
 
 
-@pytest.mark.parametrize(("page", "count"), [("specs.md", 2), ("templates.md", 1)])
+@pytest.mark.parametrize(("page", "count"), [("specs.md", 4), ("templates.md", 1)])
 def test_the_specs_in_the_docs_validate(tmp_path: Path, page: str, count: int) -> None:
     blocks = re.findall(r"```yaml\n(.*?)```", (lab.ROOT / "docs" / page).read_text(), re.DOTALL)
     report = Folder(tmp_path).write({"all.yaml": "---\n".join(blocks)}).validate()

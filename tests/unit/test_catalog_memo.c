@@ -117,12 +117,29 @@ static void a_remembered_cluster_still_names_its_template(void **state)
     finish(&history);
 }
 
+static void a_session_job_follows_its_cluster_in_another_file(void **state)
+{
+    (void)state;
+    struct history history = {0};
+    commit(&history, "defaults.yaml", DEFAULTS("one"));
+    commit(&history, "s.yaml", CLUSTER("s", "{}"));
+    commit(&history, "a.yaml",
+           OURS "kind: FlinkJob\nmetadata: {name: a}\n"
+                "spec: {cluster: s, job: {entryClass: A, upgradeMode: stateless}}\n");
+
+    struct catalog catalog = commit(&history, "s.yaml", CLUSTER("s", "{image: two}"));
+    assert_string_equal(catalog.clusters[0].spec->image, "two");
+    assert_null(commit(&history, "s.yaml", CLUSTER("t", "{}")).clusters[0].spec);
+    finish(&history);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_file_that_changed_is_resolved_again),
         cmocka_unit_test(a_file_that_stays_the_same_still_follows_what_changes_around_it),
         cmocka_unit_test(a_remembered_cluster_still_names_its_template),
+        cmocka_unit_test(a_session_job_follows_its_cluster_in_another_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,6 +9,7 @@
 #include "render/catalog/catalog.h"
 #include "render/spec/compare.h"
 #include "render/spec/details.h"
+#include "render/spec/resolution.h"
 
 #define HEAD(kind, name)                                                                           \
     "apiVersion: flinksync.dev/v1\nkind: " kind "\nmetadata: {name: " name "}\n"
@@ -112,12 +113,100 @@ static void a_stored_job_opens_as_it_was(void **state)
     assert_true(spec_is_on_session(stateful, spec_session(job)));
 }
 
+static void a_job_keeps_its_state_whatever_its_cluster_says(void **state)
+{
+    (void)state;
+    SCOPED_ARENA(arena);
+    static const char session[] =
+        "flinkConfiguration: {state.checkpoints.dir: 's3://c', state.savepoints.dir: 's3://s', "
+        "execution.checkpointing.interval: 5s, jobmanager.scheduler: adaptive, "
+        "execution.savepoint.ignore-unclaimed-state: true, " RETENTION_KEY
+        ": DELETE_ON_CANCELLATION}";
+    const struct cluster_spec *job = job_on(&arena, session, JAR);
+    const struct node *config = spec_flink_config(&arena, job);
+    assert_string_equal(map_string(config, RETENTION_KEY), "RETAIN_ON_CANCELLATION");
+    assert_null(map_get(config, "execution.state-recovery.ignore-unclaimed-state"));
+    assert_false(job->job.allow_non_restored_state);
+    assert_string_equal(job->checkpoints.directory, "s3://c");
+    assert_int_equal(job->checkpoints.interval, 5 * SECOND);
+
+    job = job_on(&arena, session, JAR ", storage: 'gs://own'");
+    assert_string_equal(job->savepoints.directory, "gs://own/default/a/savepoints");
+    assert_int_equal(job->checkpoints.interval, 5 * SECOND);
+
+    job = job_on(&arena, session, JAR ", flinkConfiguration: {execution.runtime-mode: batch}");
+    assert_int_equal(job->checkpoints.interval, 0);
+    assert_int_equal(job->scheduler, SCHEDULER_DEFAULT);
+}
+
+static void a_clusters_policies_are_the_defaults_of_its_jobs(void **state)
+{
+    (void)state;
+    SCOPED_ARENA(arena);
+    SCOPED_ERROR(error);
+    static const char session[] =
+        STORED "health: {maxRestarts: 7}, flinkConfiguration: {kubernetes.operator: "
+               "{periodic.savepoint.interval: 1h, savepoint.history.max.count: 3, "
+               "savepoint.cleanup.enabled: false}}";
+    const struct cluster_spec *job = job_on(&arena, session, JAR);
+    assert_int_equal(job->health.max_restarts, 7);
+    assert_int_equal(job->savepoints.every, 60 * MINUTE);
+    assert_int_equal(job->savepoints.keep, 0);
+    assert_true(
+        spec_equal(spec_from_stored_text(&arena, spec_stored_text(&arena, job), &error), job));
+    struct spec_changes changes =
+        spec_compare(&arena, job, job_on(&arena, session, JAR ", savepoints: {every: 2h}"));
+    assert_int_equal(changes.count, 1);
+    assert_int_equal(changes.items[0].impact, IMPACT_UPDATE);
+}
+
+static void a_job_can_be_put_on_a_cluster_that_would_refuse_it(void **state)
+{
+    (void)state;
+    SCOPED_ARENA(arena);
+    SCOPED_ERROR(error);
+    const struct cluster_spec *job = job_on(&arena, STORED, JAR);
+    const struct cluster_spec *unfit = spec_from_stored_text(
+        &arena,
+        "{\"kind\":\"FlinkDeployment\",\"metadata\":{\"name\":\"s\",\"namespace\":\"default\"},"
+        "\"spec\":{\"flinkVersion\":\"v1_18\",\"job\":{\"entryClass\":\"Other\"}}}",
+        &error);
+    const struct cluster_spec *moved = spec_on_session(&arena, job, unfit);
+    assert_true(spec_equal(moved, job));
+    assert_true(spec_is_stateful(moved));
+    assert_null(moved->job.entry_class);
+    assert_null(moved->savepoints.directory);
+}
+
+static void a_stored_job_holds_no_secret_of_its_cluster(void **state)
+{
+    (void)state;
+    SCOPED_ARENA(arena);
+    SCOPED_ERROR(error);
+    struct source_file files[] = {
+        file("a.yaml", HEAD("FlinkJob", "a") "spec: {cluster: s, " JAR "}"),
+        file("s.yaml", HEAD("FlinkCluster", "s") "spec: {template: t}"),
+        file("t.yaml", HEAD("FlinkTemplate",
+                            "t") "spec: {" STORED "image: i, flinkVersion: 2.1}\n"
+                                 "manifests: [{apiVersion: v1, kind: Secret, metadata: {name: k}, "
+                                 "stringData: {k: hunter2}}]")};
+    struct catalog catalog = catalog_load(&arena, files, ARRAY_LENGTH(files), NULL);
+    const char *text = spec_stored_text(&arena, catalog.clusters[0].spec);
+    assert_false(text_contains(text, "hunter2"));
+    assert_true(
+        spec_is_on_session(spec_from_stored_text(&arena, text, &error), catalog.clusters[1].spec));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_job_takes_in_its_cluster_and_counts_slots),
         cmocka_unit_test(only_its_own_part_tells_two_specs_apart),
         cmocka_unit_test(a_stored_job_opens_as_it_was),
+        cmocka_unit_test(a_job_keeps_its_state_whatever_its_cluster_says),
+        cmocka_unit_test(a_clusters_policies_are_the_defaults_of_its_jobs),
+        cmocka_unit_test(a_job_can_be_put_on_a_cluster_that_would_refuse_it),
+        cmocka_unit_test(a_stored_job_holds_no_secret_of_its_cluster),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
