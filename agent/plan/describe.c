@@ -14,11 +14,16 @@ enum {
 
 static struct capacity capacity_of(const struct cluster_spec *spec, int replicas)
 {
-    if (!spec_should_run(spec)) {
+    if (!spec_should_run(spec) || spec->session != NULL) {
         return (struct capacity){0};
     }
     return capacity_sum(capacity_of_pods(&spec->job_manager, spec->job_manager.replicas),
                         capacity_of_pods(&spec->task_manager, replicas));
+}
+
+static int slots_taken(const struct cluster_spec *spec, int replicas)
+{
+    return spec_should_run(spec) && spec->session != NULL ? replicas : 0;
 }
 
 static void describe_capacity(struct planned_cluster *cluster)
@@ -31,6 +36,8 @@ static void describe_capacity(struct planned_cluster *cluster)
     struct capacity after = capacity_of(change->to, change->replicas);
     cluster->capacity.cpu_millis = after.cpu_millis - before.cpu_millis;
     cluster->capacity.memory_bytes = after.memory_bytes - before.memory_bytes;
+    cluster->slots = slots_taken(change->to, change->replicas) -
+                     slots_taken(change->from, change->from_replicas);
     if (change_has_step(change, DO_PREPARE_BESIDE)) {
         cluster->surge = after;
     }
@@ -79,14 +86,27 @@ static void add_fields(struct arena *arena, struct texts *parts, const struct sp
     }
 }
 
+const char *describe_counts(struct arena *arena, const struct change *change)
+{
+    const char *before = spec_unit(change->from);
+    const char *after = spec_unit(change->to);
+    if (text_equal(before, after)) {
+        return arena_printf(arena, "%d → %d %ss", change->from_replicas, change->replicas, after);
+    }
+    return arena_printf(arena, "%s → %s",
+                        text_of_count(arena, (size_t)change->from_replicas, before),
+                        text_of_count(arena, (size_t)change->replicas, after));
+}
+
 static const char *change_of_running(struct arena *arena, const struct change *change)
 {
     struct texts parts = {0};
     add_fields(arena, &parts, &change->fields, IMPACT_RESTART);
     bool may_scale = change->action != ACTION_UPDATE && change->fate != FATE_RERUN;
-    if (may_scale && change->from_replicas != change->replicas) {
-        texts_printf(arena, &parts, "%d → %d TaskManagers", change->from_replicas,
-                     change->replicas);
+    bool counts_slots = change->from->session != NULL && change->to->session != NULL;
+    if (may_scale && !counts_slots && change->from_replicas != change->replicas) {
+        texts_printf(arena, &parts, "%s%s", describe_counts(arena, change),
+                     change->to->fits_jobs ? " for its jobs" : "");
     }
     if (may_scale && change->from->job.present && change->from_parallelism != change->parallelism) {
         texts_printf(arena, &parts, "parallelism %d → %d", change->from_parallelism,
@@ -101,21 +121,25 @@ static const char *change_of_running(struct arena *arena, const struct change *c
 
 static const char *change_of_new(struct arena *arena, const struct cluster_spec *spec, int replicas)
 {
-    const char *task_managers = text_of_count(arena, (size_t)replicas, "TaskManager");
+    const char *size = text_of_count(arena, (size_t)replicas, spec_unit(spec));
     if (spec->job.suspended) {
         return "a new job, suspended";
     }
     if (!spec->job.present) {
-        return arena_printf(arena, "a session cluster, %s", task_managers);
+        return arena_printf(arena, "a session cluster, %s%s", size,
+                            spec->fits_jobs ? " for its jobs" : "");
     }
-    return arena_printf(arena, "%s, parallelism %d", task_managers,
-                        spec_parallelism(spec, replicas));
+    if (spec->session != NULL) {
+        return arena_printf(arena, "a job on %s, parallelism %d", spec->session,
+                            spec_parallelism(spec, replicas));
+    }
+    return arena_printf(arena, "%s, parallelism %d", size, spec_parallelism(spec, replicas));
 }
 
 /* A refusal says what is asked, then why it cannot be, then the way out. */
 static const char *first_clause(struct arena *arena, const char *reason)
 {
-    static const char *const breaks[] = {": ", ". ", "; ", ", "};
+    static const char *const breaks[] = {": ", ". ", "; ", ", ", " ("};
     size_t length = strlen(reason);
     for (size_t i = 0; i < ARRAY_LENGTH(breaks); i++) {
         const char *found = strstr(reason, breaks[i]);
@@ -223,6 +247,10 @@ void describe_cluster(struct arena *arena, struct planned_cluster *cluster,
         texts_printf(arena, &cluster->assumptions,
                      "the %s that is under way changes nothing in this",
                      operation_name(record->operation.kind));
+    }
+    if (cluster->change.obstacle == OBSTACLE_SESSION) {
+        texts_printf(arena, &cluster->assumptions, "it goes ahead after %s",
+                     cluster->change.awaited);
     }
     describe_resize(arena, cluster, record, is_live);
     if (cluster->wait_reason == NULL) {

@@ -8,10 +8,14 @@
 
 #define LONGEST_VALUE 300
 
+static bool is_a_loss(enum state_effect effect)
+{
+    return effect == STATE_EFFECT_LOST || effect == STATE_EFFECT_REWOUND;
+}
+
 static bool loses_state(const struct planned_cluster *cluster)
 {
-    return cluster->state_effect == STATE_EFFECT_LOST ||
-           cluster->state_effect == STATE_EFFECT_REWOUND;
+    return is_a_loss(cluster->state_effect);
 }
 
 static bool falls_behind(const struct planned_cluster *cluster)
@@ -37,6 +41,7 @@ static int compare_urgency(const void *left, const void *right)
     const struct planned_cluster *one = *(const struct planned_cluster *const *)left;
     const struct planned_cluster *other = *(const struct planned_cluster *const *)right;
     int order = urgency(other) - urgency(one);
+    order = order != 0 ? order : one->change.follows_session - other->change.follows_session;
     return order != 0 ? order : (one > other) - (one < other);
 }
 
@@ -59,6 +64,27 @@ const char *digest_basis(const struct plan *plan)
                : "Planned from Git alone, as if each cluster ran well at the base's spec.";
 }
 
+bool digest_has_details(const struct planned_cluster *cluster)
+{
+    return cluster->change.fields.count > 0 ||
+           (cluster->steps.count > 0 && !cluster->change.follows_session);
+}
+
+struct columns digest_carried_jobs(struct arena *arena, const struct planned_cluster *cluster)
+{
+    struct columns table = {.arena = arena};
+    for (size_t i = 0; i < cluster->carried_count; i++) {
+        const struct carried_job *job = &cluster->carried[i];
+        if (i == 0) {
+            columns_add_titles(&table, TITLES("Job", "State"));
+        }
+        columns_add_row(&table);
+        columns_add(&table, STYLE_PLAIN, job->name);
+        columns_add(&table, is_a_loss(job->state_effect) ? STYLE_BAD : STYLE_PLAIN, job->state);
+    }
+    return table;
+}
+
 const char *digest_field(struct arena *arena, const struct spec_change *change)
 {
     if (text_equal(change->from, change->to) && change->read != NULL) {
@@ -76,6 +102,10 @@ static const char *capacity_words(struct arena *arena, const struct planned_clus
 {
     const char *lasting = capacity_change_text(arena, cluster->capacity);
     const char *surge = capacity_change_text(arena, cluster->surge);
+    if (cluster->slots != 0) {
+        lasting = arena_printf(arena, "%s%s%+d slot%s", lasting, text_is_empty(lasting) ? "" : ", ",
+                               cluster->slots, abs(cluster->slots) == 1 ? "" : "s");
+    }
     if (text_is_empty(surge)) {
         return lasting;
     }
@@ -220,12 +250,18 @@ const char *plan_summary(struct arena *arena, const struct plan *plan)
     size_t losses = 0;
     size_t overloads = 0;
     size_t held = 0;
+    size_t followers = 0;
+    size_t jobs_losing = 0;
     for (size_t i = 0; i < plan->cluster_count; i++) {
         const struct planned_cluster *cluster = &plan->clusters[i];
         losses += loses_state(cluster);
         overloads += falls_behind(cluster);
         held += cluster->wait_reason != NULL;
-        by_kind[cluster->change.action] += cluster->wait_reason == NULL && !cluster->is_invalid;
+        bool follows = cluster->change.follows_session && cluster->change.action == ACTION_UPGRADE;
+        followers += follows && cluster->wait_reason == NULL;
+        jobs_losing += loses_state(cluster) && cluster->change.from->session != NULL;
+        by_kind[cluster->change.action] +=
+            cluster->wait_reason == NULL && !cluster->is_invalid && !follows;
     }
     struct texts parts = {0};
     if (plan->errors.count > 0) {
@@ -236,6 +272,9 @@ const char *plan_summary(struct arena *arena, const struct plan *plan)
         if (count > 0) {
             texts_printf(arena, &parts, "%zu %s", count, counted_kinds[i].words);
         }
+    }
+    if (followers > 0) {
+        texts_printf(arena, &parts, "%s to carry over", text_of_count(arena, followers, "job"));
     }
     if (held > 0) {
         texts_printf(arena, &parts, "%zu held back", held);
@@ -252,8 +291,7 @@ const char *plan_summary(struct arena *arena, const struct plan *plan)
     if (losses == 0) {
         return actions;
     }
-    return arena_printf(arena, "%s state; %s",
-                        losses == 1 ? "1 cluster loses"
-                                    : arena_printf(arena, "%zu clusters lose", losses),
-                        actions);
+    return arena_printf(arena, "%s %s state; %s",
+                        text_of_count(arena, losses, jobs_losing > 0 ? "job" : "cluster"),
+                        losses == 1 ? "loses" : "lose", actions);
 }

@@ -35,6 +35,11 @@ const char *digest_action(struct arena *arena, const struct planned_cluster *clu
 /* What the plan was made from, and what that leaves open. */
 const char *digest_basis(const struct plan *plan);
 
+/* It has steps or changes to list. Those of a job that only goes along are its cluster's. */
+bool digest_has_details(const struct planned_cluster *cluster);
+/* The jobs that a session cluster's upgrade carries over; it has no rows if there are none. */
+struct columns digest_carried_jobs(struct arena *arena, const struct planned_cluster *cluster);
+
 /* "field: from → to". */
 const char *digest_field(struct arena *arena, const struct spec_change *change);
 
@@ -48,9 +53,14 @@ const char *manifest_diff(struct arena *arena, const struct planned_cluster *clu
 /* Puts the cluster's change into words. `record` is the one that it was worked out from. */
 void describe_cluster(struct arena *arena, struct planned_cluster *cluster,
                       const struct record *record, bool is_live);
+/* "6 → 3 TaskManagers", or slots. */
+const char *describe_counts(struct arena *arena, const struct change *change);
 /* Its steps, and what becomes of the state. */
 void describe_course(struct arena *arena, struct planned_cluster *cluster,
                      const struct record *record);
+/* For its cluster's plan: what a change does to the state of a job that runs. */
+struct carried_job describe_carried_job(struct arena *arena, const struct change *change,
+                                        const struct record *record);
 /* Only a real record has a history to go by. */
 void describe_pause(struct arena *arena, struct planned_cluster *cluster,
                     const struct record *record);

@@ -31,6 +31,35 @@ static struct node *changes_json(struct arena *arena, const struct spec_changes 
     return list;
 }
 
+static struct node *carried_json(struct arena *arena, const struct planned_cluster *cluster)
+{
+    struct node *list = node_list(arena);
+    for (size_t i = 0; i < cluster->carried_count; i++) {
+        const struct carried_job *job = &cluster->carried[i];
+        struct node *map = node_map(arena);
+        map_set_string(arena, map, "name", job->name);
+        map_set_string(arena, map, "state", state_effect_names[job->state_effect]);
+        map_set_bool(arena, map, "takesSavepoint", job->takes_savepoint);
+        list_add(arena, list, map);
+    }
+    return list;
+}
+
+static void add_session_facts(struct arena *arena, struct node *map,
+                              const struct planned_cluster *cluster)
+{
+    const struct change *change = &cluster->change;
+    const struct cluster_spec *spec = change->to != NULL ? change->to : change->from;
+    if (spec != NULL && spec->session != NULL) {
+        map_set_string(arena, map, "cluster", spec->session);
+        map_set_integer(arena, map, "slotChange", cluster->slots);
+    }
+    if (cluster->job_count > 0) {
+        json_set_count(arena, map, "replicasForJobs", cluster->replicas_for_jobs);
+        map_set(arena, map, "carriedJobs", carried_json(arena, cluster));
+    }
+}
+
 static struct node *cluster_json(struct arena *arena, const struct planned_cluster *cluster)
 {
     const struct change *change = &cluster->change;
@@ -50,6 +79,7 @@ static struct node *cluster_json(struct arena *arena, const struct planned_clust
     }
     map_set(arena, map, "capacity", capacity_json(arena, cluster->capacity));
     map_set(arena, map, "surge", capacity_json(arena, cluster->surge));
+    add_session_facts(arena, map, cluster);
     map_set(arena, map, "changes", changes_json(arena, &change->fields));
     map_set(arena, map, "steps", json_of_texts(arena, cluster->steps));
     map_set(arena, map, "warnings", json_of_texts(arena, cluster->warnings));

@@ -9,7 +9,7 @@ static struct load_forecast unknown(const char *why)
 static const char *size_words(struct arena *arena, const struct change *change)
 {
     if (change->from_replicas != change->replicas) {
-        return arena_printf(arena, "%d → %d TaskManagers", change->from_replicas, change->replicas);
+        return describe_counts(arena, change);
     }
     return arena_printf(arena, "parallelism %d → %d", change->from_parallelism,
                         change->parallelism);
@@ -33,7 +33,7 @@ void describe_resize(struct arena *arena, struct planned_cluster *cluster,
     const struct change *change = &cluster->change;
     const struct job_run *run = &record->current.run;
     bool runs_on = (change->action == ACTION_SCALE || change->action == ACTION_UPGRADE) &&
-                   change->from != NULL && change->fate != FATE_RERUN;
+                   change->from != NULL && change->fate != FATE_RERUN && cluster->job_count == 0;
     if (!runs_on || (change->from_replicas == change->replicas &&
                      change->from_parallelism == change->parallelism)) {
         return;
@@ -69,7 +69,8 @@ void plan_set_forecast(struct arena *arena, struct planned_cluster *cluster,
     }
     texts_add(arena, &cluster->assumptions,
               "the new release has the running job's vertices, and each subtask is as fast");
-    if (cpu_of_a_slot(change->to) < cpu_of_a_slot(change->from)) {
+    if (change->from->session == NULL && change->to->session == NULL &&
+        cpu_of_a_slot(change->to) < cpu_of_a_slot(change->from)) {
         texts_printf(arena, &cluster->warnings,
                      "each slot gets %.3g CPU in place of %.3g, so the job may be busier than "
                      "forecast",

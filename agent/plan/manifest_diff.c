@@ -51,7 +51,9 @@ static struct node *manifests_of(struct arena *arena, const struct cluster_spec 
         .parallelism = spec_parallelism(spec, replicas),
     };
     for (enum release_part part = 0; part < PART_COUNT && !spec->job.suspended; part++) {
-        add_manifest(arena, by_name, manifests_release_part(arena, spec, &release, part));
+        if (spec_has_part(spec, part)) {
+            add_manifest(arena, by_name, manifests_release_part(arena, spec, &release, part));
+        }
     }
     const struct node *stable = manifests_render_stable(arena, spec, number);
     for (size_t i = 0; i < list_count(stable); i++) {
@@ -198,7 +200,8 @@ static const char *sql_of(struct arena *arena, const struct cluster_spec *spec)
 const char *manifest_diff(struct arena *arena, const struct planned_cluster *cluster)
 {
     enum action kind = cluster->change.action;
-    if (kind == ACTION_NONE || kind == ACTION_REFUSED) {
+    if (kind == ACTION_NONE || kind == ACTION_REFUSED ||
+        (cluster->change.follows_session && cluster->change.fields.count == 0)) {
         return "";
     }
     SCOPED_ARENA(scratch);

@@ -201,6 +201,10 @@ static const char *details_of(struct arena *arena, const struct planned_cluster 
     if (cluster->pause_words != NULL) {
         buffer_printf(&body, "\n**Pause:** %s.\n", markdown_text(arena, cluster->pause_words));
     }
+    struct columns jobs = digest_carried_jobs(arena, cluster);
+    if (jobs.row_count > 0) {
+        buffer_printf(&body, "\n%s", columns_markdown(&jobs, SIZE_MAX, &(size_t){0}));
+    }
     struct columns vertices = forecast_table(arena, &cluster->resize.forecast);
     if (vertices.row_count > 0) {
         buffer_printf(&body, "\n%s", columns_markdown(&vertices, SIZE_MAX, &(size_t){0}));
@@ -214,11 +218,6 @@ static const char *details_of(struct arena *arena, const struct planned_cluster 
     return markdown_fold(arena, title, buffer_text(&body));
 }
 
-static bool has_details(const struct planned_cluster *cluster)
-{
-    return cluster->steps.count > 0 || cluster->change.fields.count > 0;
-}
-
 static void add_details(struct comment *comment)
 {
     const struct digest *digest = &comment->digest;
@@ -228,7 +227,7 @@ static void add_details(struct comment *comment)
     for (size_t i = 0; i < digest->changed_count; i++) {
         SCOPED_ARENA(scratch);
         const struct planned_cluster *cluster = digest->changed[i];
-        if (!has_details(cluster)) {
+        if (!digest_has_details(cluster)) {
             continue;
         }
         const char *brief = details_of(&scratch, cluster, "");

@@ -21,6 +21,8 @@ struct plan_request {
     bool is_live;
     const struct live_cluster *live; /* one that is not in `head` counts as deleted */
     size_t live_count;
+    const struct live_cluster *others; /* beyond the plan's paths; only session jobs matter */
+    size_t other_count;
     const struct object_report *objects; /* as they are live, or NULL; without a base, at `head` */
     int max_deletes;
     int max_concurrent_upgrades;
@@ -45,6 +47,14 @@ struct resize {
     struct load_forecast forecast; /* unknown until `plan_set_forecast` */
 };
 
+/* A job that its session cluster's upgrade stops and starts again. */
+struct carried_job {
+    const char *name;
+    enum state_effect state_effect;
+    const char *state; /* in a few words */
+    bool takes_savepoint;
+};
+
 /* A change, and the words for it. */
 struct planned_cluster {
     struct cluster_id id;
@@ -54,6 +64,13 @@ struct planned_cluster {
     struct change change;    /* its reasons are those of the commit's status */
     const char *wait_reason; /* why the agent would wait for a person, with the way out; or NULL */
 
+    /* Of a session cluster that has jobs in Git. */
+    size_t job_count;
+    int replicas_for_jobs; /* the TaskManagers that they need afterwards */
+    struct carried_job *carried;
+    size_t carried_count;
+    bool is_carried; /* it is among the `carried` of its own cluster */
+
     /* The rest is zero for a cluster that does not change. */
     const char *brief; /* a few words, for the table */
     enum state_effect state_effect;
@@ -61,6 +78,7 @@ struct planned_cluster {
     int release;              /* the number of the one that runs; 1 if that is not known */
     struct capacity capacity; /* afterwards, less before */
     struct capacity surge;    /* what is needed on top while the old pods still run */
+    int slots;                /* of its cluster that a session job takes afterwards, less before */
     const char *pause_words;  /* in a live plan that pauses a running job; else NULL */
     struct pause pause;       /* the one to expect; zero if that is not known */
     struct resize resize;

@@ -269,12 +269,16 @@ bool plan_read_records(struct arena *arena, struct kube *kube, const char *agent
                  text_or(agent, agents.count > 0 ? agents.items[0] : "default"));
     request->is_live = true;
     request->live = live;
+    struct live_cluster *others = ARENA_ARRAY(arena, struct live_cluster, resources.count);
+    request->others = others;
     for (size_t i = 0; i < resources.count; i++) {
         const struct record *record = live[i].record;
         bool is_in_scope = record != NULL && plan_covers_scope(sources, record->scope) &&
                            texts_has(agents, record->agent);
         if (is_in_scope || lists(request->head, live[i].id) || lists(request->base, live[i].id)) {
             live[request->live_count++] = live[i];
+        } else if (record != NULL && texts_has(agents, record->agent)) {
+            others[request->other_count++] = live[i];
         }
     }
     return true;

@@ -59,14 +59,50 @@ static const char *carrier_words(struct arena *arena, const struct change *chang
     return kind;
 }
 
+static const char *state_words(struct arena *arena, const struct change *change,
+                               const struct record *record)
+{
+    bool is_carried = change->fate == FATE_CARRIED_OVER || change->fate == FATE_SAVED;
+    return is_carried ? carrier_words(arena, change, record) : fates[change->fate].words;
+}
+
+struct carried_job describe_carried_job(struct arena *arena, const struct change *change,
+                                        const struct record *record)
+{
+    return (struct carried_job){
+        .name = change->from->name,
+        .state_effect = fates[change->fate].effect,
+        .state = state_words(arena, change, record),
+        .takes_savepoint = change->stop == STOP_WITH_SAVEPOINT,
+    };
+}
+
+/* Each job in Git has a fate of its own, and the cluster's is only about any others. */
+static void describe_fate_of_jobs(struct arena *arena, struct planned_cluster *cluster)
+{
+    size_t count = cluster->carried_count;
+    cluster->state_effect = count > 0 ? STATE_EFFECT_KEPT : STATE_EFFECT_NONE;
+    if (count > 0) {
+        cluster->state = arena_printf(arena, "carries %s over", text_of_count(arena, count, "job"));
+    }
+    texts_add(arena, &cluster->assumptions,
+              cluster->change.fate == FATE_SESSION_RECOVERS
+                  ? "any job that was submitted to it by hand recovers by HA"
+                  : "no job runs on it that was submitted by hand; the agent refuses the change "
+                    "if one does");
+}
+
 static void describe_fate(struct arena *arena, struct planned_cluster *cluster,
                           const struct record *record)
 {
     const struct change *change = &cluster->change;
     enum fate fate = change->fate;
-    bool is_carried = fate == FATE_CARRIED_OVER || fate == FATE_SAVED;
+    if (cluster->job_count > 0 && change->stop == STOP_SESSION) {
+        describe_fate_of_jobs(arena, cluster);
+        return;
+    }
     cluster->state_effect = fates[fate].effect;
-    cluster->state = is_carried ? carrier_words(arena, change, record) : fates[fate].words;
+    cluster->state = state_words(arena, change, record);
     if (change->warning != NULL) {
         texts_add(arena, &cluster->warnings, change->warning);
     }
@@ -123,6 +159,26 @@ static const char *start_words(const struct change *change)
     }
 }
 
+/* NULL where the usual words hold. */
+static const char *session_job_step_words(struct arena *arena, const struct change *change,
+                                          enum planned_step step)
+{
+    switch (step) {
+    case DO_PREPARE_BESIDE:
+        return "Start a pod that will submit the job; nothing stops yet";
+    case DO_PREPARE:
+        return "Start a pod that will submit the job";
+    case DO_SEARCH:
+        return "Look in the storage; stop if this job has run before";
+    case DO_WARM_UP:
+        return arena_printf(arena, "Wait until that pod is ready, and %s has %s for the job",
+                            change->to->session,
+                            text_of_count(arena, (size_t)change->replicas, "slot"));
+    default:
+        return NULL;
+    }
+}
+
 static const char *step_words(struct arena *arena, const struct change *change,
                               enum planned_step step, const struct job_run *run)
 {
@@ -138,6 +194,11 @@ static const char *step_words(struct arena *arena, const struct change *change,
     if ((step == DO_PREFLIGHT || step == DO_TRIAL) && change->to->job.sql != NULL) {
         return step == DO_TRIAL ? SQL_PREFLIGHT ", if there is room for one more pod"
                                 : SQL_PREFLIGHT;
+    }
+    bool submits = change->to != NULL && change->to->session != NULL;
+    const char *own = submits ? session_job_step_words(arena, change, step) : NULL;
+    if (own != NULL) {
+        return own;
     }
     size_t difference = (size_t)abs(change->replicas - change->from_replicas);
     switch (step) {
@@ -208,6 +269,27 @@ static void add_object_steps(struct arena *arena, struct planned_cluster *cluste
     add_objects_step(arena, cluster, &before, &after, true);
 }
 
+static void add_step(struct arena *arena, struct planned_cluster *cluster, enum planned_step step,
+                     const struct record *record)
+{
+    const struct change *change = &cluster->change;
+    const char *jobs = text_of_count(arena, cluster->carried_count, "job");
+    if (step == DO_STOP && cluster->carried_count > 0) {
+        texts_printf(arena, &cluster->steps,
+                     "Prepare its %s for the new spec; nothing stops unless all are ready", jobs);
+        texts_printf(arena, &cluster->steps, "Stop its %s, with savepoints", jobs);
+    }
+    if (step != DO_REMOVE_OLD_PODS || change->from == NULL || change->from->session == NULL) {
+        texts_add(arena, &cluster->steps, step_words(arena, change, step, &record->current.run));
+    }
+    if (step == DO_START && cluster->carried_count > 0) {
+        texts_printf(arena, &cluster->steps, "Start its %s again, and check each restore", jobs);
+    }
+    if (step == DO_START && change->to->session != NULL) {
+        texts_add(arena, &cluster->steps, "Remove the pod that submitted it");
+    }
+}
+
 void describe_course(struct arena *arena, struct planned_cluster *cluster,
                      const struct record *record)
 {
@@ -217,8 +299,7 @@ void describe_course(struct arena *arena, struct planned_cluster *cluster,
         add_object_steps(arena, cluster);
     }
     for (size_t i = 0; i < change->step_count; i++) {
-        texts_add(arena, &cluster->steps,
-                  step_words(arena, change, change->steps[i], &record->current.run));
+        add_step(arena, cluster, change->steps[i], record);
     }
     if (change->action != ACTION_CREATE && change->action != ACTION_REFUSED) {
         add_object_steps(arena, cluster);

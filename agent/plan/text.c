@@ -57,7 +57,7 @@ static void print_details(const struct planned_cluster *cluster, bool with_diff)
 {
     SCOPED_ARENA(scratch);
     const struct spec_changes *changes = &cluster->change.fields;
-    if (cluster->steps.count == 0 && changes->count == 0) {
+    if (!digest_has_details(cluster)) {
         return;
     }
     output_printf(stdout, STYLE_STRONG, "%s: %s", cluster->label, digest_action(&scratch, cluster));
@@ -71,6 +71,9 @@ static void print_details(const struct planned_cluster *cluster, bool with_diff)
     if (cluster->pause_words != NULL) {
         print_line(STYLE_STRONG, "  Pause: ", cluster->pause_words);
     }
+    struct columns jobs = digest_carried_jobs(&scratch, cluster);
+    jobs.indent = 2;
+    columns_print(&jobs, stdout);
     struct columns vertices = forecast_table(&scratch, &cluster->resize.forecast);
     vertices.indent = 2;
     columns_print(&vertices, stdout);

@@ -110,10 +110,13 @@ struct node *advice_json(struct arena *arena, const struct cluster_view *view,
     map_set(arena, map, "window", load_window_json(arena, advice->window));
     map_set_string(arena, map, "jobId", current->run.job_id);
     map_set_string(arena, map, "countSetBy", count_setter(view, spec));
-    map_set_integer(arena, map, "replicas", current->replicas);
+    bool in_slots = spec->session != NULL;
+    map_set_string(arena, map, "cluster", spec->session);
+    map_set_integer(arena, map, in_slots ? "slots" : "replicas", current->replicas);
     if (advice->kind != ADVICE_UNKNOWN) {
-        int more = advice->replicas - current->replicas;
-        map_set_integer(arena, map, "advisedReplicas", advice->replicas);
+        int more = in_slots ? 0 : advice->replicas - current->replicas;
+        map_set_integer(arena, map, in_slots ? "advisedSlots" : "advisedReplicas",
+                        advice->replicas);
         map_set_bool(arena, map, "firm", advice->is_firm);
         map_set(arena, map, "capacity",
                 capacity_json(arena, capacity_of_pods(&spec->task_manager, more)));

@@ -65,9 +65,13 @@ static void add_row(struct columns *table, const struct node *advice)
     struct arena *arena = table->arena;
     struct capacity capacity = capacity_from_json(map_get(advice, "capacity"));
     const char *reason = text_or(map_string(advice, "limit"), map_string(advice, "reason"));
+    const char *slots = size_text(arena, advice, "slots", "advisedSlots");
     columns_add(table, STYLE_PLAIN, map_string(advice, "name"));
     columns_add(table, verdict_style(advice), map_string(advice, "verdict"));
-    columns_add(table, STYLE_PLAIN, size_text(arena, advice, "replicas", "advisedReplicas"));
+    columns_add(table, STYLE_PLAIN,
+                slots != NULL
+                    ? arena_printf(arena, "%s slot%s", slots, text_equal(slots, "1") ? "" : "s")
+                    : size_text(arena, advice, "replicas", "advisedReplicas"));
     columns_add(table, STYLE_PLAIN, text_or(capacity_change_text(arena, capacity), NULL));
     columns_add(table, STYLE_PLAIN, load_percent_text(arena, json_figure(advice, "busy")));
     columns_add(table, STYLE_PLAIN, span_text(arena, json_figure(advice, "lagSeconds")));
@@ -180,13 +184,15 @@ void advice_print_detail(const struct node *advice)
     struct columns facts = {.arena = &arena};
     struct capacity capacity = capacity_from_json(map_get(advice, "capacity"));
     add_fact(
-        &facts, "Cluster", STYLE_PLAIN,
+        &facts, map_get(advice, "cluster") != NULL ? "Session job" : "Cluster", STYLE_PLAIN,
         arena_printf(&arena, "%s/%s", map_string(advice, "namespace"), map_string(advice, "name")));
+    add_fact(&facts, "Runs on", STYLE_PLAIN, map_string(advice, "cluster"));
     add_fact(&facts, "Advice", verdict_style(advice), map_string(advice, "verdict"));
     add_fact(&facts, "Why", STYLE_PLAIN, map_string(advice, "reason"));
     add_fact(&facts, "Limit", STYLE_BAD, map_string(advice, "limit"));
     add_fact(&facts, "TaskManagers", STYLE_PLAIN,
              size_text(&arena, advice, "replicas", "advisedReplicas"));
+    add_fact(&facts, "Slots", STYLE_PLAIN, size_text(&arena, advice, "slots", "advisedSlots"));
     add_fact(&facts, "Capacity", STYLE_PLAIN, capacity_change_words(&arena, capacity));
     add_fact(&facts, "Lag", STYLE_PLAIN, span_text(&arena, json_figure(advice, "lagSeconds")));
     add_fact(&facts, "Seen for", STYLE_PLAIN, window_text(&arena, advice));

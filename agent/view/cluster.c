@@ -45,6 +45,36 @@ const struct cluster_spec *record_shown_spec(const struct record *record)
     return record->applied != NULL ? record->applied : record->attempt.spec;
 }
 
+const char *record_session(const struct record *record)
+{
+    const struct cluster_spec *spec = record != NULL ? record_shown_spec(record) : NULL;
+    spec = spec == NULL && record != NULL ? record->state_spec : spec;
+    return spec != NULL ? spec->session : NULL;
+}
+
+bool record_is_of_session_cluster(const struct record *record)
+{
+    const struct cluster_spec *spec = record != NULL ? record_shown_spec(record) : NULL;
+    return spec != NULL && !spec->job.present;
+}
+
+bool record_is_of_job_on(const struct record *record, const char *name)
+{
+    return text_equal(record_session(record), name) && record->phase != PHASE_DELETED;
+}
+
+int record_size(const struct record *record)
+{
+    return record != NULL && release_is_live(&record->current) ? record->current.replicas : 0;
+}
+
+int record_total_slots(const struct record *record)
+{
+    return record_is_of_session_cluster(record)
+               ? record_size(record) * record_shown_spec(record)->slots
+               : 0;
+}
+
 bool history_entry_is_rescale(const struct history_entry *entry)
 {
     return entry->from_replicas > 0 && entry->replicas > 0 &&
@@ -92,8 +122,10 @@ enum request_kind cluster_view_waiting_request(const struct cluster_view *view)
     return id != NULL && !is_taken ? view->resource.overrides.request.kind : REQUEST_NONE;
 }
 
-static struct node *entry_json(struct arena *arena, const struct history_entry *entry)
+static struct node *entry_json(struct arena *arena, const struct record *record,
+                               const struct history_entry *entry)
 {
+    bool in_slots = record_session(record) != NULL;
     struct node *map = node_map(arena);
     json_set_moment(arena, map, "at", entry->at);
     map_set_string(arena, map, "action", operation_name(entry->kind));
@@ -103,8 +135,8 @@ static struct node *entry_json(struct arena *arena, const struct history_entry *
     map_set(arena, map, "pause", pause_json(arena, &entry->pause));
     map_set_string(arena, map, "commit", entry->commit);
     json_set_count(arena, map, "release", entry->release);
-    json_set_count(arena, map, "fromReplicas", entry->from_replicas);
-    json_set_count(arena, map, "replicas", entry->replicas);
+    json_set_count(arena, map, in_slots ? "fromSlots" : "fromReplicas", entry->from_replicas);
+    json_set_count(arena, map, in_slots ? "slots" : "replicas", entry->replicas);
     map_set_string(arena, map, "message", entry->message);
     return map;
 }
@@ -125,7 +157,7 @@ struct node *cluster_history_json(struct arena *arena, const struct cluster_view
     const struct record *record = view->record;
     struct node *history = node_list(arena);
     for (size_t i = 0; i < record->history_count; i++) {
-        list_add(arena, history, entry_json(arena, &record->history[i]));
+        list_add(arena, history, entry_json(arena, record, &record->history[i]));
     }
     struct node *savepoints = node_list(arena);
     for (size_t i = 0; i < record->savepoint_count; i++) {
@@ -153,13 +185,26 @@ static struct node *vertices_json(struct arena *arena, const struct graph *graph
     return list;
 }
 
+/* `replicas` are TaskManagers, of which a session job has none. */
+static void add_size(struct arena *arena, struct node *map, const struct record *record)
+{
+    const char *session = record_session(record);
+    map_set_integer(arena, map, "replicas", session == NULL ? record_size(record) : 0);
+    if (session != NULL) {
+        map_set_string(arena, map, "cluster", session);
+        map_set_integer(arena, map, "slots", record_size(record));
+    } else if (record_is_of_session_cluster(record)) {
+        map_set_integer(arena, map, "totalSlots", record_total_slots(record));
+    }
+}
+
 static void add_job(struct arena *arena, struct node *map, const struct record *record)
 {
     const struct cluster_spec *spec = record_shown_spec(record);
     bool has_pods = release_is_live(&record->current);
     map_set_string(arena, map, "image", spec != NULL ? spec->image : NULL);
     json_set_count(arena, map, "release", record->current.number);
-    map_set_integer(arena, map, "replicas", has_pods ? record->current.replicas : 0);
+    add_size(arena, map, record);
     if (has_pods && spec != NULL && spec->job.present) {
         map_set_string(arena, map, "jobId", record->current.run.job_id);
         json_set_count(arena, map, "parallelism", run_parallelism(&record->current.run));
@@ -175,11 +220,11 @@ static void add_job(struct arena *arena, struct node *map, const struct record *
     }
     const struct history_entry *rescale = record_last_rescale(record);
     if (rescale != NULL) {
-        map_set(arena, map, "lastRescale", entry_json(arena, rescale));
+        map_set(arena, map, "lastRescale", entry_json(arena, record, rescale));
     }
     const struct history_entry *paused = record_last_pause(record);
     if (paused != NULL) {
-        map_set(arena, map, "lastPause", entry_json(arena, paused));
+        map_set(arena, map, "lastPause", entry_json(arena, record, paused));
     }
 }
 

@@ -11,6 +11,12 @@ struct cluster_view {
     const char *problem;         /* why there is no record */
 };
 
+struct cluster_views {
+    struct cluster_view *items;
+    size_t count;
+    const char *namespace; /* NULL: all of them */
+};
+
 struct cluster_view cluster_view_of(struct arena *arena, const struct cluster_resource *resource);
 /* It has a record, but none that this version can read. */
 bool cluster_view_is_unreadable(const struct cluster_view *view);
@@ -22,7 +28,17 @@ const struct known_savepoint *record_last_savepoint(const struct record *record)
 /* The spec that it runs at, or else the one that it is heading for; or NULL. */
 const struct cluster_spec *record_shown_spec(const struct record *record);
 
-/* The newest change in the number of TaskManagers, or NULL. */
+/* These take NULL. The first gives the name of a session job's cluster, and else NULL. */
+const char *record_session(const struct record *record);
+bool record_is_of_session_cluster(const struct record *record);
+/* It is that of a job on the session cluster `name` of its namespace, and not of a deleted one. */
+bool record_is_of_job_on(const struct record *record, const char *name);
+/* Its TaskManagers, or a session job's slots; 0 while nothing runs. Takes NULL. */
+int record_size(const struct record *record);
+/* The slots of a session cluster's TaskManagers; 0 for any other. Takes NULL. */
+int record_total_slots(const struct record *record);
+
+/* The newest change in the number of TaskManagers or slots, or NULL. */
 const struct history_entry *record_last_rescale(const struct record *record);
 const struct history_entry *record_last_pause(const struct record *record);
 /* Its length and its parts. Both give NULL for one that was not measured. */
@@ -42,6 +58,6 @@ struct node *drift_note_json(struct arena *arena, const struct drift_note *note)
 
 /* Clusters as `status` and `history` print them for people. `now` is the time of day. */
 
-void cluster_print_table(const struct cluster_view *views, size_t count, bool with_namespace);
+void cluster_print_table(const struct cluster_views *views);
 void cluster_print_detail(const struct cluster_view *view, millis now);
 void cluster_print_history(const struct record *record);

@@ -91,6 +91,13 @@ static const char *headline(struct arena *arena, const struct record *record)
     return attempt_text(arena, record);
 }
 
+/* For a column of TaskManagers, so a session job's count names its unit. */
+static const char *size_cell(struct arena *arena, const struct record *record, int count)
+{
+    return record_session(record) != NULL ? text_of_count(arena, (size_t)count, "slot")
+                                          : arena_printf(arena, "%d", count);
+}
+
 static void add_table_row(struct columns *columns, const struct cluster_view *view)
 {
     static const struct record no_record;
@@ -99,10 +106,9 @@ static void add_table_row(struct columns *columns, const struct cluster_view *vi
     const struct release *release = &record->current;
     bool has_pods = release_is_live(&record->current);
     bool has_job = has_pods && release->spec != NULL && release->spec->job.present;
-    columns_add(columns, STYLE_PLAIN, view->id.name);
     add_phase(columns, view);
     columns_add(columns, STYLE_PLAIN,
-                has_pods ? arena_printf(arena, "%d", release->replicas) : NULL);
+                has_pods ? size_cell(arena, record, release->replicas) : NULL);
     columns_add(columns, STYLE_PLAIN,
                 has_job ? arena_printf(arena, "%d", run_parallelism(&release->run)) : NULL);
     columns_add(columns, STYLE_PLAIN, short_commit(arena, record->applied_commit));
@@ -111,19 +117,32 @@ static void add_table_row(struct columns *columns, const struct cluster_view *vi
                              LONGEST_MESSAGE_IN_TABLE));
 }
 
-void cluster_print_table(const struct cluster_view *views, size_t count, bool with_namespace)
+void cluster_print_table(const struct cluster_views *views)
 {
-    static const char *const titles[] = {"NAMESPACE",   "NAME",   "PHASE",   "REPLICAS",
-                                         "PARALLELISM", "COMMIT", "MESSAGE", NULL};
+    static const char *const plain[] = {"NAMESPACE",   "NAME",   "PHASE",   "REPLICAS",
+                                        "PARALLELISM", "COMMIT", "MESSAGE", NULL};
+    static const char *const with_jobs[] = {"NAMESPACE",   "NAME",   "CLUSTER", "PHASE", "REPLICAS",
+                                            "PARALLELISM", "COMMIT", "MESSAGE", NULL};
+    bool has_jobs = false;
+    for (size_t i = 0; i < views->count; i++) {
+        has_jobs = has_jobs || record_session(views->items[i].record) != NULL;
+    }
+    bool with_namespace = views->namespace == NULL;
+    const char *const *titles = has_jobs ? with_jobs : plain;
     SCOPED_ARENA(arena);
     struct columns columns = {.arena = &arena};
     columns_add_titles(&columns, with_namespace ? titles : titles + 1);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < views->count; i++) {
+        const struct cluster_view *view = &views->items[i];
         columns_add_row(&columns);
         if (with_namespace) {
-            columns_add(&columns, STYLE_PLAIN, views[i].id.namespace);
+            columns_add(&columns, STYLE_PLAIN, view->id.namespace);
         }
-        add_table_row(&columns, &views[i]);
+        columns_add(&columns, STYLE_PLAIN, view->id.name);
+        if (has_jobs) {
+            columns_add(&columns, STYLE_PLAIN, record_session(view->record));
+        }
+        add_table_row(&columns, view);
     }
     columns_print(&columns, stdout);
 }
@@ -181,7 +200,12 @@ static void add_job(struct columns *columns, const struct record *record)
         return;
     }
     add_fact(columns, "Release:", STYLE_PLAIN, arena_printf(arena, "%d", release->number));
-    add_fact(columns, "TaskManagers:", STYLE_PLAIN, arena_printf(arena, "%d", release->replicas));
+    add_fact(columns, record_session(record) != NULL ? "Slots:" : "TaskManagers:", STYLE_PLAIN,
+             arena_printf(arena, "%d", release->replicas));
+    if (record_is_of_session_cluster(record)) {
+        add_fact(columns, "Slots:", STYLE_PLAIN,
+                 arena_printf(arena, "%d", record_total_slots(record)));
+    }
     if (spec != NULL && spec->job.present) {
         add_fact(columns, "Job:", STYLE_PLAIN,
                  arena_printf(arena, "%s, at parallelism %d", release->run.job_id,
@@ -217,8 +241,9 @@ static void add_past(struct columns *columns, const struct record *record, milli
     const struct history_entry *rescale = record_last_rescale(record);
     if (rescale != NULL) {
         add_fact(columns, "Last rescale:", STYLE_PLAIN,
-                 arena_printf(arena, "%d → %d, asked by %s, %s in %s, %s", rescale->from_replicas,
-                              rescale->replicas, who_asked(arena, rescale->cause, rescale->commit),
+                 arena_printf(arena, "%d → %s, asked by %s, %s in %s, %s", rescale->from_replicas,
+                              size_cell(arena, record, rescale->replicas),
+                              who_asked(arena, rescale->cause, rescale->commit),
                               outcome_name(rescale->outcome), duration_text(arena, rescale->took),
                               ago(arena, rescale->at, now)));
     }
@@ -243,7 +268,9 @@ void cluster_print_detail(const struct cluster_view *view, millis now)
     SCOPED_ARENA(arena);
     struct columns columns = {.arena = &arena};
     const struct record *record = view->record;
-    add_fact(&columns, "Cluster:", STYLE_PLAIN, view->label);
+    add_fact(&columns, record_session(record) != NULL ? "Session job:" : "Cluster:", STYLE_PLAIN,
+             view->label);
+    add_fact(&columns, "Runs on:", STYLE_PLAIN, record_session(record));
     columns_add_row(&columns);
     columns_add(&columns, STYLE_STRONG, "Phase:");
     add_phase(&columns, view);
@@ -265,12 +292,13 @@ void cluster_print_detail(const struct cluster_view *view, millis now)
     columns_print(&columns, stdout);
 }
 
-static const char *replica_change(struct arena *arena, const struct history_entry *entry)
+static const char *replica_change(struct arena *arena, const struct record *record,
+                                  const struct history_entry *entry)
 {
-    if (history_entry_is_rescale(entry)) {
-        return arena_printf(arena, "%d → %d", entry->from_replicas, entry->replicas);
-    }
-    return entry->replicas > 0 ? arena_printf(arena, "%d", entry->replicas) : NULL;
+    const char *size = entry->replicas > 0 ? size_cell(arena, record, entry->replicas) : NULL;
+    return history_entry_is_rescale(entry)
+               ? arena_printf(arena, "%d → %s", entry->from_replicas, size)
+               : size;
 }
 
 static void print_savepoints(const struct record *record)
@@ -305,7 +333,7 @@ void cluster_print_history(const struct record *record)
         columns_add(&columns, STYLE_PLAIN, to_the_second(&arena, entry->at));
         columns_add(&columns, STYLE_PLAIN, operation_name(entry->kind));
         columns_add(&columns, STYLE_PLAIN, who_asked(&arena, entry->cause, entry->commit));
-        columns_add(&columns, STYLE_PLAIN, replica_change(&arena, entry));
+        columns_add(&columns, STYLE_PLAIN, replica_change(&arena, record, entry));
         columns_add(&columns, STYLE_PLAIN, duration_text(&arena, entry->took));
         columns_add(&columns, STYLE_PLAIN, pause_text(&arena, &entry->pause));
         columns_add(&columns, outcome_style(entry->outcome), outcome_name(entry->outcome));

@@ -98,8 +98,25 @@ static const char *describe_clusters(struct arena *arena, const struct survey *s
                         count > MAX_NAMED ? ", ..." : "");
 }
 
-static const char *describe_success(struct arena *arena, size_t count)
+size_t survey_count_jobs(const struct catalog *catalog)
 {
+    size_t count = 0;
+    for (size_t i = 0; i < catalog->cluster_count; i++) {
+        const struct cluster_spec *spec = catalog->clusters[i].spec;
+        count += spec != NULL && spec->session != NULL;
+    }
+    return count;
+}
+
+static const char *describe_success(struct arena *arena, const struct catalog *catalog)
+{
+    size_t count = catalog->cluster_count;
+    size_t jobs = survey_count_jobs(catalog);
+    if (jobs > 0) {
+        return arena_printf(arena, "%s and %s are at this commit",
+                            text_of_count(arena, count - jobs, "cluster"),
+                            text_of_count(arena, jobs, "session job"));
+    }
     if (count == 0) {
         return "No clusters at this commit";
     }
@@ -148,6 +165,5 @@ struct verdict survey_verdict(struct arena *arena, const struct survey *survey,
     if (survey->red_count > 0) {
         return (struct verdict){VERDICT_RED, describe_clusters(arena, survey, VERDICT_RED)};
     }
-    return verdict_on_objects(arena, &survey->objects,
-                              describe_success(arena, head->catalog.cluster_count));
+    return verdict_on_objects(arena, &survey->objects, describe_success(arena, &head->catalog));
 }

@@ -13,6 +13,9 @@ struct head {
     struct texts ancestors; /* the nearest few along first parents, newest first */
 };
 
+/* How many of the catalog's entries are session jobs. */
+size_t survey_count_jobs(const struct catalog *catalog);
+
 struct standing {
     struct cluster_id id;
     const char *label; /* "namespace/name" */

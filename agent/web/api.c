@@ -62,7 +62,7 @@ struct node *api_agent(struct arena *arena, const struct agent_state *agent, mil
     return map;
 }
 
-struct node *api_cluster_status(struct arena *arena, const struct cluster_state *cluster)
+static struct node *status_json(struct arena *arena, const struct cluster_state *cluster)
 {
     struct node *map = cluster_status_json(arena, &cluster->view);
     struct node *live = map_ensure(arena, map, "live");
@@ -74,15 +74,30 @@ struct node *api_cluster_status(struct arena *arena, const struct cluster_state 
     return map;
 }
 
+static struct node *statuses_json(struct arena *arena, struct cluster_states states)
+{
+    struct node *list = node_list(arena);
+    for (size_t i = 0; i < states.count; i++) {
+        list_add(arena, list, status_json(arena, &states.items[i]));
+    }
+    return list;
+}
+
+struct node *api_cluster_status(struct arena *arena, const struct agent_state *agent,
+                                const struct cluster_state *cluster)
+{
+    struct node *map = status_json(arena, cluster);
+    if (record_is_of_session_cluster(cluster->view.record)) {
+        map_set(arena, map, "jobs",
+                statuses_json(arena, cluster_states_of(arena, agent, &cluster->view.id)));
+    }
+    return map;
+}
+
 struct node *api_fleet_status(struct arena *arena, const struct agent_state *agent)
 {
-    struct cluster_states states = cluster_states_of(arena, agent);
-    struct node *clusters = node_list(arena);
-    for (size_t i = 0; i < states.count; i++) {
-        list_add(arena, clusters, api_cluster_status(arena, &states.items[i]));
-    }
     struct node *map = node_map(arena);
-    map_set(arena, map, "clusters", clusters);
+    map_set(arena, map, "clusters", statuses_json(arena, cluster_states_of(arena, agent, NULL)));
     return map;
 }
 
@@ -136,7 +151,7 @@ struct node *api_cluster_advice(struct arena *arena, const struct agent_state *a
 
 struct node *api_fleet_advice(struct arena *arena, const struct agent_state *agent, millis now)
 {
-    struct cluster_states states = cluster_states_of(arena, agent);
+    struct cluster_states states = cluster_states_of(arena, agent, NULL);
     struct node *clusters = node_list(arena);
     for (size_t i = 0; i < states.count; i++) {
         SCOPED_ARENA(scratch);

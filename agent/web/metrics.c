@@ -139,6 +139,8 @@ enum cluster_gauge {
     GAUGE_HELD,
     GAUGE_DRIFTED,
     GAUGE_REPLICAS,
+    GAUGE_TOTAL_SLOTS,
+    GAUGE_SLOTS,
     GAUGE_COMMIT_FAILED,
     GAUGE_COMMIT_LAG,
     GAUGE_CHECKPOINT_AGE,
@@ -146,6 +148,7 @@ enum cluster_gauge {
     GAUGE_SAVEPOINT_AGE,
     GAUGE_SAVEPOINT_INTERVAL,
     GAUGE_ADVISED_REPLICAS,
+    GAUGE_ADVISED_SLOTS,
     GAUGE_BACKLOG,
     GAUGE_LAG,
     GAUGE_MAX_LAG,
@@ -154,12 +157,16 @@ enum cluster_gauge {
 static const struct {
     const char *name;
     const char *help;
+    bool is_of_session_jobs; /* only they have it, with their cluster in the label `session` */
 } CLUSTER_GAUGES[] = {
     [GAUGE_HELD] = {"flinksync_cluster_held", "Whether the cluster is on hold."},
     [GAUGE_DRIFTED] = {"flinksync_cluster_drifted",
                        "Whether it differs from what the agent made it."},
     [GAUGE_REPLICAS] = {"flinksync_cluster_replicas",
                         "The TaskManagers that the cluster should have."},
+    [GAUGE_TOTAL_SLOTS] = {"flinksync_session_slots",
+                           "The slots that the session cluster should have."},
+    [GAUGE_SLOTS] = {"flinksync_session_job_slots", "The slots that the session job takes.", true},
     [GAUGE_COMMIT_FAILED] =
         {"flinksync_cluster_commit_failed",
          "Whether the spec in Git is invalid, was refused or held back, or failed."},
@@ -175,6 +182,8 @@ static const struct {
                                   "How often a periodic savepoint is due."},
     [GAUGE_ADVISED_REPLICAS] = {"flinksync_cluster_advised_replicas",
                                 "The TaskManagers that the job's load calls for."},
+    [GAUGE_ADVISED_SLOTS] = {"flinksync_session_job_advised_slots",
+                             "The slots that the session job's load calls for.", true},
     [GAUGE_BACKLOG] = {"flinksync_cluster_backlog_records",
                        "The records that wait at the job's sources."},
     [GAUGE_LAG] = {"flinksync_cluster_lag_seconds", "How far the job is behind its input."},
@@ -198,13 +207,19 @@ static double measure(enum cluster_gauge gauge, const struct cluster_state *clus
     const struct record *record = cluster->view.record;
     const struct cluster_spec *running = advice_job_spec(record);
     const struct known_savepoint *savepoint = record != NULL ? record_last_savepoint(record) : NULL;
+    bool in_slots = record_session(record) != NULL;
+    double advised = load->advice.kind != ADVICE_UNKNOWN ? (double)load->advice.replicas : UNKNOWN;
     switch (gauge) {
     case GAUGE_HELD:
         return cluster->view.resource.overrides.hold.on;
     case GAUGE_DRIFTED:
         return cluster->drift != NULL;
     case GAUGE_REPLICAS:
-        return record != NULL && release_is_live(&record->current) ? record->current.replicas : 0;
+        return in_slots ? UNKNOWN : (double)record_size(record);
+    case GAUGE_TOTAL_SLOTS:
+        return record_is_of_session_cluster(record) ? (double)record_total_slots(record) : UNKNOWN;
+    case GAUGE_SLOTS:
+        return record_size(record);
     case GAUGE_COMMIT_FAILED:
         return cluster->commit_failed;
     case GAUGE_COMMIT_LAG:
@@ -218,7 +233,9 @@ static double measure(enum cluster_gauge gauge, const struct cluster_state *clus
     case GAUGE_SAVEPOINT_INTERVAL:
         return running != NULL ? interval(running->savepoints.every) : UNKNOWN;
     case GAUGE_ADVISED_REPLICAS:
-        return load->advice.kind != ADVICE_UNKNOWN ? (double)load->advice.replicas : UNKNOWN;
+        return in_slots ? UNKNOWN : advised;
+    case GAUGE_ADVISED_SLOTS:
+        return advised;
     case GAUGE_BACKLOG:
         return round(advice_backlog(&load->latest));
     case GAUGE_LAG:
@@ -267,8 +284,14 @@ static void write_clusters(struct writer *writer, const struct cluster_states *c
     for (enum cluster_gauge gauge = 0; gauge < ARRAY_LENGTH(CLUSTER_GAUGES); gauge++) {
         begin_family(writer, CLUSTER_GAUGES[gauge].name, "gauge", CLUSTER_GAUGES[gauge].help);
         for (size_t i = 0; i < clusters->count; i++) {
-            add_sample(writer, labels[i],
-                       measure(gauge, &clusters->items[i], &loads[i], writer->now));
+            const char *session = record_session(clusters->items[i].view.record);
+            double value = measure(gauge, &clusters->items[i], &loads[i], writer->now);
+            if (!CLUSTER_GAUGES[gauge].is_of_session_jobs) {
+                add_sample(writer, labels[i], value);
+            } else if (session != NULL) {
+                add_sample(writer, both(writer, labels[i], label(writer, "session", session)),
+                           value);
+            }
         }
     }
     begin_family(writer, "flinksync_vertex_busy_ratio", "gauge",
@@ -302,7 +325,7 @@ void metrics_write(struct buffer *out, const struct agent_state *agent,
     write_action_durations(&writer, actions);
     /* A standby's copy would fire every alert twice. */
     if (agent->role != ROLE_STANDBY) {
-        struct cluster_states clusters = cluster_states_of(&arena, agent);
+        struct cluster_states clusters = cluster_states_of(&arena, agent, NULL);
         write_clusters(&writer, &clusters);
         write_objects(&writer, agent);
     }

@@ -66,13 +66,21 @@ static int by_namespace_then_name(const void *left, const void *right)
     return order != 0 ? order : strcmp(one.name, other.name);
 }
 
-struct cluster_states cluster_states_of(struct arena *arena, const struct agent_state *agent)
+static bool runs_on(const struct driver *driver, const struct cluster_id *session)
+{
+    return text_equal(driver_cluster(driver).namespace, session->namespace) &&
+           record_is_of_job_on(driver_record(driver), session->name);
+}
+
+struct cluster_states cluster_states_of(struct arena *arena, const struct agent_state *agent,
+                                        const struct cluster_id *session)
 {
     size_t size = agent->fleet != NULL ? fleet_size(agent->fleet) : 0;
     struct cluster_states states = {.items = ARENA_ARRAY(arena, struct cluster_state, size + 1)};
     for (size_t i = 0; i < size; i++) {
         const struct member *member = fleet_member_at(agent->fleet, i);
-        if (member_matters(member)) {
+        if (member_matters(member) &&
+            (session == NULL || runs_on(member_driver(member), session))) {
             states.items[states.count++] = cluster_state_of(arena, member);
         }
     }

@@ -49,7 +49,9 @@ struct cluster_states {
 
 /* Both borrow from the fleet until control next leaves the caller. */
 struct cluster_state cluster_state_of(struct arena *arena, const struct member *member);
-struct cluster_states cluster_states_of(struct arena *arena, const struct agent_state *agent);
+/* With a `session`, only the jobs on that cluster. */
+struct cluster_states cluster_states_of(struct arena *arena, const struct agent_state *agent,
+                                        const struct cluster_id *session);
 
 const char *agent_role_name(enum agent_role role);
 
@@ -63,7 +65,8 @@ const char *agent_unreadiness(const struct agent_state *agent);
 
 struct node *api_agent(struct arena *arena, const struct agent_state *agent, millis now);
 struct node *api_fleet_status(struct arena *arena, const struct agent_state *agent);
-struct node *api_cluster_status(struct arena *arena, const struct cluster_state *cluster);
+struct node *api_cluster_status(struct arena *arena, const struct agent_state *agent,
+                                const struct cluster_state *cluster);
 struct node *api_cluster_history(struct arena *arena, const struct agent_state *agent,
                                  const struct cluster_state *cluster);
 

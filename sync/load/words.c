@@ -121,9 +121,8 @@ const char *words_limit(const struct job *job)
     size_t index = (size_t)(job->monitor->bottleneck - job->monitor->vertices);
     const char *why = words_why_no_faster(job, index);
     if (why != NULL) {
-        return arena_printf(job->arena,
-                            "%s holds the job back, and more TaskManagers do not help: %s",
-                            words_name(job, index), why);
+        return arena_printf(job->arena, "%s holds the job back, and more %ss do not help: %s",
+                            words_name(job, index), spec_unit(job->spec), why);
     }
     int most = job->spec->autoscaling.max_replicas;
     if (most > 0 && job->record->current.replicas >= most) {

@@ -219,8 +219,11 @@ const char *size_why_not_in_place(struct arena *arena, const struct cluster_spec
         return NULL;
     }
     if (spec->scheduler == SCHEDULER_DEFAULT) {
-        return "its scheduler cannot rescale in place (\"jobmanager.scheduler: adaptive\" in "
-               "flinkConfiguration would)";
+        return arena_printf(
+            arena,
+            "its scheduler cannot rescale in place (\"jobmanager.scheduler: adaptive\" in "
+            "%sflinkConfiguration would)",
+            spec->session != NULL ? "its cluster's " : "");
     }
     if (spec_is_stateful(spec) && !takes_checkpoints) {
         return "without checkpoints a rescale in place would lose its state (set "

@@ -63,25 +63,6 @@ static bool may_start(const struct member *member, const struct record *record)
     return member->spec != NULL || (record != NULL && record->attempt.spec != NULL);
 }
 
-/* The session clusters that a member's specs name, in Git or in its record. */
-static struct texts sessions_of(struct arena *arena, const struct member *member,
-                                const struct record *record)
-{
-    static const struct record none = {0};
-    record = record != NULL ? record : &none;
-    const struct cluster_spec *const specs[] = {
-        member->spec,         record->attempt.spec,   record->applied,
-        record->current.spec, record->operation.spec, record->state_spec,
-    };
-    struct texts names = {0};
-    for (size_t i = 0; i < ARRAY_LENGTH(specs); i++) {
-        if (specs[i] != NULL && specs[i]->session != NULL && !texts_has(names, specs[i]->session)) {
-            texts_add(arena, &names, specs[i]->session);
-        }
-    }
-    return names;
-}
-
 static bool is_session(const struct cluster_spec *spec)
 {
     return spec != NULL && !spec->job.present;
@@ -92,7 +73,7 @@ struct family family_of(struct arena *arena, const struct member *member,
 {
     struct family family = {0};
     struct cluster_id id = driver_cluster(member->driver);
-    struct texts sessions = sessions_of(arena, member, record);
+    struct texts sessions = session_names_of(arena, member->spec, record);
     for (size_t i = 0; i < sessions.count; i++) {
         struct member *session =
             fleet_find(member->fleet, (struct cluster_id){id.namespace, sessions.items[i]});
@@ -108,7 +89,7 @@ struct family family_of(struct arena *arena, const struct member *member,
         if (other == member || !text_equal(driver_cluster(other->driver).namespace, id.namespace)) {
             continue;
         }
-        struct texts others = sessions_of(arena, other, record_of(other));
+        struct texts others = session_names_of(arena, other->spec, record_of(other));
         for (size_t j = 0; j < others.count; j++) {
             if (texts_has(sessions, others.items[j])) {
                 *ARENA_PUSH(arena, family.jobs, family.job_count) = other;

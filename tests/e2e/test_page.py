@@ -245,3 +245,28 @@ def test_a_load_that_was_not_seen_is_said_to_be_unknown(scene, browser):
     browser.open(f"{scene.show().url}?cluster=a/orders")
     assert browser.texts(".advice strong") == ["No advice"]
     assert browser.texts("#load svg") == []
+
+
+def test_a_session_cluster_shows_its_jobs_and_each_job_leads_back_to_it(scene, browser):
+    _, views, funnels = scene.session("a/shared", 4, views=5, funnels=1)
+    views.did(2 * HOUR, "create", (0, 3)).did(HOUR, "scale", (3, 5))
+    funnels.enter("Unhealthy", "it keeps failing <b>")
+    scene.session("b/shared", 1, other=1)
+    browser.resize(390, 800)
+    browser.open(scene.show().url)
+    assert browser.texts("h1") == ["1 of 5 clusters and jobs needs attention"]
+    assert browser.texts("tbody th")[:2] == ["a/funnelson shared", "a/shared"]
+    assert not browser.overflows()
+
+    browser.element("tbody .session a").click()
+    browser.expect("#jobs li > a", ["funnels", "views"])
+    assert browser.texts("#jobs header p") == ["take 6 of 8 slots"]
+    assert browser.texts("#jobs .detail")[0] == "it keeps failing <b>"
+    assert not browser.overflows()
+
+    browser.element("#jobs li:last-child > a").click()
+    browser.expect("h1", ["a/views"])
+    assert browser.attributes("#replicas .plot", "aria-label") == ["Slots: 0, 3, 5"]
+    assert browser.texts(".timeline b")[0] == "Scale 3 → 5"
+    assert "TaskManager" not in browser.texts("main")[0]
+    assert browser.attributes(".title .session a", "href") == ["./?cluster=a/shared"]

@@ -8,7 +8,7 @@ static const struct flag replicas_flag = {
     .kind = FLAG_NUMBER,
     .value_name = "N",
     .minimum = 1,
-    .help = "run this many TaskManagers for as long as the hold lasts",
+    .help = "run on this many TaskManagers, or a session job on this many slots, during the hold",
 };
 
 static struct answer taken(enum verdict_kind kind, const char *message)
@@ -25,9 +25,9 @@ static struct answer judge_count(struct arena *arena, const struct record *recor
         return taken(VERDICT_RED, "it is held, but no job runs that could be scaled");
     }
     if (record->current.replicas == replicas) {
-        return taken(VERDICT_GREEN,
-                     arena_printf(arena, "held at %s",
-                                  text_of_count(arena, (size_t)replicas, "TaskManager")));
+        return taken(VERDICT_GREEN, arena_printf(arena, "held at %s",
+                                                 text_of_count(arena, (size_t)replicas,
+                                                               spec_unit(record->current.spec))));
     }
     if (record->outside.asked == replicas && record->outside.problem != NULL) {
         return taken(VERDICT_RED,

@@ -1,4 +1,5 @@
 #include "agent/cli/flags/agent.h"
+#include "agent/cli/flags/flink_tls.h"
 #include "agent/cli/flags/kube.h"
 #include "agent/cli/flags/output.h"
 #include "agent/view/advice.h"
@@ -213,7 +214,8 @@ static enum exit_status recommend(const struct invocation *invocation, struct ku
 
 static bool check(const struct invocation *invocation, struct error *error)
 {
-    return flags_check_name_or_all(invocation, error) && agent_flags_check(invocation, error);
+    return flags_check_name_or_all(invocation, error) && agent_flags_check(invocation, error) &&
+           flink_tls_from_flags(invocation, error);
 }
 
 const struct command recommend_command = {
@@ -227,8 +229,8 @@ const struct command recommend_command = {
         "It asks the running agent, which has seen up to a day of each job's load. If the agent "
         "cannot be reached, it watches the jobs itself for a few seconds.",
     .examples = "flinksync recommend -A\nflinksync recommend orders -n streaming -o json",
-    .flags =
-        FLAGS(&all_namespaces_flag, CLUSTER_FLAGS, AGENT_FLAGS, &sample_for_flag, &output_flag),
+    .flags = FLAGS(&all_namespaces_flag, CLUSTER_FLAGS, AGENT_FLAGS, &sample_for_flag,
+                   FLINK_TLS_FLAGS, &output_flag),
     .check = check,
     .run_with_kube = recommend,
 };

@@ -5,6 +5,7 @@
 #include "render/base/text.h"
 #include "render/manifests/manifests.h"
 #include "render/yaml/yaml.h"
+#include "sync/decide/change/change.h"
 
 static const struct flag format_flag = {
     .name = "output",
@@ -17,14 +18,15 @@ static const struct flag format_flag = {
 };
 
 /* The agent draws a release's ids at random; fixed ones keep the output the same on every run. */
-static struct node *render_first_release(struct arena *arena, const struct cluster_spec *spec)
+static struct node *render_first_release(struct arena *arena, const struct cluster_spec *spec,
+                                         int replicas)
 {
     struct release_identity release = {
         .number = 1,
         .job_id = "00000000000000000000000000000001",
         .ha_id = release_ha_id(arena, spec->name, 1, "00000000"),
-        .replicas = spec->task_manager.replicas,
-        .parallelism = spec_parallelism(spec, spec->task_manager.replicas),
+        .replicas = replicas,
+        .parallelism = spec_parallelism(spec, replicas),
     };
     struct node *manifests = manifests_render_stable(arena, spec, release.number);
     struct object_reads reads = spec_reads(spec);
@@ -34,9 +36,27 @@ static struct node *render_first_release(struct arena *arena, const struct clust
         }
     }
     for (enum release_part part = 0; part < PART_COUNT; part++) {
-        list_add(arena, manifests, manifests_release_part(arena, spec, &release, part));
+        if (spec_has_part(spec, part)) {
+            list_add(arena, manifests, manifests_release_part(arena, spec, &release, part));
+        }
     }
     return manifests;
+}
+
+static int first_count(struct arena *arena, const struct catalog *catalog,
+                       const struct cluster_spec *spec)
+{
+    if (!spec->fits_jobs) {
+        return spec->task_manager.replicas;
+    }
+    struct relative *others = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < catalog->cluster_count; i++) {
+        if (text_equal(catalog->clusters[i].namespace, spec->namespace)) {
+            ARENA_PUSH(arena, others, count)->spec = catalog->clusters[i].spec;
+        }
+    }
+    return session_replicas_for_jobs(spec, (struct relatives){others, count});
 }
 
 /* A cluster at a time, so that a fleet's trees are never all held. Both writers escape controls. */
@@ -47,7 +67,9 @@ static void print_manifests(const struct catalog *catalog, bool as_json)
     fputs(as_json ? "{\"apiVersion\": \"v1\", \"kind\": \"List\", \"items\": [" : "", stdout);
     for (size_t i = 0; i < catalog->cluster_count; i++) {
         SCOPED_ARENA(arena);
-        const struct node *manifests = render_first_release(&arena, catalog->clusters[i].spec);
+        const struct cluster_spec *spec = catalog->clusters[i].spec;
+        const struct node *manifests =
+            render_first_release(&arena, spec, first_count(&arena, catalog, spec));
         buffer_truncate(&out, 0);
         for (size_t j = 0; j < manifests->count; j++) {
             buffer_add(&out, separator);
@@ -86,7 +108,8 @@ const struct command render_command = {
     .summary = "print the Kubernetes objects that specs stand for, offline",
     .description =
         "Prints each cluster's stable objects and its first release, with placeholders "
-        "for the ids that the agent draws at random. The output is for reading and for "
+        "for the ids that the agent draws at random. A session job's release has the pod that "
+        "submits it. The output is for reading and for "
         "policy checks: applied by hand, its JobManager would wait at its gate for ever. "
         "The PATH - is standard input.",
     .examples = "flinksync render production\nflinksync render -o json orders.yaml",

@@ -12,7 +12,8 @@ const struct command restart_command = {
     .max_operands = 1,
     .summary = "start a new release of the running spec",
     .description = "Has the agent replace the cluster's pods with a new release of the same spec. "
-                   "The job keeps its state as in any upgrade.",
+                   "The job keeps its state as in any upgrade. A session job is stopped and "
+                   "submitted again, and its cluster runs on.",
     .examples = "flinksync restart orders -n streaming",
     .flags = FLAGS(REQUEST_FLAGS),
     .run_with_kube = ask,

@@ -1,6 +1,7 @@
 #include "agent/cli/commands/findings.h"
 #include "agent/cli/flags/source.h"
 #include "agent/view/output.h"
+#include "agent/view/survey.h"
 #include "render/base/text.h"
 
 static const struct flag strict_flag = {
@@ -30,7 +31,9 @@ static void print_json(struct arena *arena, const struct spec_files *files,
         struct node *item = node_map(arena);
         map_set_string(arena, item, "namespace", catalog->clusters[i].namespace);
         map_set_string(arena, item, "name", catalog->clusters[i].name);
-        map_set_bool(arena, item, "valid", catalog->clusters[i].spec != NULL);
+        const struct cluster_spec *spec = catalog->clusters[i].spec;
+        map_set_string(arena, item, "cluster", spec != NULL ? spec->session : NULL);
+        map_set_bool(arena, item, "valid", spec != NULL);
         findings_add_position(arena, files, item, catalog->clusters[i].at);
         list_add(arena, clusters, item);
     }
@@ -63,19 +66,24 @@ static void print_summary(struct arena *arena, const struct spec_files *files,
                          object.is_implied ? ", unless the namespace has the account" : "");
         output_printf(stdout, STYLE_FAINT, "%s\n", output_one_line(arena, line));
     }
-    const char *problems = "";
-    if (findings->error_count > 0) {
-        problems =
-            arena_printf(arena, ", %s", text_of_count(arena, findings->error_count, "error"));
+    size_t jobs = survey_count_jobs(catalog);
+    const struct {
+        size_t count;
+        const char *noun;
+    } counts[] = {
+        {catalog->cluster_count - jobs, "cluster"},
+        {jobs, "session job"},
+        {findings->error_count, "error"},
+        {findings->count - findings->error_count, "warning"},
+    };
+    struct texts parts = {0};
+    for (size_t i = 0; i < ARRAY_LENGTH(counts); i++) {
+        if (i == 0 || counts[i].count > 0) {
+            texts_add(arena, &parts, text_of_count(arena, counts[i].count, counts[i].noun));
+        }
     }
-    if (findings->count > findings->error_count) {
-        problems =
-            arena_printf(arena, "%s, %s", problems,
-                         text_of_count(arena, findings->count - findings->error_count, "warning"));
-    }
-    output_printf(stdout, is_valid ? STYLE_GOOD : STYLE_BAD, "%s: %s%s\n",
-                  is_valid ? "Valid" : "Not valid",
-                  text_of_count(arena, catalog->cluster_count, "cluster"), problems);
+    output_printf(stdout, is_valid ? STYLE_GOOD : STYLE_BAD, "%s: %s\n",
+                  is_valid ? "Valid" : "Not valid", texts_join(arena, parts, ", "));
 }
 
 static enum exit_status run_validate(const struct invocation *invocation)

@@ -20,12 +20,6 @@ struct kube_options kube_options_from_flags(const struct invocation *invocation)
 bool flags_find_cluster(const struct invocation *invocation, struct kube *kube,
                         struct cluster_view *out, struct error *error);
 
-struct cluster_views {
-    struct cluster_view *items;
-    size_t count;
-    const char *namespace; /* NULL: all of them */
-};
-
 /* The clusters that -n and -A choose. */
 bool flags_list_clusters(const struct invocation *invocation, struct kube *kube,
                          struct cluster_views *out, struct error *error);

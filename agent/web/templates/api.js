@@ -59,6 +59,10 @@
  * @property {string} [image]
  * @property {number} [release]
  * @property {number} [replicas]
+ * @property {string} [cluster] the one that a session job runs on
+ * @property {number} [slots] that a session job takes
+ * @property {number} [totalSlots] of a session cluster
+ * @property {Cluster[]} [jobs] of a session cluster that was asked for alone
  * @property {number} [parallelism]
  * @property {string} [jobId]
  * @property {string} [restorePoint]
@@ -75,6 +79,8 @@
  * @property {string} [commit]
  * @property {number} [fromReplicas]
  * @property {number} [replicas]
+ * @property {number} [fromSlots] a session job has these two in place of those
+ * @property {number} [slots]
  * @property {string} [message]
  *
  * @typedef {object} History
@@ -95,6 +101,8 @@
  * @property {string} [limit]
  * @property {number} [replicas] left out unless a job runs
  * @property {number} [advisedReplicas]
+ * @property {number} [slots] a session job has these two in place of those
+ * @property {number} [advisedSlots]
  * @property {number} [targetBusy]
  * @property {number} [backlog]
  * @property {number} [lagSeconds]

@@ -2,9 +2,12 @@
 
 import { notice } from "./agent.js";
 import { html } from "./dom.js";
+import { troubleFirst } from "./fleet.js";
 import { loadLegend, loadPlots } from "./load.js";
-import { BAD_PHASES, badges, inWords } from "./parts.js";
-import { plotLegend, replicaPlot } from "./plot.js";
+import { BAD_PHASES, badges, counted, groupOf, headlineOf } from "./parts.js";
+import { inWords, labelOf, sessionLink, sizeOf } from "./parts.js";
+import { addressOf } from "./place.js";
+import { plotLegend, replicaPlot, sizeTitle } from "./plot.js";
 import { stepper } from "./steps.js";
 import { ago, duration, now, since } from "./time.js";
 import { causeInWords, commitLine, timeline } from "./timeline.js";
@@ -53,7 +56,8 @@ export function clusterSummary(agent, cluster, history) {
     lag,
     waitingRequest && notice("changing", `A request waits: ${waitingRequest}`),
   ];
-  const heading = html("div", { class: "title" }, title, badges(cluster));
+  const session = cluster.cluster && html("p", { class: "session" }, "on ", sessionLink(cluster));
+  const heading = html("div", { class: "title" }, title, session, badges(cluster));
   return [backLink(), heading, html("div", {}, notices)];
 }
 
@@ -92,6 +96,28 @@ function operationCard(agent, { operation, attempt }, history) {
   );
 }
 
+/** @param {Cluster} job */
+function jobItem(job) {
+  return html(
+    "li",
+    { class: groupOf(job) },
+    html("a", { href: addressOf({ cluster: labelOf(job) }) }, job.name),
+    badges(job),
+    html("span", { class: "remark" }, job.slots ? counted(job.slots, "slot") : ""),
+    html("p", { class: "detail" }, headlineOf(job)),
+  );
+}
+
+/** @param {Cluster} cluster */
+function jobsCard({ jobs, totalSlots = 0 }) {
+  if (!jobs?.length) {
+    return undefined;
+  }
+  const taken = jobs.reduce((sum, job) => sum + sizeOf(job).count, 0);
+  const share = html("p", {}, `take ${taken} of ${counted(totalSlots, "slot")}`);
+  return card("jobs", ["Jobs", share], html("ul", {}, troubleFirst(jobs).map(jobItem)));
+}
+
 /** @param {Cluster} cluster */
 function driftCard({ live: { drift } }) {
   if (!drift) {
@@ -119,7 +145,8 @@ function factsCard(agent, cluster, history) {
   const facts = [
     ["Applied", cluster.appliedCommit && commitLine(agent, history, cluster.appliedCommit)],
     ["Image", code(cluster.image)],
-    ["TaskManagers", cluster.replicas?.toString()],
+    ["TaskManagers", !cluster.cluster && cluster.replicas?.toString()],
+    ["Slots", (cluster.slots ?? cluster.totalSlots)?.toString()],
     ["Parallelism", cluster.parallelism?.toString()],
     ["Checkpoint", ago(cluster.live.lastCheckpointAt)],
     ["Savepoint", ago(cluster.lastSavepoint?.at)],
@@ -144,9 +171,10 @@ export function clusterCards(agent, cluster, history, load) {
   const wide = [
     operationCard(agent, cluster, history),
     driftCard(cluster),
+    jobsCard(cluster),
     (hasPlots || cluster.jobId !== undefined) &&
       card("load", ["Load", hasPlots && loadLegend()], ...loadPlots(load, history)),
-    card("replicas", ["TaskManagers", plotLegend()], replicaPlot(cluster, history)),
+    card("replicas", [sizeTitle(cluster), plotLegend()], replicaPlot(cluster, history)),
     factsCard(agent, cluster, history),
   ];
   const narrow = card("timeline", ["Timeline"], timeline(agent, history));

@@ -3,7 +3,7 @@
 import { headLine } from "./agent.js";
 import { html } from "./dom.js";
 import { BAD_PHASES, GROUPS, badges, commitLink, counted } from "./parts.js";
-import { groupOf, headlineOf, inWords, labelOf } from "./parts.js";
+import { groupOf, headlineOf, inWords, labelOf, sessionLink } from "./parts.js";
 import { addressOf } from "./place.js";
 import { stepper } from "./steps.js";
 import { ago } from "./time.js";
@@ -50,7 +50,8 @@ function matching(clusters, filter = "") {
   const words = filter.toLowerCase().split(/\s+/);
   return clusters.filter((cluster) => {
     const { phase, held, image, appliedCommit, attempt } = cluster;
-    const tags = [held ? "on hold" : "", cluster.live.drift ? "drifted" : ""];
+    const session = cluster.cluster && `on ${cluster.namespace}/${cluster.cluster}`;
+    const tags = [held ? "on hold" : "", cluster.live.drift ? "drifted" : "", session];
     const state = [phase, inWords(phase), ...tags, headlineOf(cluster)];
     const facts = [labelOf(cluster), ...state, image, appliedCommit, attempt?.commit];
     const text = facts.join(" ").toLowerCase();
@@ -59,8 +60,17 @@ function matching(clusters, filter = "") {
 }
 
 /** @param {Cluster[]} clusters */
+function census(clusters) {
+  const jobs = clusters.filter(({ cluster }) => cluster).length;
+  if (jobs === 0 || jobs === clusters.length) {
+    return counted(clusters.length, jobs === 0 ? "cluster" : "job");
+  }
+  return `${clusters.length.toLocaleString("en")} clusters and jobs`;
+}
+
+/** @param {Cluster[]} clusters */
 function verdictOn(clusters) {
-  const all = counted(clusters.length, "cluster");
+  const all = census(clusters);
   const troubled = inGroup(clusters, "trouble").length;
   const drifted = inGroup(clusters, "drifted").length;
   const changing = inGroup(clusters, "changing").length;
@@ -131,13 +141,15 @@ function row(agent, cluster) {
   const link = html("a", { href }, html("small", {}, `${cluster.namespace}/`), cluster.name);
   const commit = cluster.appliedCommit && commitLink(agent, cluster.appliedCommit);
   const steps = cluster.operation && stepper(cluster.operation, "small");
+  const session = cluster.cluster && html("p", { class: "session" }, "on ", sessionLink(cluster));
+  const size = cluster.slots ? counted(cluster.slots, "slot") : String(cluster.replicas || "");
   return html(
     "tr",
     { class: groupOf(cluster) },
-    html("th", { scope: "row" }, link),
+    html("th", { scope: "row" }, link, session),
     html("td", {}, badges(cluster)),
     html("td", { class: "now" }, html("div", {}, steps, html("p", { title: headline }, headline))),
-    html("td", { class: "number extra" }, cluster.replicas ? String(cluster.replicas) : ""),
+    html("td", { class: "number extra" }, size),
     html("td", { class: "number extra" }, commit),
     html("td", { class: "number extra" }, ago(cluster.live.lastCheckpointAt)),
     html("td", { class: "number extra" }, ago(cluster.lastSavepoint?.at)),
@@ -176,7 +188,7 @@ export function fleetTable(agent, clusters, place) {
   const more = html(
     "p",
     { class: "more" },
-    `${shown.length} of ${counted(found.length, "cluster")} shown. `,
+    `${shown.length} of ${census(found)} shown. `,
     html("a", { href }, "Show more"),
   );
   return [html("div", { class: "card fleet" }, table, shown.length < found.length && more)];

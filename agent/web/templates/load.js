@@ -1,7 +1,7 @@
 // A job's load: the advice in words, then the backlog and each vertex over time, one above the other.
 
 import { html, svg } from "./dom.js";
-import { counted } from "./parts.js";
+import { counted, sizeOf } from "./parts.js";
 import { addressOf, currentPlace } from "./place.js";
 import { across, timeAxis } from "./plot.js";
 import { DAY, HOUR, MINUTE, SECOND, duration, fullTime, now } from "./time.js";
@@ -13,7 +13,7 @@ import { DAY, HOUR, MINUTE, SECOND, duration, fullTime, now } from "./time.js";
  * @typedef {import("./api.js").Load} Load
  * @typedef {import("./api.js").Series} Series
  * @typedef {import("./dom.js").Child} Child
- * @typedef {{at: number, from: number, to: number, message?: string}} Rescale
+ * @typedef {{at: number, from: number, to: number, unit: string, message?: string}} Rescale
  *
  * @typedef {object} Frame what all the strips share
  * @property {number} start
@@ -47,11 +47,14 @@ function withNames(sentence) {
 }
 
 /** @param {Advice} advice */
-function adviceInWords({ verdict, reason, limit, replicas = 0, advisedReplicas = 0, proposal }) {
+function adviceInWords(advice) {
+  const { verdict, reason, limit, proposal } = advice;
+  const { count, unit } = sizeOf(advice);
+  const advised = advice.advisedSlots ?? advice.advisedReplicas ?? 0;
   const [tone, title] = {
     unknown: ["stopped", "No advice"],
-    keep: [limit ? "warning" : "running", `Keep ${counted(replicas, "TaskManager")}`],
-    resize: ["changing", `${replicas} → ${counted(advisedReplicas, "TaskManager")}`],
+    keep: [limit ? "warning" : "running", `Keep ${counted(count, unit)}`],
+    resize: ["changing", `${count} → ${counted(advised, unit)}`],
   }[verdict];
   const link = proposal?.url && /^https?:\/\//.test(proposal.url) ? proposal.url : undefined;
   return html(
@@ -76,11 +79,12 @@ function frameOf(series, { history }, longest) {
   }));
   const end = now();
   const start = end - Math.min(longest, Math.max(3 * MINUTE, end - (spans[0]?.from ?? end)));
-  const rescales = history.flatMap(({ at, action, outcome, fromReplicas, replicas, message }) => {
-    const [from, to] = [fromReplicas ?? 0, replicas ?? 0];
+  const rescales = history.flatMap((entry) => {
+    const { at, action, outcome, message } = entry;
+    const { from, count: to, unit } = sizeOf(entry);
     const resized = action === "scale" || (from > 0 && to > 0 && from !== to);
     const counts = resized && outcome === "succeeded" && Date.parse(at) >= start;
-    return counts ? [{ at: Date.parse(at), from, to, message }] : [];
+    return counts ? [{ at: Date.parse(at), from, to, unit, message }] : [];
   });
   const x = (/** @type {number} */ moment) => (100 * (moment - start)) / (end - start);
   return { start, end, x, spans, rescales };
@@ -211,11 +215,11 @@ function vertexRows(frame, { advice: { vertices = [], targetBusy }, series }) {
 function rescaleMarks({ rescales, x }) {
   const room = innerWidth < 700 ? 14 : 8;
   let free = Infinity;
-  const marks = [...rescales].reverse().map(({ at, from, to, message }) => {
+  const marks = [...rescales].reverse().map(({ at, from, to, unit, message }) => {
     const middle = Math.min(100 - room / 3, Math.max(room / 3, x(at)));
     const fits = middle <= free;
     free = fits ? middle - room : free;
-    const title = `${step(from, to)} TaskManagers, ${fullTime(at)}${message ? `: ${message}` : ""}`;
+    const title = `${step(from, to)} ${unit}s, ${fullTime(at)}${message ? `: ${message}` : ""}`;
     return svg(
       "g",
       {},

@@ -1,6 +1,7 @@
 // What the fleet's view and a cluster's view both say of a cluster.
 
 import { html } from "./dom.js";
+import { addressOf } from "./place.js";
 
 /**
  * @typedef {import("./api.js").Agent} Agent
@@ -79,6 +80,20 @@ export function inWords(name) {
  */
 export function counted(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
+ * A session job's size is in slots, and any other in TaskManagers.
+ * @param {{replicas?: number, fromReplicas?: number, slots?: number, fromSlots?: number}} sized
+ */
+export function sizeOf({ replicas, fromReplicas, slots, fromSlots }) {
+  const unit = (slots ?? fromSlots) === undefined ? "TaskManager" : "slot";
+  return { from: fromSlots ?? fromReplicas ?? 0, count: slots ?? replicas ?? 0, unit };
+}
+
+/** @param {Cluster} job */
+export function sessionLink({ namespace, cluster }) {
+  return cluster && html("a", { href: addressOf({ cluster: `${namespace}/${cluster}` }) }, cluster);
 }
 
 /** @param {Cluster} cluster */

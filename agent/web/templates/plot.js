@@ -1,7 +1,7 @@
-// A cluster's TaskManagers over time. Across is in percent and down in pixels, to fit any width.
+// A cluster's size over time. Across is in percent and down in pixels, to fit any width.
 
 import { html, svg } from "./dom.js";
-import { counted } from "./parts.js";
+import { counted, sizeOf } from "./parts.js";
 import { DAY, HOUR, MINUTE, fullTime, now } from "./time.js";
 
 /**
@@ -36,16 +36,16 @@ const CALENDAR = new Intl.DateTimeFormat(undefined, { month: "short", day: "nume
  * @returns {Change[]}
  */
 function changesOf(cluster, { history }, start) {
-  const present = cluster.replicas ?? 0;
+  const present = sizeOf(cluster).count;
   const sizing = history.filter(
     ({ action }) => STOPPING_ACTIONS.includes(action) || STARTING_ACTIONS.includes(action),
   );
-  const first = sizing[0] ? sizing[0].fromReplicas ?? 0 : present;
+  const first = sizing[0] ? sizeOf(sizing[0]).from : present;
   const reached = sizing
     .filter(({ outcome }) => outcome === "succeeded")
-    .map(({ at, action, replicas = 0 }) => ({
-      at: Date.parse(at),
-      replicas: STOPPING_ACTIONS.includes(action) ? 0 : replicas,
+    .map((entry) => ({
+      at: Date.parse(entry.at),
+      replicas: STOPPING_ACTIONS.includes(entry.action) ? 0 : sizeOf(entry).count,
     }));
   const counts = [{ at: start, replicas: first }, ...reached, { at: now(), replicas: present }];
   return counts.filter(({ replicas }, index) => replicas !== counts[index - 1]?.replicas);
@@ -59,8 +59,9 @@ export function across(percent) {
 /**
  * @param {Change[]} changes
  * @param {Scales} scales
+ * @param {string} unit
  */
-function staircase(changes, { x, y }) {
+function staircase(changes, { x, y }, unit) {
   return changes.map(({ at, replicas }, index) => {
     const next = changes[index + 1];
     const [left, right, level] = [x(at), next ? x(next.at) : 100, y(replicas)];
@@ -68,7 +69,7 @@ function staircase(changes, { x, y }) {
     return svg(
       "g",
       { class: "level" },
-      svg("title", {}, `${counted(replicas, "TaskManager")} from ${fullTime(at)}`),
+      svg("title", {}, `${counted(replicas, unit)} from ${fullTime(at)}`),
       svg("rect", { x: x1, y: level, width: across(right - left), height: BASE - level }),
       svg("line", { x1, x2, y1: level, y2: level }),
       next && svg("line", { x1: x2, x2, y1: level, y2: y(next.replicas) }),
@@ -127,6 +128,11 @@ function marks({ history, savepoints }, { x }) {
   return [...saved, ...committed];
 }
 
+/** @param {Cluster} cluster */
+export function sizeTitle(cluster) {
+  return cluster.cluster ? "Slots" : "TaskManagers";
+}
+
 export function plotLegend() {
   return html(
     "p",
@@ -159,12 +165,12 @@ export function replicaPlot(cluster, history) {
     svg("line", { class: "grid", x1: 0, x2: "100%", y1: scales.y(count), y2: scales.y(count) }),
     svg("text", { x: -10, y: scales.y(count) + 4, "text-anchor": "end" }, String(count)),
   ]);
-  const story = `TaskManagers: ${changes.map(({ replicas }) => replicas).join(", ")}`;
+  const story = `${sizeTitle(cluster)}: ${changes.map(({ replicas }) => replicas).join(", ")}`;
   return svg(
     "svg",
     { class: "plot", height: HEIGHT, role: "img", "aria-label": story },
     grid,
-    staircase(changes, scales),
+    staircase(changes, scales, sizeOf(cluster).unit),
     marks(history, scales),
     timeAxis(start, end, scales, TIMES_AT),
   );

@@ -1,7 +1,7 @@
 // A cluster's commits, rescales and savepoints, newest first.
 
 import { html } from "./dom.js";
-import { commitLink, inWords } from "./parts.js";
+import { commitLink, inWords, sizeOf } from "./parts.js";
 import { ago, preciseDuration } from "./time.js";
 
 /**
@@ -21,6 +21,7 @@ const CAUSES = {
   health: "for its health",
   schedule: "on schedule",
   failure: "after a failure",
+  session: "with its cluster",
 };
 
 /** @param {string} cause */
@@ -77,9 +78,10 @@ function kindOf({ outcome, action, commit }) {
  * @param {HistoryEntry} entry
  */
 function entryItem(agent, history, entry) {
-  const { action, outcome, fromReplicas, replicas, commit } = entry;
-  const isRescale = fromReplicas && replicas && fromReplicas !== replicas;
-  const title = isRescale ? `${inWords(action)} ${fromReplicas} → ${replicas}` : inWords(action);
+  const { action, outcome, commit } = entry;
+  const { from, count } = sizeOf(entry);
+  const isRescale = from && count && from !== count;
+  const title = isRescale ? `${inWords(action)} ${from} → ${count}` : inWords(action);
   const tone = outcome === "superseded" ? "stopped" : "trouble";
   const tag = outcome !== "succeeded" && html("span", { class: `tag ${tone}` }, inWords(outcome));
   const paused = entry.pause && `paused the job for ${preciseDuration(entry.pause.millis)}`;

@@ -270,6 +270,9 @@ struct shortage {
 const struct relative *relatives_find(struct relatives relatives, const char *name);
 /* It has work under way, or is about to begin some. */
 bool relative_is_changing(const struct relative *relative);
+/* The session clusters that a member's specs name. Either source may be NULL. */
+struct texts session_names_of(struct arena *arena, const struct cluster_spec *in_git,
+                              const struct record *record);
 /* `job` may be NULL in these three. */
 bool session_runs_job(const char *session, const struct record *job);
 int session_slots_held(const char *session, const struct record *job);

@@ -326,7 +326,8 @@ static enum action choose(const struct question *question)
     if (from == NULL) {
         const char *saved = carries_state(question) ? record_resting_state(question->record) : NULL;
         add_reason(question, "%s%s%s", saved != NULL ? "it comes back with its state, from " : "",
-                   text_or(saved, "a new cluster"), to->job.suspended ? ", suspended" : "");
+                   text_or(saved, to->session != NULL ? "a new job" : "a new cluster"),
+                   to->job.suspended ? ", suspended" : "");
         return ACTION_CREATE;
     }
     if (from->job.suspended && to->job.suspended) {

@@ -16,6 +16,28 @@ const struct relative *relatives_find(struct relatives relatives, const char *na
     return NULL;
 }
 
+struct texts session_names_of(struct arena *arena, const struct cluster_spec *in_git,
+                              const struct record *record)
+{
+    static const struct record none = {0};
+    record = record != NULL ? record : &none;
+    const struct cluster_spec *const specs[] = {
+        in_git,
+        record->attempt.spec,
+        record->applied,
+        record->current.spec,
+        record->operation.spec,
+        record->state_spec,
+    };
+    struct texts names = {0};
+    for (size_t i = 0; i < ARRAY_LENGTH(specs); i++) {
+        if (specs[i] != NULL && specs[i]->session != NULL && !texts_has(names, specs[i]->session)) {
+            texts_add(arena, &names, specs[i]->session);
+        }
+    }
+    return names;
+}
+
 static bool is_on(const struct cluster_spec *spec, const char *session)
 {
     return spec_should_run(spec) && text_equal(spec->session, session);

@@ -120,23 +120,61 @@ class MadeCluster:
         kind = {"apiVersion": "flinksync.dev/v1", "kind": "FlinkCluster"}
         return kind | {"metadata": metadata, "spec": spec | self.more_spec}
 
+    def stored_document(self) -> dict[str, Any]:
+        return self.document()
+
     def resource(self, serial: int) -> dict[str, Any]:
         names = {"namespace": self.namespace, "name": self.name, "uid": self.name}
+        stored = json.dumps(self.stored_document())
         return {
             "metadata": names | {"resourceVersion": str(serial)},
             "spec": self.wishes,
-            "status": self.record | {"serial": serial, "specs": [json.dumps(self.document())]},
+            "status": self.record | {"serial": serial, "specs": [stored]},
             "readings": str(id(self.readings)),
             "proposal": self.proposal,
         } | ({"checkpointAt": self.checkpoint_at} if self.checkpoint_at else {})
 
     def store(self, kube: Namespace, agent: str) -> None:
         """Puts the record into the lab. An agent of that name would act on it."""
-        bare = self.document() | {"spec": {"replicas": self.replicas}}
+        bare = self.document() | {"kind": "FlinkCluster", "spec": {"replicas": self.replicas}}
         kube.kubectl("create", "-f", "-", stdin=json.dumps(bare))
         status = json.dumps({"status": self.resource(1)["status"] | {"agent": agent}})
         patch = ("--subresource=status", "--type=merge", "-p", status)
         kube.kubectl("patch", "flinkcluster", self.name, *patch)
+
+
+class MadeSession(MadeCluster):
+    """A running session cluster, with two slots on each TaskManager."""
+
+    def __init__(self, label: str, commit: str, replicas: int) -> None:
+        super().__init__(label, commit, replicas)
+        for key in ("parallelism", "checkpointIntervalMillis"):
+            del self.record["current"][key]
+        self.more_spec = {"flinkConfiguration": {"jobmanager.scheduler": "adaptive"}}
+        self.enter("Running", f"a session cluster on {replicas} TaskManagers")
+
+    def document(self) -> dict[str, Any]:
+        document = super().document()
+        del document["spec"]["job"], document["spec"]["savepoints"]
+        return document
+
+
+class MadeJob(MadeCluster):
+    """A running job on a session cluster. Its `replicas` are slots."""
+
+    def __init__(self, name: str, session: MadeSession, slots: int) -> None:
+        super().__init__(f"{session.namespace}/{name}", session.record["appliedCommit"], slots)
+        self.session = session
+        self.record["current"] |= {"parallelism": slots, "sessionRelease": 4}
+        self.enter("Running", f"running at parallelism {slots} on {session.name}")
+
+    def document(self) -> dict[str, Any]:
+        job = {"jarURI": f"https://jars.example.com/{self.name}.jar", "parallelism": self.replicas}
+        spec = {"cluster": self.session.name, "job": job} | self.more_spec
+        return super().document() | {"kind": "FlinkJob", "spec": spec}
+
+    def stored_document(self) -> dict[str, Any]:
+        return self.document() | {"session": self.session.document()}
 
 
 class Scene:
@@ -171,6 +209,14 @@ class Scene:
         commit = self.agent.get("head") or self.commit("Add the first jobs")
         self.clusters.append(MadeCluster(label, commit, replicas, version))
         return self.clusters[-1]
+
+    def session(self, label: str, replicas: int, **slots_of_jobs: int) -> list[MadeCluster]:
+        """Gives the cluster, and then its jobs."""
+        commit = self.agent.get("head") or self.commit("Add the first jobs")
+        session = MadeSession(label, commit, replicas)
+        made = [session, *(MadeJob(name, session, slots) for name, slots in slots_of_jobs.items())]
+        self.clusters += made
+        return made
 
     def show(self) -> Site:
         self._serial += 1
