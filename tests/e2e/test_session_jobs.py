@@ -140,6 +140,7 @@ def test_what_fails_only_at_the_real_start_is_rolled_back_beside_a_neighbour(sta
 @slow
 def test_a_job_is_scaled_suspended_deleted_and_brought_back_with_its_state(stage):
     host, orders, clicks = session_of(stage, "orders", "clicks", slots=3)
+    host.spec["flinkConfiguration"]["jobmanager.scheduler"] = "adaptive"
     host.start()
     neighbour, job_id = clicks.run(), orders.flink.job_id()
 
