@@ -1,5 +1,6 @@
 #include "agent/adopt/adopt.h"
 #include "render/base/tree_edit.h"
+#include "render/base/units.h"
 #include "sync/flink/replies.h"
 #include "sync/flink/rest.h"
 #include "sync/live/operator.h"
@@ -90,6 +91,29 @@ static const char *ask_about_job(struct arena *arena, const struct job_manager *
     return reply_checkpoints(arena, snapshots.body, job) ? NULL : "its reply has another shape";
 }
 
+/* The name of the operator's cluster if its REST port speaks TLS; else NULL. */
+static const char *tls_cluster_of(struct kube *kube, struct arena *arena,
+                                  const struct standing *standing)
+{
+    const char *session = node_string_at(standing->object, "spec.deploymentName");
+    const struct node *spec = standing->reconciled;
+    if (session != NULL) {
+        SCOPED_ERROR(ignored);
+        struct node *cluster = NULL;
+        struct kube_ref ref = {&KUBE_FLINK_DEPLOYMENT, standing->id.namespace, session, NULL};
+        (void)kube_get(kube, arena, ref, &cluster, &ignored);
+        spec = map_get(cluster, "spec");
+    }
+    const char *setting = object_setting(spec, "security.ssl.rest.enabled");
+    if (setting == NULL && !text_starts_with(map_string(spec, "flinkVersion"), "v2")) {
+        setting = object_setting(spec, "security.ssl.enabled");
+    }
+    bool has_tls = false;
+    return setting != NULL && boolean_parse(setting, &has_tls) && has_tls
+               ? text_or(session, standing->id.name)
+               : NULL;
+}
+
 static struct their_flink ask_pod(struct kube *kube, struct arena *arena,
                                   const struct standing *standing, const struct node *pod)
 {
@@ -99,6 +123,7 @@ static struct their_flink ask_pod(struct kube *kube, struct arena *arena,
         .pod = node_string_at(pod, "metadata.name"),
         .address = node_string_at(pod, "status.podIP"),
         .port = rest_port_of(pod),
+        .tls_cluster = tls_cluster_of(kube, arena, standing),
     };
     const char *job_id = standing_job_id(standing);
     struct flink_view view = {0};

@@ -186,6 +186,12 @@ void summary_update(struct context *context)
     record->phase = summary.phase;
     text_update(&record->message, with_tls_warning(context, summary));
 
+    bool is_live = release_is_live(&record->current);
+    if (context->seen->flink.answered || !is_live) {
+        record->certificate_expires_soon = is_live && context->seen->flink.tls_warning != NULL &&
+                                           record->current.spec->session == NULL;
+    }
+
     bool ready = summary.phase == PHASE_RUNNING;
     if (ready != record->ready || record->ready_changed_at == 0) {
         record->ready = ready;

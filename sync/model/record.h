@@ -468,6 +468,7 @@ struct record {
     bool ready;
     millis ready_changed_at;
     const char *message;
+    bool certificate_expires_soon;
     bool held;
     millis held_changed_at;
 

@@ -389,6 +389,7 @@ const struct stored_field record_fields[] = {
     FIELD("ready", ready),
     TYPED("readyChangedAt", STORED_MOMENT, ready_changed_at),
     FIELD("message", message),
+    FIELD("certificateExpiresSoon", certificate_expires_soon),
     FIELD("held", held),
     TYPED("heldChangedAt", STORED_MOMENT, held_changed_at),
     STRUCT("attempt", attempt, attempt_fields),

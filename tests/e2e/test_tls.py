@@ -52,6 +52,7 @@ def test_mutual_tls_from_a_secret_through_a_change_of_its_authority(stage):
     assert Flink(stage.name, ledger.name).get("/overview") is None
     assert FlinkOverTls(stage.name, ledger.name, client.context(False)).get("/overview") is None
     wait_for_message(ledger, "Flink's certificate expires at")
+    assert ledger.record()["certificateExpiresSoon"]
     stage.wait_for("a warning", lambda: "CertificateExpiring" in stage.kube.kubectl("get", "events"))
     drift = ("drift", stage.repo.work_tree)
     flinksync(*drift, *flags)
@@ -81,6 +82,7 @@ def test_mutual_tls_from_a_secret_through_a_change_of_its_authority(stage):
     ledger.wait_for_rest_service()
     assert ledger.restored_from().parent.name == job_id
     assert "certificate" not in ledger.record()["message"]
+    assert "certificateExpiresSoon" not in ledger.record()
     ledger.expect_progress()
 
 
@@ -168,7 +170,7 @@ def test_an_installed_agent_turns_flinks_own_keys_on_and_off(stage, run_in_pods,
 def test_a_job_without_ha_outlives_its_certificate_and_keeps_its_state(stage, root, client):
     ledger = Ledger(stage, Setup("1.20", "none"))
     lab.image("1.20")
-    root.issue(service_of(ledger), valid=(-DAY_S, 120)).store_in(stage.kube, "ledger-tls")
+    root.issue(service_of(ledger), valid=(-DAY_S, 150)).store_in(stage.kube, "ledger-tls")
     ledger.spec["restTLS"] = {"secretName": "ledger-tls"}
     talk_as(ledger, client)
     ledger.start()
@@ -178,7 +180,7 @@ def test_a_job_without_ha_outlives_its_certificate_and_keeps_its_state(stage, ro
     assert (advice["source"], len(advice["vertices"])) == ("sample", 2)
     root.issue(service_of(ledger), "ec-pkcs8").store_in(stage.kube, "ledger-tls")
 
-    stage.wait_for("its end", lambda: "certificate expired" in ledger.record()["message"], 150)
+    stage.wait_for("its end", lambda: "certificate expired" in ledger.record()["message"], 180)
     tag = ledger.tag
     ledger.new_version()
     why = why_red(ledger, ledger.push())

@@ -1,6 +1,7 @@
 #include "agent/adopt/adopt.h"
 
 #include "agent/cli/commands/request.h"
+#include "agent/cli/flags/flink_tls.h"
 #include "sync/io/clock.h"
 
 static const struct flag all_flag = {
@@ -45,8 +46,9 @@ static enum exit_status adopt(const struct invocation *invocation, struct kube *
 
 static bool check(const struct invocation *invocation, struct error *error)
 {
-    return flag_is_on(invocation, &all_flag) != (invocation->operand_count == 1) ||
-           error_set(error, "give either the NAME of what the operator runs, or --all");
+    return flag_is_on(invocation, &all_flag) != (invocation->operand_count == 1)
+               ? flink_tls_from_flags(invocation, error)
+               : error_set(error, "give either the NAME of what the operator runs, or --all");
 }
 
 const struct command adopt_command = {
@@ -62,7 +64,7 @@ const struct command adopt_command = {
     .examples = "flinksync adopt orders -n streaming --dry-run\n"
                 "flinksync adopt orders -n streaming\n"
                 "flinksync adopt --all -n streaming",
-    .flags = FLAGS(&all_flag, &dry_run_flag, &timeout_flag, CLUSTER_FLAGS),
+    .flags = FLAGS(&all_flag, &dry_run_flag, &timeout_flag, CLUSTER_FLAGS, FLINK_TLS_FLAGS),
     .check = check,
     .run_with_kube = adopt,
 };

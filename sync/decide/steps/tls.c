@@ -6,6 +6,7 @@
 
 /* A certificate that is being renewed is not worth a failed commit. */
 #define RENEWAL_TIMEOUT (10 * SECOND)
+#define START_TIME (30 * SECOND)
 
 enum flow tls_await_handshake(struct context *context)
 {
@@ -39,7 +40,11 @@ enum flow tls_await_handshake(struct context *context)
                                                          trial, handshake->silence));
     }
     decision_requeue_at(context, context->now + REPORT_POLL);
-    return decision_wait_for_pods(context, context_printf(context, "trying %s", trial));
+    /* At first, its Java is only starting. */
+    bool is_late = context->now > pod->running_since + START_TIME;
+    return decision_wait_for_pods(
+        context, context_explain(context, context_printf(context, "trying %s", trial),
+                                 is_late ? handshake->silence : NULL));
 }
 
 /* Whether the job's state outlasts its pods. A session job has none of its own to take away. */
