@@ -102,8 +102,7 @@ size_t survey_count_jobs(const struct catalog *catalog)
 {
     size_t count = 0;
     for (size_t i = 0; i < catalog->cluster_count; i++) {
-        const struct cluster_spec *spec = catalog->clusters[i].spec;
-        count += spec != NULL && spec->session != NULL;
+        count += catalog->clusters[i].is_job;
     }
     return count;
 }
