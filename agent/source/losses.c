@@ -606,6 +606,7 @@ bool losses_find(struct arena *arena, struct catalog *catalog, const struct loss
     for (size_t i = 0; i < scan.lost_count; i++) {
         *ARENA_PUSH(arena, catalog->clusters, catalog->cluster_count) = scan.lost[i];
     }
+    catalog_pass_errors_to_jobs(catalog);
     table_release(&scan.places);
     table_release(&scan.seen);
     arena_release(&scan.arena);

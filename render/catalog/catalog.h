@@ -166,5 +166,8 @@ struct catalog catalog_load(struct arena *arena, const struct source_file *files
  */
 void catalog_confine(struct arena *arena, struct catalog *catalog, struct texts namespaces);
 
+/* For whoever takes a cluster's spec away: its jobs, which were resolved on that, get its error. */
+void catalog_pass_errors_to_jobs(struct catalog *catalog);
+
 /* The JSON Schema of spec files, for editors. It comes from the field table that decoding uses. */
 struct node *spec_schema(struct arena *arena);

@@ -282,7 +282,7 @@ static const struct node *find_session(struct assembly *assembly, const struct e
         name = map_get(defaults_spec(assembly, i), "cluster");
     }
     name = name != NULL ? template_expand(assembly->report, name, assembly->variables) : NULL;
-    if (text_is_empty(scalar_text(name))) {
+    if (name == NULL || text_is_empty(scalar_text(name))) {
         report_error(assembly->report, name != NULL ? name->at : own->at,
                      "spec.%s is required: the name of the session cluster that the job runs on",
                      key);

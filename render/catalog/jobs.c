@@ -148,3 +148,19 @@ void loader_check_job_folders(struct loader *loader)
         }
     }
 }
+
+void catalog_pass_errors_to_jobs(struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->cluster_count; i++) {
+        const struct catalog_cluster *cluster = &catalog->clusters[i];
+        for (size_t j = 0; cluster->spec == NULL && j < catalog->cluster_count; j++) {
+            struct catalog_cluster *job = &catalog->clusters[j];
+            if (job->spec != NULL && text_equal(job->spec->session, cluster->name) &&
+                text_equal(job->namespace, cluster->namespace)) {
+                job->spec = NULL;
+                job->first_error = cluster->first_error;
+                job->has_loss = cluster->has_loss;
+            }
+        }
+    }
+}

@@ -193,6 +193,7 @@ static void load_jobs(struct loader *loader)
         sort_clusters(loader, "jobs and clusters share the names of a namespace, so rename one, "
                               "or if they are environments, choose one by its path");
         loader_check_job_folders(loader);
+        catalog_pass_errors_to_jobs(&loader->catalog);
     }
 }
 

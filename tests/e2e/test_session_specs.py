@@ -143,6 +143,14 @@ def test_a_job_whose_file_is_damaged_is_not_deleted(tmp_path, kind):
         assert "delete" not in {each["action"] for each in plan["clusters"]}
 
 
+def test_a_job_takes_nothing_from_a_cluster_whose_file_is_cut_short(tmp_path):
+    tree = WorkTree(tmp_path)
+    whole = text(session(savepoints={"keep": 100}))
+    tree.commit(shared=whole, orders=job())
+    tree.write(shared=whole.removesuffix("00\n"))
+    assert not tree.clusters(status=1)["orders"]["valid"]
+
+
 def test_two_jobs_may_share_a_checkpoint_folder_only_by_job_id(tmp_path):
     def with_keys(keys):
         jobs = [job(name, flinkConfiguration=keys) for name in ("one", "two")]
