@@ -102,9 +102,10 @@ static enum flow conclude_when_well(struct context *context)
     struct record *record = &context->record;
     const struct attempt *attempt = &record->attempt;
     const char *problem = why_not_as_applied(context);
-    bool has_failed = record->objects_problem != NULL;
+    struct jobs_away away = {0};
     if (problem == NULL && record->applied != NULL && !record->applied->job.present) {
-        problem = session_why_jobs_are_away(context, &has_failed);
+        away = session_jobs_away(context);
+        problem = away.why;
     }
     if (problem == NULL && !record->objects_stale) {
         text_update(&record->applied_commit, attempt->commit);
@@ -119,7 +120,8 @@ static enum flow conclude_when_well(struct context *context)
     if (record->history_count > 0 && record->history[record->history_count - 1].at > since) {
         since = record->history[record->history_count - 1].at;
     }
-    if (has_failed || context->now > since + record->applied->upgrade.timeout) {
+    bool is_overdue = context->now > since + record->applied->upgrade.timeout && !away.are_coming;
+    if (record->objects_problem != NULL || away.has_failed || is_overdue) {
         return conclude(context, OUTCOME_FAILED, problem);
     }
     decision_poll(context);

@@ -17,6 +17,7 @@ static enum flow choose_work(struct context *context)
     const struct record *record = &context->record;
     RETURN_IF_DECIDED(adoption_follow(context));
     attempt_note_desired(context);
+    session_note_slots_by_hand(context);
     RETURN_IF_DECIDED(request_take(context));
     if (context->in->overrides.hold.on) {
         RETURN_IF_DECIDED(recover_by_rollback(context));

@@ -120,6 +120,9 @@ static struct summary summarise_at_rest(struct context *context)
     if (release->run.ending == ENDING_FINISHED) {
         return (struct summary){PHASE_FINISHED, "the job has run to its end"};
     }
+    if (context_why_no_session(context, record->applied) != NULL) {
+        return (struct summary){PHASE_FAILED, context_why_no_session(context, record->applied)};
+    }
     if (record->needs_rollback) {
         return (struct summary){PHASE_ROLLING_BACK, "going back to the last good spec"};
     }

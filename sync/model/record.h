@@ -500,6 +500,7 @@ struct record {
     const struct retired_release *retired;
     size_t retired_count;
     const char *session_ha_id; /* a session cluster's releases share it */
+    int slots_by_hand;         /* of a session cluster's, taken by jobs that are not in Git */
     struct carry carry;
     const char *abandoned_job; /* the id of a submission that was given up without being seen */
 

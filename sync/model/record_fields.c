@@ -417,6 +417,7 @@ const struct stored_field record_fields[] = {
     STRUCT("spare", spare, release_fields),
     LIST("retired", retired, retired_count, retired_fields),
     FIELD("sessionHaId", session_ha_id),
+    FIELD("slotsByHand", slots_by_hand),
     STRUCT("carry", carry, carry_fields),
     FIELD("abandonedJob", abandoned_job),
     LIST("objects", objects, object_count, object_fields),

@@ -281,6 +281,11 @@ struct session_state session_state_of(const struct fleet_facts *fleet, const cha
 const char *session_why_unavailable(struct arena *arena, const struct session_state *session);
 /* The count that a cluster with `fits_jobs` needs. */
 int session_replicas_for_jobs(const struct cluster_spec *session, struct relatives jobs);
+/* The same while it runs, when jobs that are not in Git may have taken some of their slots. */
+int session_replicas_for_all(const struct record *session, struct relatives jobs);
+int session_count_running(const char *session, struct relatives jobs);
+/* How many of the slots in use those jobs do not account for. */
+int session_slots_beyond_jobs(const char *session, struct relatives jobs, int slots_in_use);
 /* For a job that needs so many slots beside the `others`. The session must have a spec. */
 struct shortage session_lacks_slots(struct arena *arena, const struct session_state *session,
                                     struct relatives others, int needed);

@@ -189,7 +189,7 @@ static int replicas_for_slots(const struct cluster_spec *session, int64_t slots)
     return (int)MIN(MAX((slots + session->slots - 1) / session->slots, 1), INT32_MAX / 2);
 }
 
-int session_replicas_for_jobs(const struct cluster_spec *session, struct relatives jobs)
+static int64_t slots_for_jobs(const struct cluster_spec *session, struct relatives jobs)
 {
     int64_t slots = 0;
     for (size_t i = 0; i < jobs.count; i++) {
@@ -201,7 +201,18 @@ int session_replicas_for_jobs(const struct cluster_spec *session, struct relativ
         }
         slots += wanted;
     }
-    return replicas_for_slots(session, slots);
+    return slots;
+}
+
+int session_replicas_for_jobs(const struct cluster_spec *session, struct relatives jobs)
+{
+    return replicas_for_slots(session, slots_for_jobs(session, jobs));
+}
+
+int session_replicas_for_all(const struct record *session, struct relatives jobs)
+{
+    return replicas_for_slots(session->applied,
+                              slots_for_jobs(session->applied, jobs) + session->slots_by_hand);
 }
 
 struct slots_held {
@@ -223,7 +234,30 @@ static struct slots_held count_held(struct arena *arena, const struct session_st
             held.may_fall |= will_give_slots_back(session->name, job);
         }
     }
+    int by_hand = session->record != NULL ? session->record->slots_by_hand : 0;
+    if (by_hand > 0) {
+        held.count += by_hand;
+        texts_printf(arena, &held.holders, "jobs that are not in Git have %d", by_hand);
+    }
     return held;
+}
+
+int session_slots_beyond_jobs(const char *session, struct relatives jobs, int slots_in_use)
+{
+    for (size_t i = 0; i < jobs.count; i++) {
+        const struct record *job = jobs.items[i].record;
+        slots_in_use -= session_runs_job(session, job) ? session_slots_held(session, job) : 0;
+    }
+    return MAX(slots_in_use, 0);
+}
+
+int session_count_running(const char *session, struct relatives jobs)
+{
+    int count = 0;
+    for (size_t i = 0; i < jobs.count; i++) {
+        count += session_runs_job(session, jobs.items[i].record);
+    }
+    return count;
 }
 
 static bool grows_for_jobs(const struct session_state *session)

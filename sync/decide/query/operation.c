@@ -42,6 +42,15 @@ struct session_state context_session(const struct context *context, const struct
     return session_state_of(&context->in->fleet, job->session, &context->record);
 }
 
+const char *context_why_no_session(const struct context *context, const struct cluster_spec *spec)
+{
+    if (!spec_should_run(spec) || spec->session == NULL) {
+        return NULL;
+    }
+    struct session_state session = context_session(context, spec);
+    return session.spec == NULL ? session_why_unavailable(context->arena, &session) : NULL;
+}
+
 struct change context_change_to(const struct context *context, const struct cluster_spec *goal)
 {
     struct change_request request = {

@@ -128,5 +128,7 @@ const char *operation_wave_message(const struct context *context);
 
 /* The cluster of a session job's spec. */
 struct session_state context_session(const struct context *context, const struct cluster_spec *job);
+/* Why a session job of that spec cannot even be prepared now; or NULL. Takes any spec. */
+const char *context_why_no_session(const struct context *context, const struct cluster_spec *spec);
 /* What it would take to get from the record to `goal`. NULL is the deletion. */
 struct change context_change_to(const struct context *context, const struct cluster_spec *goal);

@@ -121,6 +121,28 @@ const char *state_why_in_doubt(const struct context *context)
                      state->doubt, release->run.search_problem, context_command(context, "retry"));
 }
 
+/* The job has ended without a savepoint just as its session cluster went on to another Flink. */
+static const char *why_stranded(const struct context *context, const struct cluster_spec *goal)
+{
+    const struct record *record = &context->record;
+    if (goal->session == NULL || record_resting_state(record) == NULL || record->applied == NULL ||
+        !text_equal(record->applied->session, goal->session)) {
+        return NULL;
+    }
+    struct session_state session = context_session(context, goal);
+    if (session.stance != SESSION_SERVES ||
+        session.spec->flink_version == record->state.point.flink_version ||
+        snapshot_unmet_need(record, spec_on_session(context->arena, goal, session.spec)) == NULL) {
+        return NULL;
+    }
+    return context_printf(context,
+                          "its newest state is a checkpoint of another Flink version than %s now "
+                          "runs, which is only promised to read savepoints. To try it all the "
+                          "same, run \"%s --from %s\"",
+                          session.name, context_command(context, "restore"),
+                          text_for_shell(context->arena, record->state.point.path));
+}
+
 const char *state_why_blocked(const struct context *context, const struct cluster_spec *goal)
 {
     const struct record *record = &context->record;
@@ -132,5 +154,5 @@ const char *state_why_blocked(const struct context *context, const struct cluste
         return unlisted;
     }
     bool needs_state = goal != NULL && spec_is_stateful(goal);
-    return needs_state ? state_why_in_doubt(context) : NULL;
+    return needs_state ? text_or(state_why_in_doubt(context), why_stranded(context, goal)) : NULL;
 }

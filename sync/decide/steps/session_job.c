@@ -3,8 +3,8 @@
 
 #include "sync/decide/steps/steps.h"
 
-/* Flink holds the slots of a job that has just shrunk or ended for a while. */
-#define SLOTS_LINGER (45 * SECOND)
+/* How long a job that keeps a contested claim waits for the other to give up its own. */
+#define CONTEST_TAKES (45 * SECOND)
 
 static struct session_state goals_session(const struct context *context)
 {
@@ -105,17 +105,14 @@ static enum flow give_up_for_slots(struct context *context, int needed, const ch
     return operation_end(context, OUTCOME_SUPERSEDED, why);
 }
 
-static int slots_taken_by_hand(const struct context *context, const char *session,
-                               const struct flink_view *flink)
+/* Slots that Flink has yet to take back, or that the cluster has yet to put on record. */
+static int slots_unaccounted(const struct context *context, const struct session_state *session,
+                             const struct flink_view *flink)
 {
     const struct record *record = &context->record;
-    struct relatives others = context->in->fleet.jobs;
-    int ours = session_runs_job(session, record) ? record->current.replicas : 0;
-    for (size_t i = 0; i < others.count; i++) {
-        const struct record *other = others.items[i].record;
-        ours += session_runs_job(session, other) ? session_slots_held(session, other) : 0;
-    }
-    return MAX(flink->slots_in_use - ours, 0);
+    int own = session_runs_job(session->name, record) ? record->current.replicas : 0;
+    return session_slots_beyond_jobs(session->name, context->in->fleet.jobs,
+                                     flink->slots_in_use - own - session->record->slots_by_hand);
 }
 
 /* Of two jobs that have put the same slots on record at once, the first by name keeps them. */
@@ -132,8 +129,7 @@ static bool must_yield_slots(const struct context *context)
     return false;
 }
 
-static enum flow lack_slots(struct context *context, const struct session_state *session,
-                            int by_hand)
+static enum flow lack_slots(struct context *context, const struct session_state *session)
 {
     struct operation *operation = &context->record.operation;
     struct relatives others = context->in->fleet.jobs;
@@ -143,31 +139,23 @@ static enum flow lack_slots(struct context *context, const struct session_state 
     if (operation->lacks_slots_since == 0) {
         operation->lacks_slots_since = context->now;
     }
-    bool has_lasted = context->now >= operation->lacks_slots_since + SLOTS_LINGER ||
+    bool has_lasted = context->now >= operation->lacks_slots_since + CONTEST_TAKES ||
                       operation_keep_deadline(context) == OVERDUE;
     struct shortage shortage = session_lacks_slots(context->arena, session, others, needed);
-    bool may_pass = shortage.why == NULL || operation->has_slots
-                        ? !has_lasted
-                        : shortage.will_pass && operation_keep_deadline(context) == IN_TIME;
+    bool is_hopeless = shortage.why != NULL && !shortage.will_pass;
+    bool may_pass = is_hopeless ? operation->has_slots && !has_lasted
+                                : operation_keep_deadline(context) == IN_TIME;
     if (may_pass) {
         return decision_wait(context,
                              context_printf(context, "waiting for %s on %s",
                                             context_count(context, needed, "slot"), session->name));
     }
-    if (shortage.why != NULL && !shortage.will_pass) {
+    if (is_hopeless) {
         return give_up_for_slots(context, needed, shortage.why);
     }
-    const char *count = context_count(context, needed, "slot");
-    if (shortage.why != NULL) {
-        return next_release_fail(
-            context, context_printf(context, "the job needs %s, and %s did not have them in time",
-                                    count, session->name));
-    }
-    return give_up_for_slots(context, needed + by_hand,
-                             context_printf(context,
-                                            "the job needs %s, and jobs that are not in Git take "
-                                            "%d of those on %s",
-                                            count, by_hand, session->name));
+    return next_release_fail(
+        context, context_printf(context, "the job needs %s, and %s did not have them in time",
+                                context_count(context, needed, "slot"), session->name));
 }
 
 /* The claim is stored and then checked again, since another job may be making one meanwhile. */
@@ -185,11 +173,11 @@ enum flow session_job_claim_slots(struct context *context, const struct flink_vi
     if (serves && operation->replicas <= session_slots_held(session.name, &without_claim)) {
         return CONTINUE;
     }
-    int by_hand = serves ? slots_taken_by_hand(context, session.name, flink) : 0;
+    int unaccounted = serves ? slots_unaccounted(context, &session, flink) : 0;
     if (session_lacks_slots(context->arena, &session, context->in->fleet.jobs,
-                            operation->replicas + by_hand)
+                            operation->replicas + unaccounted)
             .why != NULL) {
-        return lack_slots(context, &session, by_hand);
+        return lack_slots(context, &session);
     }
     if (operation->has_slots) {
         return CONTINUE;

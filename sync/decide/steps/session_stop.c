@@ -21,12 +21,7 @@ static bool keeps_jobs_by_ha(const struct record *record)
 
 static int count_own_jobs(const struct context *context)
 {
-    struct relatives jobs = context->in->fleet.jobs;
-    int count = 0;
-    for (size_t i = 0; i < jobs.count; i++) {
-        count += session_runs_job(context->in->id.name, jobs.items[i].record);
-    }
-    return count;
+    return session_count_running(context->in->id.name, context->in->fleet.jobs);
 }
 
 static enum flow refuse_to_lose_jobs(struct context *context, int own_jobs)
@@ -112,8 +107,13 @@ static enum flow await_jobs(struct context *context, bool is_asked, bool to_stop
         if (why != NULL) {
             return stop_give_up(context, why);
         }
-        /* The job's own deadlines bound the wait for it. */
-        is_under_way |= is_at_work && job->record->phase != PHASE_BLOCKED;
+        /* The job's own deadlines bound the wait for it. One that has ended cannot run on. */
+        bool is_blocked = job->record->phase == PHASE_BLOCKED;
+        if (is_at_work && is_blocked && job->record->current.run.end_seen_at != 0) {
+            context->blocked = context_printf(context, "waiting for its job %s: %s", job->name,
+                                              job->record->message);
+        }
+        is_under_way |= is_at_work && (!is_blocked || context->blocked != NULL);
         awaited = awaited != NULL ? awaited : job;
     }
     if (awaited == NULL) {
@@ -129,6 +129,36 @@ static enum flow await_jobs(struct context *context, bool is_asked, bool to_stop
     return decision_wait_for_pods(context, context_printf(context, "waiting for %s", what));
 }
 
+/* Only a savepoint takes a job to another Flink, and the cluster cannot go back for one job. */
+static enum flow refuse_to_strand_jobs(struct context *context, bool can_be_asked)
+{
+    const struct record *record = &context->record;
+    struct relatives jobs = context->in->fleet.jobs;
+    if (record->operation.spec->flink_version == record->current.spec->flink_version ||
+        !record->current.proven || record->operation.jobs_may_stop) {
+        return CONTINUE;
+    }
+    for (size_t i = 0; i < jobs.count; i++) {
+        const struct record *job = jobs.items[i].record;
+        if (job == NULL || job->applied == NULL || !spec_is_stateful(job->applied) ||
+            !text_equal(job->applied->session, context->in->id.name)) {
+            continue;
+        }
+        bool has_no_savepoint = job->state.kind == STATE_UNKNOWN ||
+                                (job->state.kind == STATE_SAVED && !job->state.point.is_savepoint);
+        bool may_take_one = release_is_live(&job->current) || job->operation.kind != OPERATION_NONE;
+        if (!(may_take_one && can_be_asked) &&
+            (has_no_savepoint || release_is_live(&job->current))) {
+            return stop_give_up(
+                context, context_printf(context,
+                                        "a change of Flink version needs a savepoint, and its job "
+                                        "%s cannot take one. Get that running first, or delete it",
+                                        jobs.items[i].name));
+        }
+    }
+    return CONTINUE;
+}
+
 static enum flow carry_jobs_over(struct context *context)
 {
     struct operation *operation = &context->record.operation;
@@ -139,6 +169,7 @@ static enum flow carry_jobs_over(struct context *context)
         return operation_end(context, OUTCOME_SUPERSEDED, "a newer commit has arrived");
     }
     RETURN_IF_DECIDED(refuse_to_lose_jobs(context, count_own_jobs(context)));
+    RETURN_IF_DECIDED(refuse_to_strand_jobs(context, true));
     RETURN_IF_DECIDED(await_jobs(context, true, false));
     operation->jobs_may_stop = true;
     operation_enter(context, STEP_STOP, NULL);
@@ -168,6 +199,8 @@ enum flow session_stop_jobs(struct context *context)
     } else if (count_own_jobs(context) > 0 && record->current.proven &&
                operation_time_in_step(context) < SETTLE_TIMEOUT) {
         return decision_wait(context, health_why_down(context));
+    } else {
+        RETURN_IF_DECIDED(refuse_to_strand_jobs(context, false));
     }
     return refuse_to_lose_jobs(context, 0);
 }

@@ -68,8 +68,10 @@ static enum flow judge_ended_release(struct context *context)
         return prove_release(context, "the job has run to its end");
     }
     /* Losing a pod at a bad moment is no fault of the commit. */
-    bool is_false_start = run->ending == ENDING_EVICTED && !release->never_started &&
-                          run->taint == NULL && record->state.kind != STATE_UNKNOWN;
+    bool was_evicted = run->ending == ENDING_EVICTED ||
+                       (run->ending == ENDING_STOPPED && release->evicting_since != 0);
+    bool is_false_start = was_evicted && !release->never_started && run->taint == NULL &&
+                          record->state.kind != STATE_UNKNOWN;
     if (is_false_start && record->operation.false_starts < MAX_FALSE_STARTS) {
         record->operation.false_starts++;
         retired_add_release(context, &record->current);

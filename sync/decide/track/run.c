@@ -149,15 +149,17 @@ static enum flow follow_main(struct context *context)
         /* A change of leader runs main() again, and this time it may have gone well. */
         release->run.main_failure = NULL;
     }
-    bool is_worth_a_look = release->run.awaits_main && cause == NULL &&
-                           context->now < context->job->started_at + MAIN_TIMEOUT;
+    bool is_in_time = context->now < context->job->started_at + MAIN_TIMEOUT;
+    /* Only a submitter's log tells what its main() has thrown, however late the agent comes. */
+    bool is_worth_a_look =
+        release->run.awaits_main && cause == NULL && (is_in_time || release->spec->session != NULL);
     if (is_worth_a_look && !job_is_up(context) && context->job->status != JOB_FINISHED) {
         return CONTINUE;
     }
     if (is_worth_a_look) {
         RETURN_IF_DECIDED(decision_require(context, LOOK_MAIN));
     }
-    release->run.awaits_main = is_worth_a_look && context->seen->main_is_busy;
+    release->run.awaits_main = is_worth_a_look && is_in_time && context->seen->main_is_busy;
     return CONTINUE;
 }
 

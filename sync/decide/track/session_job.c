@@ -63,12 +63,44 @@ static enum flow follow_session(struct context *context)
                         "look for the job there");
 }
 
+/* Its one run of main() is over, and its gate allows no other. */
+static bool submitter_is_spent(const struct context *context)
+{
+    const struct release *release = &context->record.current;
+    const struct pod_view *pod = view_pod(pods_of_current(context), release->pod_uid);
+    return pod == NULL || !pod->running || pod->restarts > release->pod_restarts;
+}
+
+/* Its tasks outlive a JobManager that has restarted, and a submission outlives its submitter. */
+static enum flow time_absence(struct context *context)
+{
+    const struct release *release = &context->record.current;
+    struct job_run *run = &context->record.current.run;
+    decision_poll(context);
+    if (!context->seen->flink.answered || (!release->proven && !submitter_is_spent(context))) {
+        run->missing_since = 0;
+    } else if (run->missing_since < context->in->memory.awake_since) {
+        RETURN_IF_DECIDED(decision_require(context, LOOK_FRESH));
+        run->missing_since = context->now;
+    }
+    return CONTINUE;
+}
+
+static bool has_long_been_absent(const struct context *context)
+{
+    const struct release *release = &context->record.current;
+    return release->run.missing_since != 0 &&
+           context->now >= release->run.missing_since + release->spec->heartbeat_timeout;
+}
+
+/* A submitter that has lost its reply may have been heard, so the job gets its time to show. */
 static enum flow follow_submission(struct context *context)
 {
     struct release *release = &context->record.current;
     const struct pod_view *pod = view_pod(pods_of_current(context), release->pod_uid);
     bool never_started = pod != NULL && pod->never_started;
-    if (!never_started && !(pods_first_was_replaced(context) && context->seen->flink.answered)) {
+    RETURN_IF_DECIDED(time_absence(context));
+    if (!never_started && !has_long_been_absent(context)) {
         return gate_keep(context);
     }
     RETURN_IF_DECIDED(decision_require(context, LOOK_FRESH));
@@ -82,7 +114,11 @@ static enum flow follow_submission(struct context *context)
 
 static void note_silence(struct context *context)
 {
-    if (!context->seen->flink.answered && pods_of_current(context)->gate.pod_uid != NULL) {
+    if (context->seen->flink.answered) {
+        return;
+    }
+    context->record.current.run.missing_since = 0;
+    if (pods_of_current(context)->gate.pod_uid != NULL) {
         run_reach(&context->record.current.run, RUN_MAY_EXIST);
     }
 }
@@ -104,21 +140,12 @@ enum flow session_job_follow_unknown(struct context *context)
     return context->seen->flink.answered ? evict_if_forgotten(context) : CONTINUE;
 }
 
-/* Its tasks outlive a JobManager that has restarted, and a submission outlives its submitter. */
 static enum flow await_absence(struct context *context)
 {
     struct release *release = &context->record.current;
     struct job_run *run = &release->run;
     bool has_store = release->spec->ha.type != HA_NONE;
-    decision_poll(context);
-    if (!context->seen->flink.answered) {
-        run->missing_since = 0;
-        return CONTINUE;
-    }
-    if (run->missing_since == 0) {
-        run->missing_since = context->now;
-    }
-    if (context->now < run->missing_since + release->spec->heartbeat_timeout) {
+    if (!has_long_been_absent(context)) {
         return CONTINUE;
     }
     RETURN_IF_DECIDED(decision_require(context, LOOK_FRESH | (has_store ? LOOK_HA : 0)));
@@ -145,8 +172,8 @@ enum flow session_job_evict(struct context *context)
                    : decision_emit(context, &cancel, "the job has been given up", "cancel it");
     }
     RETURN_IF_DECIDED(follow_session(context));
+    RETURN_IF_DECIDED(time_absence(context));
     if (!view_is_gone(pods_of_current(context))) {
-        release->run.missing_since = 0;
         return evict_pods(context);
     }
     if (!release->never_started && !session_is_gone(context)) {

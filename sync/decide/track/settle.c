@@ -5,9 +5,11 @@
 #include <inttypes.h>
 
 #include "render/base/buffer.h"
+#include "render/spec/details.h"
 #include "sync/decide/track/track.h"
 
 #define HA_STORE_POLL (10 * SECOND)
+#define ENDED_JOBS_ARE_LISTED HOUR
 
 void settle_on(struct context *context, struct restore_point point)
 {
@@ -342,13 +344,31 @@ static void settle_from_ha_store(struct context *context)
     }
 }
 
+/* A session cluster's JobManager lists an ended job for a while, unless it is told not to. */
+static bool would_still_be_listed(const struct context *context)
+{
+    const struct release *release = &context->record.current;
+    const struct node *config = spec_flink_config(context->arena, spec_session(release->spec));
+    for (size_t i = 0; i < map_count(config); i++) {
+        if (text_starts_with(config->entries[i].key, "jobstore.")) {
+            return false;
+        }
+    }
+    return context->seen->flink.answered && release->run.progress < RUN_HAD_TASKS &&
+           spec_session(release->spec)->job_manager.replicas == 1 &&
+           context->now < release->opened_at + ENDED_JOBS_ARE_LISTED &&
+           !pods_leader_may_have_changed(context);
+}
+
 static bool never_ran_a_job(const struct context *context)
 {
     const struct release *release = &context->record.current;
     const struct release_view *view = pods_of_current(context);
     bool gate_never_opened =
         view->has[PART_GATE] && !text_equal(view->gate.job_id, release->run.job_id);
-    return release->never_started || (release->spec->session != NULL && was_never_seen(context)) ||
+    return release->never_started ||
+           (release->spec->session != NULL &&
+            (was_never_seen(context) || would_still_be_listed(context))) ||
            (gate_never_opened && release->run.progress < RUN_MAY_EXIST);
 }
 

@@ -19,7 +19,7 @@ static enum flow restart(struct context *context, enum cause cause, const char *
     struct record *record = &context->record;
     bool at_limit =
         cause == CAUSE_HEALTH && record->health.recoveries >= record->applied->health.restart_limit;
-    if (at_limit) {
+    if (at_limit || context_why_no_session(context, record->applied) != NULL) {
         return CONTINUE;
     }
     if (context->now < recovery_due_at(&record->health)) {
@@ -105,7 +105,8 @@ enum flow recover_by_rollback(struct context *context)
         record->needs_rollback = false;
         return CONTINUE;
     }
-    if (state_why_blocked(context, record->applied) != NULL) {
+    if (state_why_blocked(context, record->applied) != NULL ||
+        context_why_no_session(context, record->applied) != NULL) {
         return CONTINUE;
     }
     struct operation operation =

@@ -2,6 +2,21 @@
 #include "sync/decide/steps/steps.h"
 #include "sync/decide/upkeep/upkeep.h"
 
+/* One commit changes both, and the job's part cannot be had. `retry` carries it over as it is. */
+static bool spoils_commit(const struct record *job, const struct record *session)
+{
+    enum outcome outcome = job->attempt.outcome;
+    return (outcome == OUTCOME_FAILED || outcome == OUTCOME_REFUSED) &&
+           session->operation.for_attempt && !session->attempt.insisted &&
+           text_equal(job->attempt.commit, session->attempt.commit);
+}
+
+static enum flow hold_up(struct context *context, const struct session_state *session)
+{
+    return decision_log(context, context->record.carry.failure,
+                        context_printf(context, "hold up the upgrade of %s", session->name));
+}
+
 static enum flow go_along(struct context *context, const struct session_state *session)
 {
     struct record *record = &context->record;
@@ -10,11 +25,14 @@ static enum flow go_along(struct context *context, const struct session_state *s
         return CONTINUE;
     }
     record->carry = (struct carry){.tried_for = upgrade};
+    if (spoils_commit(record, session->record)) {
+        record->carry.failure = record->attempt.message;
+        return hold_up(context, session);
+    }
     struct change change = context_change_to(context, record->current.spec);
     if (change.action != ACTION_UPGRADE) {
         record->carry.failure = texts_join(context->arena, change.reasons, ", ");
-        return decision_log(context, record->carry.failure,
-                            context_printf(context, "hold up the upgrade of %s", session->name));
+        return hold_up(context, session);
     }
     change.operation.for_attempt = false;
     change.operation.cause = CAUSE_SESSION;
@@ -66,25 +84,54 @@ enum flow session_job_go_along(struct context *context)
     return session_moves_jobs(&session) ? go_along(context, &session) : CONTINUE;
 }
 
-const char *session_why_jobs_are_away(const struct context *context, bool *has_failed)
+struct jobs_away session_jobs_away(const struct context *context)
 {
     struct relatives jobs = context->in->fleet.jobs;
-    const char *why = NULL;
-    for (size_t i = 0; i < jobs.count && !*has_failed; i++) {
+    struct jobs_away away = {0};
+    for (size_t i = 0; i < jobs.count && !away.has_failed; i++) {
         const struct record *job = jobs.items[i].record;
-        if (job != NULL && job->carry.is_away) {
-            *has_failed =
-                job->operation.kind == OPERATION_NONE && !job->needs_rollback &&
-                job->history_count > 0 &&
-                job->history[job->history_count - 1].at > context->record.current.opened_at;
-            why = context_printf(
-                context, "its job %s has not come back; see \"%s\"", jobs.items[i].name,
-                cluster_command(context->arena,
-                                (struct cluster_id){context->in->id.namespace, jobs.items[i].name},
-                                "status"));
+        if (job == NULL || !job->carry.is_away) {
+            continue;
         }
+        bool is_at_work = job->operation.kind != OPERATION_NONE;
+        /* A job that is back says so only in the record after the one that ends its operation. */
+        if (!is_at_work && !job->needs_rollback && !record_job_is_down(job)) {
+            continue;
+        }
+        struct cluster_id id = {context->in->id.namespace, jobs.items[i].name};
+        away.why = context_printf(context, "its job %s has not come back; see \"%s\"", id.name,
+                                  cluster_command(context->arena, id, "status"));
+        away.has_failed =
+            !is_at_work && !job->needs_rollback && job->history_count > 0 &&
+            job->history[job->history_count - 1].at > context->record.current.opened_at;
+        away.are_coming |= is_at_work && job->phase != PHASE_BLOCKED;
     }
-    return why;
+    return away;
+}
+
+/* A job of ours that is not at its size hides as many of those slots as it lacks. */
+void session_note_slots_by_hand(struct context *context)
+{
+    struct record *record = &context->record;
+    const struct flink_view *flink = &context->seen->flink;
+    struct relatives jobs = context->in->fleet.jobs;
+    if (jobs.count == 0 || !release_is_open(&record->current) ||
+        record->current.spec->job.present) {
+        record->slots_by_hand = 0;
+        return;
+    }
+    const char *name = context->in->id.name;
+    bool has_others = flink->jobs_running > session_count_running(name, jobs);
+    int slots = has_others ? session_slots_beyond_jobs(name, jobs, flink->slots_in_use) : 0;
+    bool is_exact = flink->answered;
+    for (size_t i = 0; i < jobs.count; i++) {
+        const struct record *job = jobs.items[i].record;
+        if (job == NULL && jobs.items[i].desire != DESIRE_INVALID) {
+            return;
+        }
+        is_exact &= !session_runs_job(name, job) || job->ready || !has_others;
+    }
+    record->slots_by_hand = is_exact ? slots : MAX(slots, record->slots_by_hand);
 }
 
 /* Only a TaskManager that runs nothing is taken away, so that no job fails over. */
@@ -93,7 +140,7 @@ enum flow session_count_for_jobs(struct context *context, int *replicas)
     const struct record *record = &context->record;
     const struct flink_view *flink = &context->seen->flink;
     int running = record->current.replicas;
-    *replicas = session_replicas_for_jobs(record->applied, context->in->fleet.jobs);
+    *replicas = session_replicas_for_all(record, context->in->fleet.jobs);
     if (*replicas >= running) {
         return CONTINUE;
     }

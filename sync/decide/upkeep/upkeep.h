@@ -7,8 +7,16 @@
 
 /* Has a session job go along with its cluster's upgrade, and come back after one. */
 enum flow session_job_go_along(struct context *context);
-/* For a session cluster: a job that was stopped for its upgrade is not back; or NULL. */
-const char *session_why_jobs_are_away(const struct context *context, bool *has_failed);
+
+/* The jobs that were stopped for a session cluster's upgrade, and are not back. */
+struct jobs_away {
+    const char *why; /* NULL: there are none */
+    bool has_failed;
+    bool are_coming; /* their own deadlines bound the wait */
+};
+
+struct jobs_away session_jobs_away(const struct context *context);
+void session_note_slots_by_hand(struct context *context);
 /* Unless it decides, it gives the count that a cluster with `fits_jobs` is to have now. */
 enum flow session_count_for_jobs(struct context *context, int *replicas);
 
