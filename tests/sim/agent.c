@@ -17,13 +17,7 @@ static const char SCOPE[] = "https://forge.example/flink.git#main";
 
 struct cluster *agent_cluster(const struct agent *agent, struct cluster_id id)
 {
-    const struct world *world = agent->world;
-    for (size_t i = 0; i < world->cluster_count; i++) {
-        if (text_equal(world->clusters[i]->id.name, id.name)) {
-            return world->clusters[i];
-        }
-    }
-    abort();
+    return world_find_cluster(agent->world, id.name);
 }
 
 struct seat *agent_seat(struct agent *agent, const struct cluster *cluster)
@@ -150,6 +144,16 @@ static void poll_git(struct agent *agent)
     }
 }
 
+/* A session cluster's pods are those of its jobs too. */
+static void wake_jobs(struct agent *agent, const struct cluster *session)
+{
+    for (const struct workload *job = session->jobs; job != NULL; job = job->next_job) {
+        if (workload_exists(job)) {
+            agent_seat(agent, job->cluster)->due = agent->world->now;
+        }
+    }
+}
+
 static void follow_watches(struct agent *agent, const struct cluster *cluster, millis *next)
 {
     struct seat *seat = agent_seat(agent, cluster);
@@ -164,6 +168,7 @@ static void follow_watches(struct agent *agent, const struct cluster *cluster, m
         notice(agent, cluster);
     } else {
         seat->due = now;
+        wake_jobs(agent, cluster);
     }
 }
 

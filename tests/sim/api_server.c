@@ -165,9 +165,15 @@ static struct workload *workload_for(struct cluster *cluster, const struct relea
         .identity.preflight = copy_request(arena, release->preflight),
         .traits = program_traits(release->spec),
         .program = program_of(release->spec),
-        .ha = ha_store_entry(cluster, release->spec->ha.type, release->ha_id),
     };
     cluster->workloads = workload;
+    struct cluster *session = session_of(cluster->world, release->spec);
+    if (session != NULL) {
+        workload->next_job = session->jobs;
+        session->jobs = workload;
+    } else {
+        workload->ha = ha_store_entry(cluster, release->spec->ha.type, release->ha_id);
+    }
     return workload;
 }
 
@@ -198,7 +204,8 @@ static void apply_release(struct cluster *cluster, const struct effect *effect, 
         store_release(workload, effect->release);
     }
     for (int part = 0; part < PART_COUNT; part++) {
-        if ((effect->parts & BIT(part)) == 0 || writes-- <= 0) {
+        if ((effect->parts & BIT(part)) == 0 ||
+            !spec_has_part(workload->spec, (enum release_part)part) || writes-- <= 0) {
             continue;
         }
         if (part == PART_GATE && !workload->has[part]) {
@@ -264,6 +271,7 @@ static enum result set_gate(struct workload *workload, const struct effect *effe
     workload->gate.pod_uid = arena_text(&world->arena, effect->gate.pod_uid);
     workload->gate.restore = arena_text(&world->arena, effect->gate.restore);
     workload->gate.job_id = arena_text(&world->arena, effect->gate.job_id);
+    workload->gate.ha_id = arena_text(&world->arena, effect->gate.ha_id);
     workload->gate_version = world_serial(world);
     gate_schedule_refresh(workload, writes > 1);
     if (writes > 1) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/sim/gate.h"
 #include "tests/sim/world.h"
 
 const char *const VERTEX_IDS[VERTEX_COUNT] = {
@@ -12,6 +13,8 @@ const char *const VERTEX_IDS[VERTEX_COUNT] = {
 };
 
 #define WRONG_KEY "403: SignatureDoesNotMatch"
+/* Long enough for the first job to come up and take a checkpoint. */
+#define PLANNING_A_SECOND_JOB (20 * SECOND)
 
 enum {
     STATE_BYTES = 427 * 1024 * 1024
@@ -193,6 +196,14 @@ void companion_restart(struct workload *workload, struct pod *pod)
     }
 }
 
+const char *companion_main_failure(const struct workload *workload)
+{
+    const struct job *job = &workload->flink.job;
+    bool has_thrown = workload->program.has_second_job && job->stage != STAGE_NO_JOB &&
+                      workload->cluster->world->now > job->started_at + PLANNING_A_SECOND_JOB;
+    return has_thrown ? "Cannot have more than one execute() or executeAsync() call" : NULL;
+}
+
 void companion_observe(struct cluster *cluster, const struct record *record, unsigned looks,
                        struct observed *out)
 {
@@ -215,14 +226,20 @@ void companion_observe(struct cluster *cluster, const struct record *record, uns
     }
     if (pod != NULL) {
         out->next_companion.search = pod->search;
-        out->next_companion.waits_at_gate = pod->awaits_opening && pod == next->flink.leader;
+        out->next_companion.waits_at_gate = gate_has_waiting_main(next, pod);
         out->next_companion.cannot_wait = pod->cannot_wait ? "this Flink has no such field" : NULL;
     }
     if (pod != NULL && pod->preflight != NULL) {
         out->next_companion.preflight = *pod->preflight;
     }
     const struct workload *current = workload_find(cluster, record->current.number);
-    out->main_is_busy = (looks & LOOK_MAIN) != 0 && current != NULL &&
-                        current->flink.job.stage != STAGE_NO_JOB &&
+    if ((looks & LOOK_MAIN) == 0 || current == NULL ||
+        (current->spec->session != NULL && submitter_that_reports(current) == NULL)) {
+        return;
+    }
+    out->main_is_busy = current->flink.job.stage != STAGE_NO_JOB &&
                         (current->program.main_lingers || current->program.has_second_job);
+    if (current->spec->session != NULL) {
+        out->flink.main_failure = companion_main_failure(current);
+    }
 }

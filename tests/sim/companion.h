@@ -14,6 +14,9 @@ int companion_parallelism(const struct workload *workload, int vertex);
 /* A vertex with its id, its name and its label. */
 struct vertex_view companion_vertex(const struct workload *workload, int vertex);
 
+/* What main() has thrown after it had submitted the job; or NULL. */
+const char *companion_main_failure(const struct workload *workload);
+
 /* What the logs say, for the `looks` that ask. */
 void companion_observe(struct cluster *cluster, const struct record *record, unsigned looks,
                        struct observed *out);

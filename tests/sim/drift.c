@@ -44,7 +44,11 @@ struct drift_view drift_observe(const struct cluster *cluster, struct arena *are
     if (release_is_open(&record->current)) {
         const struct workload *workload = workload_find(cluster, release->number);
         for (enum release_part part = 0; part < PART_COUNT; part++) {
-            if (workload == NULL || !workload->has[part] || workload->edits[part] != EDIT_NONE) {
+            bool may_be_gone =
+                !spec_has_part(release->spec, part) ||
+                (release->spec->session != NULL && part == PART_JOB_MANAGER && release->proven);
+            if (!may_be_gone &&
+                (workload == NULL || !workload->has[part] || workload->edits[part] != EDIT_NONE)) {
                 observe_part(workload, part, release, arena, &view.findings);
             }
         }

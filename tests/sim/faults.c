@@ -32,6 +32,11 @@ static const char *const NAMES[FAULT_COUNT] = {
     [FAULT_HA_DOWN] = "ha-down",
     [FAULT_HA_DATA_DELETED] = "ha-data-deleted",
     [FAULT_NODE_PARTITIONED] = "node-partitioned",
+    [FAULT_SUBMITTER_DIES] = "submitter-dies",
+    [FAULT_SUBMITTER_POD_LOST] = "submitter-pod-lost",
+    [FAULT_SUBMISSION_DROPPED] = "submission-dropped",
+    [FAULT_SUBMISSION_UNANSWERED] = "submission-unanswered",
+    [FAULT_SUBMISSION_LATE] = "submission-late",
 };
 
 const char *fault_name(enum fault fault)
@@ -66,7 +71,7 @@ static void stall_watches(struct cluster *cluster, millis longest, bool silently
 /* The pod that matters most: the leader, or else the first of its kind that runs. */
 static struct pod *victim(const struct workload *workload, bool job_manager)
 {
-    if (job_manager && workload->flink.leader != NULL) {
+    if (job_manager && workload->flink.leader != NULL && workload->spec->session == NULL) {
         return workload->flink.leader;
     }
     for (struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
@@ -77,15 +82,23 @@ static struct pod *victim(const struct workload *workload, bool job_manager)
     return NULL;
 }
 
+static bool is_for_submitter(enum fault fault)
+{
+    return fault >= FIRST_SUBMITTER_FAULT;
+}
+
 static void strike_workload(struct workload *workload, enum fault fault)
 {
     struct cluster *cluster = workload->cluster;
-    struct pod *pod = victim(workload, fault != FAULT_TASK_MANAGER_LOST);
+    bool is_spared = is_for_submitter(fault) != (workload->spec->session != NULL);
+    struct pod *pod = is_spared ? NULL : victim(workload, fault != FAULT_TASK_MANAGER_LOST);
     if (fault == FAULT_STALE_READ) {
         rest_fill_caches(workload);
-    } else if (fault == FAULT_JOB_MANAGER_RESTART && pod != NULL) {
+    } else if ((fault == FAULT_JOB_MANAGER_RESTART || fault == FAULT_SUBMITTER_DIES) &&
+               pod != NULL) {
         pod_crash(workload, pod, "OOMKilled");
-    } else if ((fault == FAULT_JOB_MANAGER_POD_LOST || fault == FAULT_TASK_MANAGER_LOST) &&
+    } else if ((fault == FAULT_JOB_MANAGER_POD_LOST || fault == FAULT_TASK_MANAGER_LOST ||
+                fault == FAULT_SUBMITTER_POD_LOST) &&
                pod != NULL) {
         pod_delete(workload, pod, cluster_delay(cluster, 1, 3 * SECOND));
     } else if (fault == FAULT_TASK_FAILS) {
@@ -94,7 +107,7 @@ static void strike_workload(struct workload *workload, enum fault fault)
         job_end(workload, STAGE_FAILED, "java.lang.IllegalStateException: a poison record");
     } else if (fault == FAULT_HA_DATA_DELETED && workload->ha != NULL && pod != NULL) {
         doubt_ha_data_lost(workload);
-        ha_store_wipe(workload->ha);
+        ha_store_wipe_all(cluster, workload->ha);
         pod_crash(workload, pod, "the leader's ConfigMap has been deleted");
     } else if (fault == FAULT_NODE_PARTITIONED) {
         millis takes = outage(cluster, MINUTE, 6 * MINUTE) - cluster->world->now;
@@ -117,6 +130,9 @@ static void strike_cluster(struct cluster *cluster, enum fault fault)
     case FAULT_NEW_COMMIT:
         cluster->blueprint.build++;
         cluster->in_git = true;
+        if (cluster->blueprint.on_session != NULL) {
+            world_find_cluster(world, cluster->blueprint.on_session)->in_git = true;
+        }
         push(world);
         break;
     case FAULT_API_OUTAGE:
@@ -135,8 +151,41 @@ static void strike_cluster(struct cluster *cluster, enum fault fault)
     case FAULT_FLINK_UNREACHABLE:
         cluster->weather.flink_unreachable_until = outage(cluster, SECOND, 4 * MINUTE);
         break;
+    case FAULT_SUBMISSION_DROPPED:
+        cluster->weather.drops_submission = true;
+        break;
+    case FAULT_SUBMISSION_LATE:
+        cluster->weather.submission_takes = cluster_delay(cluster, 5 * SECOND, 30 * SECOND);
+        cluster->weather.cuts_submitter_off = true;
+        break;
+    case FAULT_SUBMISSION_UNANSWERED:
+        cluster->weather.cuts_submitter_off = true;
+        break;
     default:
         break;
+    }
+}
+
+static void strike(struct cluster *cluster, enum fault fault)
+{
+    strike_cluster(cluster, fault);
+    for (struct workload *each = cluster->workloads; each != NULL; each = each->next) {
+        strike_workload(each, fault);
+    }
+}
+
+/* A session job has its cluster's Flink, and all of them have the same HA store. */
+static void strike_what_is_shared(struct cluster *cluster, enum fault fault)
+{
+    struct world *world = cluster->world;
+    struct cluster *session = world_find_cluster(world, cluster->blueprint.on_session);
+    if (session != NULL && fault != FAULT_NEW_COMMIT && fault != FAULT_HA_DOWN &&
+        fault != FAULT_HA_UNREACHABLE && fault != FAULT_API_OUTAGE && fault != FAULT_GIT_OUTAGE) {
+        strike(session, fault);
+    }
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        world->clusters[i]->weather.ha_down_until = cluster->weather.ha_down_until;
+        world->clusters[i]->weather.ha_unreachable_until = cluster->weather.ha_unreachable_until;
     }
 }
 
@@ -146,9 +195,9 @@ void fault_strike(struct cluster *cluster, enum fault fault)
     TRACE(world, "FAULT", "%s: %s", cluster->id.name, NAMES[fault]);
     world_disturb(world, world->now);
     world->job_was_harmed = world->job_was_harmed || fault >= FIRST_HARMFUL_FAULT;
-    strike_cluster(cluster, fault);
-    for (struct workload *each = cluster->workloads; each != NULL; each = each->next) {
-        strike_workload(each, fault);
+    strike(cluster, fault);
+    if (world->has_session_jobs) {
+        strike_what_is_shared(cluster, fault);
     }
     cluster_advance(cluster);
 }

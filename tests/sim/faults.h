@@ -35,11 +35,18 @@ enum fault {
     FAULT_HA_DOWN,
     FAULT_HA_DATA_DELETED,
     FAULT_NODE_PARTITIONED, /* the pods are deleted, and run on for minutes */
+    /* These happen only to a session job. */
+    FAULT_SUBMITTER_DIES,
+    FAULT_SUBMITTER_POD_LOST,
+    FAULT_SUBMISSION_DROPPED,
+    FAULT_SUBMISSION_UNANSWERED,
+    FAULT_SUBMISSION_LATE, /* and unanswered */
     FAULT_COUNT,
 };
 
 #define FIRST_WORLD_FAULT FAULT_STALE_READ
 #define FIRST_HARMFUL_FAULT FAULT_JOB_MANAGER_RESTART
+#define FIRST_SUBMITTER_FAULT FAULT_SUBMITTER_DIES
 
 struct trap {
     enum fault fault; /* FAULT_NONE: it is not set, or has sprung */

@@ -3,8 +3,6 @@
 #include "tests/sim/gate.h"
 #include "tests/sim/world.h"
 
-/* Tasks run on until their TaskManager misses the JobManager's heartbeats. */
-#define HEARTBEAT_TIMEOUT (50 * SECOND)
 #define REGISTRATION_TAKES SECOND
 #define CLEAN_UP_TAKES (2 * SECOND)
 
@@ -24,7 +22,7 @@ bool flink_is_processing(const struct workload *workload)
             return true;
         }
     }
-    return workload->flink.job.stage == STAGE_PROCESSING;
+    return workload->flink.job.stage == STAGE_PROCESSING || session_job_has_orphans(workload);
 }
 
 void flink_lose_leadership(struct workload *workload)
@@ -43,6 +41,7 @@ void flink_lose_leadership(struct workload *workload)
     if (workload->ha != NULL && job_is_over(job) && world->now < job->stage_at + CLEAN_UP_TAKES) {
         workload->ha->dirty_result = job->stage;
     }
+    session_lose_jobs(workload);
     workload->flink = (struct flink){0};
     workload->election_at = world->now;
     if (workload->ha != NULL) {
@@ -65,7 +64,10 @@ void flink_process_ended(struct workload *workload, struct pod *pod)
     pod->orphaned_until = 0;
     if (was_busy) {
         workload->cluster->tally.busy_task_managers_lost++;
-        job_fail_over(workload, "FlinkException: The TaskExecutor is shutting down.");
+        job_fail_over(workload, TASK_MANAGER_IS_GONE);
+    }
+    if (pod->slots_taken > 0) {
+        session_lose_task_manager(workload, pod);
     }
 }
 
@@ -78,6 +80,7 @@ static void take_the_lead(struct workload *workload, struct pod *pod)
     cluster_changed(workload->cluster);
     if (!workload->spec->job.present) {
         workload->flink.session_jobs = ha == NULL ? 0 : ha->session_jobs;
+        session_recover_jobs(workload);
     } else if (ha != NULL && ha->has_job) {
         job_submit(workload, ha->graph);
     } else if (ha != NULL && ha->dirty_result != STAGE_NO_JOB) {
@@ -157,7 +160,14 @@ void flink_advance(struct workload *workload)
         } else if (pod->process == PROCESS_UP && !pod->is_job_manager && !pod->registered &&
                    workload->flink.leader != NULL) {
             register_when_due(workload, pod);
+        } else if (pod->process == PROCESS_UP && workload->spec->session != NULL) {
+            submitter_run(workload, pod);
         }
+    }
+    if (workload->spec->session != NULL) {
+        submission_advance(workload);
+        session_job_advance(workload);
+        return;
     }
     if (workload->flink.leader == NULL) {
         elect(workload);
@@ -169,5 +179,9 @@ void flink_advance(struct workload *workload)
         /* A leader writes its address again whenever that has gone. */
         workload->ha->exists = true;
     }
-    job_advance(workload);
+    if (workload->spec->job.present) {
+        job_advance(workload);
+    } else {
+        session_advance(workload);
+    }
 }

@@ -6,6 +6,10 @@
 
 struct pod;
 
+/* Tasks run on until their TaskManager misses the JobManager's heartbeats. */
+#define HEARTBEAT_TIMEOUT (50 * SECOND)
+#define TASK_MANAGER_IS_GONE "FlinkException: The TaskExecutor is shutting down."
+
 /* An answer of the REST API, which it gives again until it expires. */
 struct cached_answer {
     millis expires_at;
@@ -19,7 +23,7 @@ struct flink {
     bool is_in_main; /* and has yet to submit the job */
     struct job job;
     struct trigger *triggers; /* newest first */
-    int session_jobs;
+    int session_jobs;         /* that were submitted by hand */
     struct cached_answer details;
     struct cached_answer statistics;
 };

@@ -3,9 +3,6 @@
 #include "tests/sim/companion.h"
 #include "tests/sim/world.h"
 
-/* Long enough for the first job to come up and take a checkpoint. */
-#define PLANNING_A_SECOND_JOB (20 * SECOND)
-
 /* The statistics list this many checkpoints. */
 enum {
     HISTORY_SIZE = 10
@@ -14,10 +11,9 @@ enum {
 static const char NO_ANSWER[] = "no endpoints available for the JobManager's Service";
 
 /* A Service drops a terminating pod, and a standby passes requests on to the leader. */
-bool rest_is_reachable(const struct workload *workload)
+bool rest_is_serving(const struct workload *workload)
 {
-    if (workload == NULL || !workload->has[PART_SERVICE] || workload->flink.leader == NULL ||
-        workload->cluster->world->now < workload->cluster->weather.flink_unreachable_until) {
+    if (workload == NULL || !workload->has[PART_SERVICE] || workload->flink.leader == NULL) {
         return false;
     }
     for (const struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
@@ -27,6 +23,36 @@ bool rest_is_reachable(const struct workload *workload)
         }
     }
     return false;
+}
+
+static bool is_cut_off(const struct cluster *cluster)
+{
+    return cluster->world->now < cluster->weather.flink_unreachable_until;
+}
+
+bool rest_is_reachable(const struct workload *workload)
+{
+    return rest_is_serving(workload) && !is_cut_off(workload->cluster);
+}
+
+/* Where a request about a release goes. */
+struct route {
+    const struct cluster *cluster; /* NULL if there is no such session cluster */
+    struct workload *server;       /* NULL if that has no such release */
+    struct workload *job;          /* NULL unless the server has taken up the release's job */
+};
+
+static struct route route_of(struct cluster *cluster, const struct release *release)
+{
+    struct workload *job = workload_of_job(cluster, release->run.job_id);
+    if (release->spec->session == NULL) {
+        struct workload *server = workload_find(cluster, release->number);
+        return (struct route){cluster, server, job == server ? job : NULL};
+    }
+    const struct cluster *session = session_of(cluster->world, release->spec);
+    struct workload *server =
+        session == NULL ? NULL : workload_find(session, release->session_release);
+    return (struct route){session, server, job != NULL && job->tenancy.host == server ? job : NULL};
 }
 
 static const struct job *through_cache(struct workload *workload, struct cached_answer *cache)
@@ -160,7 +186,8 @@ static void add_loads(const struct workload *workload, struct arena *arena, stru
     for (const struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
         if (pod->registered) {
             struct load_view *load = ARENA_PUSH(arena, loads, view->load_count);
-            *load = (struct load_view){.pod = pod->name, .subtasks = pod->subtasks};
+            *load =
+                (struct load_view){.pod = pod->name, .subtasks = pod->subtasks + pod->slots_taken};
         }
     }
     view->loads = loads;
@@ -174,6 +201,7 @@ static struct flink_view abridge(struct workload *workload, struct arena *arena,
         .answered = true,
         .jobs_listed = whole->jobs_listed,
         .jobs_running = whole->jobs_running,
+        .stray_job = whole->stray_job,
         .job = {.status = job->status,
                 .started_at = job->started_at,
                 .changed_at = job->changed_at,
@@ -196,45 +224,76 @@ static struct flink_view abridge(struct workload *workload, struct arena *arena,
     return view;
 }
 
+static const char *stray_job(const struct cluster *cluster, struct route route)
+{
+    for (const struct workload *each = cluster->workloads; each != NULL; each = each->next) {
+        if (each != route.job && each->tenancy.host == route.server &&
+            job_is_live(&each->flink.job)) {
+            return each->identity.job_id;
+        }
+    }
+    return NULL;
+}
+
+static struct flink_view overview(const struct cluster *cluster, struct arena *arena,
+                                  struct route route)
+{
+    const struct workload *server = route.server;
+    if (!rest_is_reachable(server)) {
+        bool is_lost = route.cluster != NULL && is_cut_off(route.cluster) &&
+                       !route.cluster->weather.flink_hangs;
+        return (struct flink_view){.silence = NO_ANSWER, .reachable = !is_lost};
+    }
+    int task_managers = flink_task_managers(server);
+    return (struct flink_view){
+        .answered = true,
+        .version = program_flink_version(arena, server->spec),
+        .task_managers = task_managers,
+        .slots = task_managers * server->spec->slots,
+        .slots_in_use = session_slots_in_use(server),
+        .jobs_listed = session_count_jobs(server, false),
+        .jobs_running =
+            session_count_jobs(server, true) + (job_is_live(&server->flink.job) ? 1 : 0),
+        .stray_job = stray_job(cluster, route),
+        .job = {.status = JOB_ABSENT, .restarts = -1},
+    };
+}
+
+struct flink_view rest_observe_next(struct cluster *cluster, struct arena *arena,
+                                    const struct record *record)
+{
+    if (record->next.number == 0) {
+        return (struct flink_view){0};
+    }
+    return overview(cluster, arena, route_of(cluster, &record->next));
+}
+
 struct flink_view rest_observe(struct cluster *cluster, struct arena *arena,
                                const struct record *record, unsigned looks)
 {
-    struct workload *workload = workload_find(cluster, record->current.number);
-    if (!rest_is_reachable(workload)) {
-        bool is_cut_off = cluster->world->now < cluster->weather.flink_unreachable_until;
-        return (struct flink_view){.silence = NO_ANSWER,
-                                   .reachable = !is_cut_off || cluster->weather.flink_hangs};
+    struct route route = route_of(cluster, &record->current);
+    struct flink_view view = overview(cluster, arena, route);
+    if (!view.answered) {
+        return view;
     }
-    int task_managers = flink_task_managers(workload);
-    struct flink_view view = {
-        .answered = true,
-        .version = program_flink_version(arena, workload->spec),
-        .task_managers = task_managers,
-        .slots = task_managers * workload->spec->slots,
-        .jobs_running = workload->flink.session_jobs + (job_is_live(&workload->flink.job) ? 1 : 0),
-        .job = job_view_of(workload, arena),
-    };
-    if (workload->program.has_second_job && view.job.status != JOB_ABSENT &&
-        cluster->world->now > view.job.started_at + PLANNING_A_SECOND_JOB) {
-        view.main_failure = "Cannot have more than one execute() or executeAsync() call";
+    if (route.job != NULL) {
+        view.job = job_view_of(route.job, arena);
+        const struct trigger *trigger = savepoint_find(route.job, record->operation.trigger_id);
+        view.trigger = trigger != NULL ? trigger->outcome : view.trigger;
     }
-    if (!text_equal(workload->identity.job_id, record->current.run.job_id)) {
-        view.job = (struct job_view){.status = JOB_ABSENT, .restarts = -1};
-    }
-    const struct trigger *trigger = savepoint_find(workload, record->operation.trigger_id);
-    if (trigger != NULL) {
-        view.trigger = trigger->outcome;
+    if (route.job == route.server) {
+        view.main_failure = companion_main_failure(route.job);
+        view.jobs_listed +=
+            (view.job.status != JOB_ABSENT ? 1 : 0) + (view.main_failure != NULL ? 1 : 0);
     }
     if ((looks & LOOK_LOADS) != 0) {
-        add_loads(workload, arena, &view);
+        add_loads(route.server, arena, &view);
     }
-    view.jobs_listed = workload->flink.session_jobs + (view.job.status != JOB_ABSENT ? 1 : 0) +
-                       (view.main_failure != NULL ? 1 : 0);
     if ((looks & LOOK_BRIEF) == 0 || view.job.status != JOB_RUNNING) {
         cluster->tally.whole_polls++;
         return view;
     }
-    return abridge(workload, arena, &view, looks);
+    return abridge(route.job, arena, &view, looks);
 }
 
 /* Each of these gives Flink's reason for refusing, or NULL. */
@@ -298,17 +357,15 @@ static const char *act_on_job(struct workload *workload, const struct effect *ef
 
 enum result rest_perform(struct cluster *cluster, const struct effect *effect, struct error *error)
 {
-    struct workload *workload = workload_find(cluster, effect->release->number);
-    if (!rest_is_reachable(workload)) {
+    struct route route = route_of(cluster, effect->release);
+    struct workload *workload = route.job;
+    if (!rest_is_reachable(route.server)) {
         error_set(error, "%s", NO_ANSWER);
         return RESULT_UNKNOWN;
     }
-    const struct job *job = &workload->flink.job;
-    bool is_another_job = !text_equal(workload->identity.job_id, effect->release->run.job_id);
-    bool is_too_late = effect->kind == EFFECT_CANCEL_JOB && job_is_over(job);
-    if (((job->stage == STAGE_NO_JOB || is_another_job) &&
-         effect->kind != EFFECT_DISPOSE_SAVEPOINT) ||
-        is_too_late) {
+    bool is_absent = workload == NULL || workload->flink.job.stage == STAGE_NO_JOB;
+    if (is_absent ? effect->kind != EFFECT_DISPOSE_SAVEPOINT
+                  : effect->kind == EFFECT_CANCEL_JOB && job_is_over(&workload->flink.job)) {
         error_set(error, "Flink has no such job, or it has ended");
         return RESULT_CONFLICT;
     }

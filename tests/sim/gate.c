@@ -72,6 +72,7 @@ void gate_script_run(struct workload *workload, struct pod *pod)
         pod->made_first_start = true;
         pod->in_first_start = true;
         pod->allow_non_restored = gate->allow_non_restored;
+        pod->session_release = gate->session_release;
         start_flink(workload, pod, drops_path(workload, gate->restore) ? NULL : gate->restore);
     } else if (gate->state == GATE_STARTED && gate->later != LATER_WAIT) {
         pod->allow_non_restored = false;
@@ -114,8 +115,16 @@ bool gate_lets_main_run(struct workload *workload, struct pod *pod)
     pod->awaits_opening = false;
     pod->made_first_start = true;
     pod->allow_non_restored = gate->allow_non_restored;
+    pod->session_release = gate->session_release;
     pod->restore = drops_path(workload, gate->restore) ? NULL : gate->restore;
     return true;
+}
+
+bool gate_has_waiting_main(const struct workload *workload, const struct pod *pod)
+{
+    bool is_in_main = workload->spec->session != NULL ? pod->process == PROCESS_UP
+                                                      : pod == workload->flink.leader;
+    return is_in_main && pod->awaits_opening;
 }
 
 void gate_deliver(struct workload *workload)
@@ -124,7 +133,7 @@ void gate_deliver(struct workload *workload)
         return;
     }
     for (struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
-        if (pod == workload->flink.leader && pod->awaits_opening) {
+        if (gate_has_waiting_main(workload, pod)) {
             pod->delivered_gate = workload->gate;
         }
     }

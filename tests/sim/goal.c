@@ -76,7 +76,7 @@ bool runs_well(const struct cluster *cluster, const struct cluster_spec *spec)
 static const char *leftovers(const struct cluster *cluster, const struct workload *kept)
 {
     for (const struct workload *each = cluster->workloads; each != NULL; each = each->next) {
-        if (each != kept && workload_exists(each)) {
+        if (each != kept && (workload_exists(each) || session_job_is_left(each))) {
             return "an old release is left behind";
         }
     }
@@ -93,17 +93,41 @@ static int clamp(int value, int lowest, int highest)
     return value < lowest ? lowest : (value > highest ? highest : value);
 }
 
+/* A TaskManager that holds a slot of any job may stay. */
+static const char *gap_to_jobs(const struct workload *host)
+{
+    const struct world *world = host->cluster->world;
+    int slots = host->flink.session_jobs;
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        const struct cluster_spec *spec = repository_spec(world->clusters[i]);
+        if (spec_should_run(spec) && session_of(world, spec) == host->cluster) {
+            slots += program_replicas(spec);
+        }
+    }
+    int needed = MAX(1, (slots + host->spec->slots - 1) / host->spec->slots);
+    for (const struct pod *pod = host->pods; pod != NULL; pod = pod->next) {
+        if (pod->registered && pod->slots_taken == 0 && flink_task_managers(host) > needed) {
+            return "it keeps a TaskManager that no job needs";
+        }
+    }
+    return pod_count(host, false) != flink_task_managers(host) ? "a TaskManager is not up" : NULL;
+}
+
 static const char *gap_in_size(const struct workload *live, const struct cluster_spec *spec)
 {
     struct cluster *cluster = live->cluster;
     int asked = cluster->resource.overrides.replicas;
     int replicas = program_replicas(spec);
+    if (spec->fits_jobs) {
+        return gap_to_jobs(live);
+    }
     if (spec->autoscaling.enabled) {
         replicas = clamp(asked, spec->autoscaling.min_replicas, spec->autoscaling.max_replicas);
     } else if (asked != replicas) {
         return "the scale subresource does not hold Git's count";
     }
-    if (pod_count(live, false) != replicas || flink_task_managers(live) != replicas) {
+    if (spec->session == NULL &&
+        (pod_count(live, false) != replicas || flink_task_managers(live) != replicas)) {
         return "it has the wrong number of TaskManagers";
     }
     const struct job *job = &live->flink.job;
@@ -138,7 +162,15 @@ static const char *gap_while_running(struct cluster *cluster, const struct clust
     if (!cluster->truth.ready) {
         return "it is not ready";
     }
-    if (!api_has_object(cluster, "Service") || cluster->front_release != live->identity.number) {
+    if (spec->session != NULL) {
+        if (live->pods != NULL || live->has[PART_JOB_MANAGER]) {
+            return "its submitter is left behind";
+        }
+        if (api_has_object(cluster, "Service") && !may_have_unlisted_objects(cluster)) {
+            return "a Service is left behind";
+        }
+    } else if (!api_has_object(cluster, "Service") ||
+               cluster->front_release != live->identity.number) {
         return "its Service does not lead to the running release";
     }
     bool has_hpa = api_has_object(cluster, "HorizontalPodAutoscaler");
@@ -257,6 +289,13 @@ static bool follows_load(const struct cluster *cluster)
     return spec != NULL && spec_follows_load(spec) && cluster->traffic.reader != NULL;
 }
 
+static void fail_for_gap(struct cluster *cluster)
+{
+    world_fail(cluster->world, "%s misses its goal: %s (%s: %s)", cluster->id.name,
+               text_or(goal_gap(cluster), "it gets there late"),
+               phase_name(cluster_record(cluster)->phase), agent_verdict(cluster).message);
+}
+
 void expect_goal(struct cluster *cluster, bool may_retry)
 {
     struct world *world = cluster->world;
@@ -268,9 +307,7 @@ void expect_goal(struct cluster *cluster, bool may_retry)
         }
         const char *gap = goal_gap(cluster);
         if (gap != NULL && (remedies == MAX_REMEDIES || !try_remedy(cluster, may_retry))) {
-            const struct record *record = cluster_record(cluster);
-            world_fail(world, "%s misses its goal: %s (%s: %s)", cluster->id.name, gap,
-                       phase_name(record->phase), agent_verdict(cluster).message);
+            fail_for_gap(cluster);
         }
         settle(world);
     }
@@ -279,8 +316,44 @@ void expect_goal(struct cluster *cluster, bool may_retry)
     }
 }
 
+static const struct cluster *first_with_a_gap(const struct world *world)
+{
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        if (goal_gap(world->clusters[i]) != NULL) {
+            return world->clusters[i];
+        }
+    }
+    return NULL;
+}
+
+/* A session cluster and its jobs wait for each other, so each gets its help in the same round. */
+void expect_all_goals(struct world *world, bool may_retry)
+{
+    settle(world);
+    for (int round = 0; world->failure == NULL && first_with_a_gap(world) != NULL; round++) {
+        run_for(world, GOAL_TIMEOUT);
+        settle(world);
+        struct cluster *missing = NULL;
+        bool was_helped = false;
+        for (size_t i = 0; i < world->cluster_count; i++) {
+            struct cluster *cluster = world->clusters[i];
+            if (goal_gap(cluster) != NULL) {
+                missing = cluster;
+                was_helped |= round < MAX_REMEDIES && try_remedy(cluster, may_retry);
+                settle(world);
+            }
+        }
+        if (missing != NULL && !was_helped) {
+            fail_for_gap(missing);
+        }
+    }
+}
+
 void expect_goal_and_rest(struct cluster *cluster)
 {
+    if (cluster->world->has_session_jobs) {
+        expect_all_goals(cluster->world, cluster->world->job_was_harmed);
+    }
     expect_goal(cluster, cluster->world->job_was_harmed);
     /* A steady size has been quiet for longer already. */
     expect_quiet(cluster->world, follows_load(cluster) ? 0 : MINUTE);

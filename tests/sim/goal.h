@@ -16,6 +16,8 @@ const char *goal_gap(struct cluster *cluster);
  * A job that follows its load must also come to a steady size that suits it.
  */
 void expect_goal(struct cluster *cluster, bool may_retry);
+/* The same for all clusters, but for their load. */
+void expect_all_goals(struct world *world, bool may_retry);
 /* How a run under faults ends. It may retry only if one of them has harmed the job. */
 void expect_goal_and_rest(struct cluster *cluster);
 

@@ -59,8 +59,10 @@ static void enter(struct workload *workload, enum job_stage stage, millis takes)
     cluster_changed(workload->cluster);
 }
 
+/* A session job keeps its slots, so that no other job takes them while it restarts. */
 static void free_slots(struct workload *workload)
 {
+    workload->tenancy.slots_with_tasks = 0;
     for (struct pod *pod = workload->pods; pod != NULL; pod = pod->next) {
         pod->subtasks = 0;
     }
@@ -90,6 +92,7 @@ void job_submit(struct workload *workload, struct job_graph graph)
     };
     struct ha_data *ha = workload->ha;
     if (ha != NULL) {
+        ha->exists = true;
         ha->has_job = true;
         ha->graph = graph;
         job->latest = ha->checkpoint;
@@ -113,12 +116,14 @@ void job_end(struct workload *workload, enum job_stage ending, const char *cause
     if (discards && job->owns_latest) {
         job->latest->deleted = true;
     }
-    if (workload->ha != NULL) {
+    free_slots(workload);
+    enter(workload, ending, 0);
+    if (workload->spec->session != NULL) {
+        session_job_ended(workload);
+    } else if (workload->ha != NULL) {
         workload->ha->has_result = true;
         ha_store_wipe(workload->ha);
     }
-    free_slots(workload);
-    enter(workload, ending, 0);
     doubt_job_ended(workload);
 }
 
@@ -255,6 +260,10 @@ static int parallelism_with(const struct workload *workload, int vertex, int slo
 /* Flink may fill one TaskManager after another, or spread the subtasks over all of them. */
 static void take_slots(struct workload *workload, int count)
 {
+    if (workload->spec->session != NULL) {
+        workload->tenancy.slots_with_tasks = count;
+        return;
+    }
     bool spreads = chance_one_in(&workload->cluster->world->chance, 2);
     int per_round = spreads ? 1 : workload->spec->slots;
     while (count > 0) {
@@ -296,10 +305,16 @@ static void start_waiting(struct workload *workload)
     enter(workload, STAGE_WAITING_FOR_SLOTS, cluster_delay(workload->cluster, 20, 400));
 }
 
+static int slots_at_hand(const struct workload *workload)
+{
+    return workload->spec->session != NULL ? workload->tenancy.slot_count
+                                           : flink_task_managers(workload) * workload->spec->slots;
+}
+
 static void wait_for_slots(struct workload *workload)
 {
     const struct job *job = &workload->flink.job;
-    int slots = flink_task_managers(workload) * workload->spec->slots;
+    int slots = slots_at_hand(workload);
     bool reactive = workload->spec->scheduler == SCHEDULER_REACTIVE;
     bool makes_do = is_adaptive(workload) && slots > (workload->program.two_groups ? 1 : 0) &&
                     (reactive || cluster_is_due(workload->cluster, job->stage_at + STABILIZATION));
@@ -311,7 +326,7 @@ static void wait_for_slots(struct workload *workload)
 static bool could_rescale(const struct workload *workload)
 {
     const struct job *job = &workload->flink.job;
-    int slots = flink_task_managers(workload) * workload->spec->slots;
+    int slots = slots_at_hand(workload);
     for (int vertex = 0; vertex < VERTEX_COUNT; vertex++) {
         if (job->parallelism[vertex] != parallelism_with(workload, vertex, slots)) {
             return is_adaptive(workload);
@@ -364,6 +379,9 @@ static void process(struct workload *workload)
 void job_advance(struct workload *workload)
 {
     struct job *job = &workload->flink.job;
+    if (workload->spec->session != NULL && job_is_live(job) && job->stage != STAGE_INITIALIZING) {
+        session_job_want_slots(workload, wanted_slots(workload));
+    }
     if (!job_is_live(job) || !cluster_is_due(workload->cluster, job->stage_at + job->stage_takes)) {
         return;
     }

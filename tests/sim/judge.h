@@ -60,6 +60,10 @@ struct truth {
     /* Nothing fences a write to a stable object, and the agent does not watch most kinds. */
     bool deposed_agent_wrote_objects;
 
+    bool was_sized_by_hand;
+    bool is_stopping;                    /* a session cluster, for a commit */
+    const struct workload *carried_from; /* a session job that ran well then, and is still wanted */
+
     struct course course;
     struct sizing_truth sizing;
     const char *replaced_status; /* by the last write; or NULL */
@@ -97,6 +101,7 @@ struct evidence {
     bool evicting_on_record;
     bool verified_on_record;
     bool proven_on_record;
+    bool has_ended_on_record;
     bool ended_on_record; /* with its state */
 };
 
@@ -125,6 +130,15 @@ void judge_record(struct cluster *cluster, const struct record *record, millis l
 /* For a record that a step has found no reason to change. */
 void judge_standing_record(struct cluster *cluster, const struct record *record, millis looked_at);
 
+/* judge_session.c: a session cluster carries its jobs over, and disturbs none to shrink. */
+void judge_taking_up(const struct workload *host, const struct workload *job);
+void judge_session_removal(const struct workload *host);
+void judge_session_ha_deletion(const struct cluster *session, const struct ha_data *data);
+void judge_task_manager_removal(const struct workload *host, const struct pod *pod);
+void judge_session_record(struct cluster *session, const struct record *record);
+/* Why the release's commit may not be green yet, or NULL. */
+const char *judge_job_left_behind(const struct workload *host);
+
 /* judge_plan.c: each change goes as `plan` said that it would. */
 void judge_course(struct cluster *cluster, const struct record *record);
 
@@ -139,6 +153,7 @@ void doubt_gate_set(struct workload *workload);
 void doubt_job_manager_lost(struct workload *workload, const struct pod *pod);
 void doubt_restore_overwritten(struct workload *workload);
 void doubt_job_ended(struct workload *workload);
+void doubt_job_forgotten(struct workload *workload);
 void doubt_ha_data_lost(struct workload *workload);
 void doubt_agent_cancels(struct workload *workload);
 void doubt_judge_record(struct cluster *cluster, const struct record *record, millis looked_at);

@@ -41,6 +41,9 @@ static bool lingers(const struct workload *workload, const struct pod *pod)
 
 void doubt_gate_set(struct workload *workload)
 {
+    if (workload->spec->session != NULL) {
+        return;
+    }
     const struct pod *named = pod_named_by_gate(workload);
     bool is_gone = workload->gate.state == GATE_OPEN && (named == NULL || named->gone_at != 0);
     if (is_gone && (workload->ha == NULL || lingers(workload, named))) {
@@ -65,19 +68,11 @@ static bool has_untold_id(const struct snapshot *snapshot)
            (snapshot->named_in_git || snapshot->starts_asked > 0 || snapshot->writer_was_evicted);
 }
 
-void doubt_job_manager_lost(struct workload *workload, const struct pod *pod)
+static void doubt_what_it_knew(struct workload *workload, const struct pod *pod)
 {
     struct evidence *evidence = &workload->evidence;
-    bool is_gone = pod->gone_at != 0;
-
-    bool tells_that_nothing_ran = pod->never_started && !is_gone;
-    bool may_have_run = pod == pod_named_by_gate(workload) ||
-                        (pod == workload->flink.leader && !pod->awaits_opening);
-    if (!may_have_run || tells_that_nothing_ran) {
-        return;
-    }
     if (workload->ha == NULL) {
-        raise_doubt(workload, "a JobManager without HA has lost what only it knew");
+        raise_doubt(workload, "a JobManager has lost what only it knew");
     } else if (workload->ha->has_result) {
         raise_doubt(workload, "the JobManager has gone, and the HA data went with the job's end");
     } else if (!workload->ha->has_job && (pod->process == PROCESS_UP || lingers(workload, pod))) {
@@ -89,6 +84,28 @@ void doubt_job_manager_lost(struct workload *workload, const struct pod *pod)
     } else if (!evidence->verified_on_record && has_untold_id(workload->ha->checkpoint)) {
         raise_doubt(workload, "the id in the HA store may be its origin's or its own checkpoint's");
     }
+}
+
+/* A submitter takes no knowledge along: its session cluster's JobManager has all of it. */
+void doubt_job_manager_lost(struct workload *workload, const struct pod *pod)
+{
+    bool tells_that_nothing_ran = pod->never_started && pod->gone_at == 0;
+    bool may_have_run = pod == pod_named_by_gate(workload) ||
+                        (pod == workload->flink.leader && !pod->awaits_opening);
+    if (!may_have_run || tells_that_nothing_ran || workload->spec->session != NULL) {
+        return;
+    }
+    doubt_what_it_knew(workload, pod);
+    for (struct workload *job = workload->cluster->jobs; job != NULL; job = job->next_job) {
+        if (job->evidence.opened_at != 0 || job->tenancy.host == workload) {
+            doubt_what_it_knew(job, pod);
+        }
+    }
+}
+
+void doubt_job_forgotten(struct workload *workload)
+{
+    raise_doubt(workload, "the session cluster no longer lists the ended job");
 }
 
 void doubt_restore_overwritten(struct workload *workload)
@@ -117,6 +134,11 @@ void doubt_ha_data_lost(struct workload *workload)
     if (workload->ha->has_job) {
         raise_doubt(workload, "its HA data was deleted");
     }
+    for (struct workload *job = workload->cluster->jobs; job != NULL; job = job->next_job) {
+        if (job->ha != NULL && job->ha->session == workload->ha && job->ha->has_job) {
+            raise_doubt(job, "its HA data was deleted");
+        }
+    }
 }
 
 /* To cancel a job that is known to have no graph throws away HA data that held the answer. */
@@ -143,8 +165,36 @@ static bool storage_tells(const struct workload *workload)
            workload->spec->checkpoints.directory != NULL;
 }
 
+/* A standby that has taken over leaves no trace in the pods, and forgets the jobs that ended. */
+static bool is_in_doubt_on_session(const struct workload *job)
+{
+    const struct evidence *evidence = &job->evidence;
+    if (job->spec->session == NULL || evidence->opened_at == 0 || evidence->ended_on_record ||
+        job->tenancy.host != NULL) {
+        return false;
+    }
+    const struct cluster *session = session_of(job->cluster->world, job->spec);
+    bool was_hidden =
+        went_unwatched(job) || session->weather.flink_unreachable_until >= evidence->opened_at;
+    return was_hidden && spec_session(job->spec)->job_manager.replicas > 1;
+}
+
+/* Its job has ended by a fault while its session cluster went on to another Flink. */
+static bool is_stranded(const struct cluster *cluster)
+{
+    const struct snapshot *newest = cluster->truth.newest;
+    const struct cluster_spec *spec = cluster->workloads != NULL ? cluster->workloads->spec : NULL;
+    const struct cluster *session = spec != NULL ? session_of(cluster->world, spec) : NULL;
+    return session != NULL && session->workloads != NULL && cluster->world->job_was_harmed &&
+           newest != NULL && !newest->stops_job &&
+           newest->flink_version != session->workloads->spec->flink_version;
+}
+
 const char *doubt_of(const struct cluster *cluster)
 {
+    if (is_stranded(cluster)) {
+        return "its newest state is a checkpoint of another Flink";
+    }
     if (cluster->truth.record_was_lost) {
         return "its record was lost";
     }
@@ -153,6 +203,9 @@ const char *doubt_of(const struct cluster *cluster)
         if (each->identity.number < cluster->truth.release_of_newest &&
             !cluster->truth.has_fallback) {
             continue;
+        }
+        if (is_in_doubt_on_session(each)) {
+            return "a job that is absent may have come and gone while no agent saw it";
         }
         if (evidence->astray) {
             return "a job started from the wrong state, and may have checkpointed";
@@ -177,6 +230,7 @@ static void note_progress(struct workload *workload, const struct record *record
     evidence->verified_on_record = release->run.progress == RUN_VERIFIED;
     evidence->opened_at = release->opened_at;
     evidence->let_go_on_record = release->stage != RELEASE_OPENED;
+    evidence->has_ended_on_record |= release->stage == RELEASE_ENDED && !release->run.ha_unread;
     if (release->stage == RELEASE_ENDED && record->state.kind != STATE_UNKNOWN) {
         evidence->ended_on_record = true;
         evidence->doubt = NULL;
@@ -200,7 +254,8 @@ static void note_progress(struct workload *workload, const struct record *record
     /* To take away a JobManager that could have been asked throws away what it knew. */
     if (release->stage == RELEASE_EVICTING && !evidence->evicting_on_record) {
         evidence->evicting_on_record = true;
-        if (workload->ha == NULL && !was_hidden && evidence->doubt == NULL) {
+        if (workload->ha == NULL && !was_hidden && evidence->doubt == NULL &&
+            workload->spec->session == NULL) {
             evidence->doubt_is_avoidable = true;
         }
     }
@@ -233,6 +288,9 @@ void doubt_judge_record(struct cluster *cluster, const struct record *record, mi
     bool store_is_silent = cluster->weather.ha_unreachable_until >= looked_at ||
                            cluster->weather.ha_down_until >= looked_at;
     bool awaits_pods = record->operation.kind != OPERATION_NONE && has_terminating_pod(cluster);
+    const struct cluster_spec *goal = record->operation.spec;
+    const struct cluster *session = goal != NULL ? session_of(cluster->world, goal) : NULL;
+    awaits_pods |= session != NULL && session->truth.blocked;
     if (cluster->truth.blocked && !was_blocked && !store_is_silent && !awaits_pods &&
         doubt_of(cluster) == NULL) {
         world_fail(cluster->world, "%s is Blocked, though its newest state could be known: %s",

@@ -45,7 +45,8 @@ void judge_watch(struct workload *workload)
     if (evidence->hidden) {
         evidence->hidden_until = now;
     }
-    evidence->hidden = !rest_is_reachable(workload) || !workload->flink.job.has_tasks;
+    evidence->hidden = !rest_is_reachable(session_host(workload)) ||
+                       (workload->spec->job.present && !workload->flink.job.has_tasks);
 }
 
 static bool was_well_at(const struct workload *workload, int parallelism, millis since)
@@ -110,10 +111,14 @@ static void judge_green_commit(struct cluster *cluster, const struct record *rec
     }
     truth->green_commit = arena_text(&cluster->world->arena, attempt->commit);
     const struct cluster_spec *spec = attempt->spec;
-    int replicas = spec == NULL || spec->autoscaling.enabled ? record->current.replicas
-                                                             : program_replicas(spec);
+    int replicas = spec == NULL || spec->autoscaling.enabled || spec->fits_jobs
+                       ? record->current.replicas
+                       : program_replicas(spec);
     const char *reason = objection(
         cluster, record, spec, spec == NULL ? 0 : program_parallelism(spec, replicas), looked_at);
+    if (reason == NULL && spec != NULL && !spec->job.present) {
+        reason = judge_job_left_behind(workload_find(cluster, record->current.number));
+    }
     if (reason != NULL) {
         world_fail(cluster->world, "commit %.7s is green for %s, but %s", attempt->commit,
                    cluster->id.name, reason);
@@ -158,6 +163,7 @@ void judge_record(struct cluster *cluster, const struct record *record, millis l
     if (current != NULL && record->current.proven && !current->evidence.proven_on_record) {
         judge_proven(current);
     }
+    judge_session_record(cluster, record);
     judge_green_commit(cluster, record, looked_at);
     note_end_of_stateless(cluster, record);
     judge_course(cluster, record);

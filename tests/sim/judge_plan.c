@@ -16,8 +16,35 @@ static void expect(struct cluster *cluster, bool holds, const char *what)
     }
 }
 
+/* A job's turn comes in the middle of its cluster's change, where no user makes a plan. */
+static const struct change *plan_among_relatives(struct cluster *cluster,
+                                                 const struct cluster_spec *goal)
+{
+    struct world *world = cluster->world;
+    struct relative *all = ARENA_ARRAY(&world->arena, struct relative, world->cluster_count);
+    size_t count = 0;
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        struct cluster *other = world->clusters[i];
+        if (other != cluster) {
+            all[count++] = (struct relative){other->id.name, .record = cluster_record(other)};
+        }
+    }
+    struct change_request request = {
+        .id = cluster->id,
+        .record = cluster_record_from(cluster, cluster->truth.replaced_status),
+        .goal = spec_hold(&world->arena, goal),
+        .fleet = {.sessions = {all, count}, .jobs = {all, count}},
+    };
+    struct change *change = ARENA_NEW(&world->arena, struct change);
+    *change = change_for(&world->arena, &request);
+    return change;
+}
+
 static const struct change *plan_for(struct cluster *cluster, const struct cluster_spec *goal)
 {
+    if (goal != NULL && goal->session != NULL) {
+        return plan_among_relatives(cluster, goal);
+    }
     struct arena *arena = &cluster->world->arena;
     struct catalog_cluster wanted = {cluster->id.namespace, cluster->id.name,
                                      .spec = spec_hold(arena, goal)};
@@ -198,8 +225,11 @@ static bool was_thrown_off(const struct course *course, const struct record *rec
                        change_has_step(course->plan, DO_STOP);
     const struct cluster_spec *from = course->plan->from;
     bool owed_nothing = operation->step == STEP_EVICT && from != NULL && !spec_is_stateful(from);
-    return operation->false_starts > 0 || owed_nothing || operation->step == STEP_SEARCH ||
-           ended_early;
+    const struct cluster_spec *to = course->plan->to;
+    bool lost_its_session = to != NULL && to->session != NULL && operation->spec != NULL &&
+                            !spec_is_on_session(operation->spec, spec_session(to));
+    return lost_its_session || operation->false_starts > 0 || owed_nothing ||
+           operation->step == STEP_SEARCH || ended_early;
 }
 
 void judge_course(struct cluster *cluster, const struct record *record)

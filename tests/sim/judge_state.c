@@ -74,7 +74,7 @@ static void check_it_is_alone(const struct workload *workload)
 /* Without HA a stateless job may run again from nothing, and is then no heir to the one stopped. */
 static bool begins_rerun(const struct workload *workload, const struct snapshot *from)
 {
-    return from == NULL && workload->evidence.ended_on_record &&
+    return from == NULL && workload->evidence.ended_on_record && workload->spec->session == NULL &&
            !spec_is_stateful(workload->spec) && workload->ha == NULL;
 }
 
@@ -179,6 +179,7 @@ void judge_claim(struct cluster *cluster, const struct snapshot *snapshot)
 
 void judge_ha_deletion(struct cluster *cluster, const struct ha_data *data)
 {
+    judge_session_ha_deletion(cluster, data);
     for (const struct workload *each = cluster->workloads; each != NULL; each = each->next) {
         if (each->ha == data && job_is_live(&each->flink.job)) {
             world_fail(cluster->world, "the HA data of %s is deleted under its job", each->name);
@@ -197,7 +198,9 @@ void judge_gate_opening(struct workload *workload)
 void judge_job_manager_removal(struct workload *workload)
 {
     const struct evidence *evidence = &workload->evidence;
-    if (evidence->has_processed && !evidence->let_go_on_record &&
+    bool has_done_its_part = workload->spec->session != NULL && evidence->proven_on_record;
+    judge_session_removal(workload);
+    if (evidence->has_processed && !evidence->let_go_on_record && !has_done_its_part &&
         !workload->cluster->truth.record_was_lost) {
         world_fail(workload->cluster->world,
                    "the JobManager of %s is removed before its end is on record", workload->name);

@@ -18,6 +18,15 @@ struct workload *workload_find(const struct cluster *cluster, int number)
     return NULL;
 }
 
+struct workload *workload_of_job(const struct cluster *cluster, const char *job_id)
+{
+    struct workload *each = cluster->workloads;
+    while (each != NULL && !text_equal(each->identity.job_id, job_id)) {
+        each = each->next;
+    }
+    return each;
+}
+
 static bool has_replica_set(const struct workload *workload, enum release_part part)
 {
     return workload->has[part] || workload->replica_set_until[part] != 0;
@@ -65,9 +74,10 @@ static void pod_create(struct workload *workload, bool is_job_manager)
 {
     struct world *world = workload->cluster->world;
     struct pod *pod = ARENA_NEW(&world->arena, struct pod);
+    const char *role = workload->spec->session != NULL ? "submitter" : "jobmanager";
     pod->uid = world_serial(world);
     pod->name = arena_printf(&world->arena, "%s-%s-%s", workload->name,
-                             is_job_manager ? "jobmanager" : "taskmanager", pod->uid);
+                             is_job_manager ? role : "taskmanager", pod->uid);
     pod->is_job_manager = is_job_manager;
     struct pod **end = &workload->pods;
     while (*end != NULL) {
@@ -92,7 +102,9 @@ void pod_crash(struct workload *workload, struct pod *pod, const char *cause)
 {
     struct world *world = workload->cluster->world;
     TRACE(world, workload->name, "%s exits: %s", pod->name, cause);
-    pod->never_started = pod->in_first_start && pod->process == PROCESS_BOOTING;
+    bool did_nothing =
+        workload->spec->session != NULL ? !pod->has_sent : pod->process == PROCESS_BOOTING;
+    pod->never_started = pod->in_first_start && did_nothing;
     pod->first_start_died = pod->first_start_died || pod->never_started;
     pod->in_first_start = false;
     pod->cannot_wait = false;
@@ -139,7 +151,9 @@ static void run_replica_set(struct workload *workload, enum release_part part, i
     if (count < wanted) {
         pod_create(workload, job_managers);
     } else if (count > wanted) {
-        pod_delete(workload, first_to_go(workload, job_managers),
+        struct pod *pod = first_to_go(workload, job_managers);
+        judge_task_manager_removal(workload, pod);
+        pod_delete(workload, pod,
                    cluster_delay(cluster, 300, 6 * SECOND) + cluster->weather.pods_linger);
     }
 }
@@ -242,7 +256,9 @@ static void run_kubelet(struct workload *workload)
 
 void kubernetes_advance(struct workload *workload)
 {
-    run_replica_set(workload, PART_JOB_MANAGER, workload->spec->job_manager.replicas);
+    const struct cluster_spec *spec = workload->spec;
+    run_replica_set(workload, PART_JOB_MANAGER,
+                    spec->session != NULL ? 1 : spec->job_manager.replicas);
     run_replica_set(workload, PART_TASK_MANAGER, workload->task_managers);
     run_kubelet(workload);
 }

@@ -5,6 +5,8 @@
 #include "tests/sim/ha_store.h"
 #include "tests/sim/judge.h"
 #include "tests/sim/program.h"
+#include "tests/sim/session.h"
+#include "tests/sim/submitter.h"
 
 enum process {
     PROCESS_NONE, /* the main container does not run */
@@ -17,7 +19,7 @@ struct pod {
     struct pod *next; /* oldest first */
     const char *name;
     const char *uid;
-    bool is_job_manager;
+    bool is_job_manager; /* or a submitter */
     bool scheduled;
     bool goes_first; /* it has the lowest deletion cost */
     millis starts_at;
@@ -48,6 +50,12 @@ struct pod {
     bool registered;
     int subtasks;
     millis orphaned_until; /* its tasks run on until then, though their JobManager has gone */
+
+    int slots_taken; /* of a session cluster's TaskManager, by any job */
+    int slots_by_hand;
+    int session_release; /* a submitter's, from its opening */
+    millis sends_at;
+    bool has_sent;
 };
 
 /* What someone has changed in one of a release's objects. */
@@ -81,12 +89,18 @@ struct workload {
     millis election_at;
     bool checkpoints_fail;
     struct evidence evidence;
+
+    /* A session job's. Its `ha` is NULL until a session cluster with HA has accepted it. */
+    struct workload *next_job; /* of the same session cluster */
+    struct submission submission;
+    struct tenancy tenancy;
 };
 
 void kubernetes_advance(struct workload *workload);
 
 /* NULL if no object has ever carried the number. */
 struct workload *workload_find(const struct cluster *cluster, int number);
+struct workload *workload_of_job(const struct cluster *cluster, const char *job_id);
 bool workload_has_replica_sets(const struct workload *workload);
 /* False once no object and no pod is left. */
 bool workload_exists(const struct workload *workload);

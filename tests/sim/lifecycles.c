@@ -146,6 +146,62 @@ static void cancel_by_hand(struct cluster *cluster)
     job_cancel(running(cluster));
 }
 
+static void upgrade_session(struct cluster *cluster)
+{
+    upgrade(household_of(cluster->world).session);
+}
+
+static void change_version_of_session(struct cluster *cluster)
+{
+    cluster->blueprint.build++;
+    change_version(household_of(cluster->world).session);
+}
+
+/* Its TaskManagers find no node, which shows only after the jobs have stopped. */
+static void toggle_size_of_session(struct cluster *cluster)
+{
+    struct blueprint *session = &household_of(cluster->world).session->blueprint;
+    session->too_big = !session->too_big;
+    push(cluster->world);
+}
+
+static void roll_session_back(struct cluster *cluster)
+{
+    toggle_size_of_session(cluster);
+    settle(cluster->world);
+    EXPECT(cluster, agent_verdict(household_of(cluster->world).session).kind == VERDICT_RED);
+    toggle_size_of_session(cluster);
+}
+
+static void delete_household(struct cluster *cluster)
+{
+    struct household household = household_of(cluster->world);
+    household.neighbour->in_git = false;
+    household.session->in_git = false;
+    add_bystander(cluster->world);
+    toggle_presence(cluster);
+}
+
+static void leave_session(struct cluster *cluster)
+{
+    cluster->blueprint.on_session = NULL;
+    push(cluster->world);
+}
+
+static void lose_submitters_reply(struct cluster *cluster)
+{
+    fault_strike(cluster, FAULT_SUBMISSION_LATE);
+    upgrade(cluster);
+}
+
+static void drop_submission(struct cluster *cluster)
+{
+    fault_strike(cluster, FAULT_SUBMISSION_DROPPED);
+    upgrade(cluster);
+}
+
+#define ON_SESSION .on_session = "shared"
+
 const struct lifecycle LIFECYCLES[] = {
     {"create", KUBERNETES_OR_NONE, .starts_from_nothing = true, .begin = create},
     {"savepoint-upgrade", ANY_HA, .begin = upgrade},
@@ -227,5 +283,28 @@ const struct lifecycle LIFECYCLES[] = {
      .prepare = grow_with_load,
      .begin = upgrade},
     {"heal-of-a-cancelled-job", KUBERNETES_OR_NONE, .begin = cancel_by_hand},
+    {"job-create", BIT(HA_KUBERNETES), {ON_SESSION, .fits_jobs = true}, true, .begin = create},
+    {"job-upgrade", KUBERNETES_OR_NONE, {ON_SESSION}, .begin = upgrade},
+    {"job-last-state-upgrade",
+     BIT(HA_ZOOKEEPER),
+     {ON_SESSION, .mode = UPGRADE_MODE_LAST_STATE},
+     .begin = upgrade},
+    {"job-late-submission", WITHOUT_HA, {ON_SESSION}, .begin = lose_submitters_reply},
+    {"job-dropped-submission", BIT(HA_KUBERNETES), {ON_SESSION}, .begin = drop_submission},
+    {"job-rollback", BIT(HA_KUBERNETES), {ON_SESSION}, .begin = toggle_crash, .fix = toggle_crash},
+    {"job-suspend", WITHOUT_HA, {ON_SESSION, .fits_jobs = true}, .begin = toggle_suspension},
+    {"job-delete", BIT(HA_ZOOKEEPER), {ON_SESSION}, .begin = toggle_presence},
+    {"job-scale-out", BIT(HA_KUBERNETES), {ON_SESSION, .fits_jobs = true}, .begin = scale_to_three},
+    {"job-becomes-an-application", BIT(HA_KUBERNETES), {ON_SESSION}, .begin = leave_session},
+    {"jobs-carried-over", KUBERNETES_OR_NONE, {ON_SESSION}, .begin = upgrade_session},
+    {"jobs-carried-to-another-flink",
+     BIT(HA_ZOOKEEPER),
+     {ON_SESSION, .old_flink = true},
+     .begin = change_version_of_session},
+    {"jobs-carried-back", WITHOUT_HA, {ON_SESSION, .recreate = true}, .begin = roll_session_back},
+    {"jobs-deleted-with-their-cluster",
+     BIT(HA_KUBERNETES),
+     {ON_SESSION},
+     .begin = delete_household},
     {0},
 };

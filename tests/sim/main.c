@@ -14,8 +14,8 @@ static const char USAGE[] =
     "\n"
     "  --quick           one seed for each scenario, a thin sweep and 100 random runs\n"
     "  --every-call      sweep each fault over every call, idle polls too\n"
-    "  --only START      the runs whose address starts so: scenario, sweep/suspend, random\n"
-    "  --runs N          how many random runs (10000)\n"
+    "  --only START      the runs whose address starts so: scenario, sweep/suspend, session\n"
+    "  --runs N          how many random runs (10000), with a fifth as many for session jobs\n"
     "  --first-seed N    where their seeds begin (0)\n"
     "  --list-failures   name every run that fails, and trace none\n"
     "  --trace           print every run's trace, to compare two builds by\n"
@@ -39,9 +39,10 @@ static bool read_option(struct runner *runner, const char *option, const char *v
     }
     runner->only = value;
     runner->replay = text_equal(option, "--replay");
-    if (runner->replay && text_starts_with(value, "random/")) {
+    if (runner->replay &&
+        (text_starts_with(value, "random/") || text_starts_with(value, "session/"))) {
         runner->random_runs = 1;
-        return read_count(value + strlen("random/"), &runner->first_seed);
+        return read_count(strchr(value, '/') + 1, &runner->first_seed);
     }
     return value != NULL && (runner->replay || text_equal(option, "--only"));
 }

@@ -9,6 +9,8 @@ static void write_wishes(struct cluster *cluster, struct overrides overrides)
 {
     if (cluster->resource.exists) {
         cluster->resource.overrides = overrides;
+        cluster->truth.carried_from = NULL;
+        cluster->truth.was_sized_by_hand |= overrides.hold.replicas > 0;
         api_resource_changed(cluster);
         world_disturb(cluster->world, cluster->world->now);
     }

@@ -124,6 +124,19 @@ static enum result write_status(void *context, struct arena *arena, struct clust
     return reply(&call, result, error);
 }
 
+static void observe_session(struct agent *agent, struct arena *arena,
+                            const struct cluster_spec *spec, unsigned looks, struct observed *out)
+{
+    const struct cluster *session = session_of(agent->world, spec);
+    if (session != NULL) {
+        struct observed seen = {0};
+        cache_observe(&agent_seat(agent, session)->cache, session, arena, looks & LOOK_FRESH,
+                      &seen);
+        out->session_releases = seen.releases;
+        out->session_release_count = seen.release_count;
+    }
+}
+
 static bool observe(void *context, struct arena *arena, struct cluster_id id,
                     const struct record *record, unsigned looks, struct observed *out,
                     struct error *error)
@@ -137,20 +150,21 @@ static bool observe(void *context, struct arena *arena, struct cluster_id id,
     cache_observe(&agent_seat(call.agent, cluster)->cache, cluster, arena, looks, out);
     if (record != NULL) {
         out->drift = drift_observe(cluster, arena, record);
-        companion_observe(cluster, record, looks, out);
     }
     if (record != NULL && record->current.number != 0) {
-        if (record->current.stage == RELEASE_OPENED) {
+        observe_session(call.agent, arena, record->current.spec, looks, out);
+        if (release_is_watched(&record->current)) {
             out->flink = rest_observe(cluster, arena, record, looks);
         }
         if ((looks & LOOK_HA) != 0) {
             out->ha = ha_store_read(cluster, &record->current);
         }
     }
+    if (record != NULL) {
+        companion_observe(cluster, record, looks, out);
+    }
     if (record != NULL && (looks & LOOK_NEXT_FLINK) != 0) {
-        const struct workload *next = workload_find(cluster, record->next.number);
-        out->next_flink.answered = rest_is_reachable(next);
-        out->next_flink.task_managers = out->next_flink.answered ? flink_task_managers(next) : 0;
+        out->next_flink = rest_observe_next(cluster, arena, record);
     }
     return call_end(&call) || no_reply(error);
 }

@@ -82,15 +82,22 @@ static bool has_same_arguments(const struct job_spec *left, const struct job_spe
     return same;
 }
 
-bool program_is_same(const struct cluster_spec *left, const struct cluster_spec *right)
+static bool has_same_pods(const struct cluster_spec *left, const struct cluster_spec *right)
 {
     return text_equal(left->image, right->image) && left->flink_version == right->flink_version &&
            left->slots == right->slots && left->scheduler == right->scheduler &&
            left->ha.type == right->ha.type &&
            left->task_manager.cpu_millis == right->task_manager.cpu_millis &&
+           has_same_rules(left, right);
+}
+
+bool program_is_same(const struct cluster_spec *left, const struct cluster_spec *right)
+{
+    return text_equal(left->session, right->session) &&
+           (left->session != NULL || has_same_pods(left, right)) &&
            text_equal(left->job.jar_uri, right->job.jar_uri) &&
            text_equal(left->job.entry_class, right->job.entry_class) &&
-           has_same_arguments(&left->job, &right->job) && has_same_rules(left, right);
+           has_same_arguments(&left->job, &right->job);
 }
 
 static int groups_of(const struct cluster_spec *spec)

@@ -30,6 +30,14 @@ static void add_number(struct buffer *text, const char *key, int value)
 static void add_job(struct buffer *text, const char *name, const struct blueprint *blueprint)
 {
     static const char *const MODES[] = {"savepoint", "last-state", "stateless"};
+    SCOPED_ARENA(arena);
+    const char *jar = text_or(blueprint->jar, name);
+    int parallelism = blueprint->parallelism;
+    if (blueprint->on_session != NULL) {
+        jar = arena_printf(&arena, "%s-build%d", blueprint->image_missing ? "missing" : jar,
+                           blueprint->build);
+        parallelism = or_default(parallelism, or_default(blueprint->replicas, 2));
+    }
     buffer_printf(text,
                   "  job:\n"
                   "    jarURI: local:///opt/flink/usrlib/%s.jar\n"
@@ -37,7 +45,7 @@ static void add_job(struct buffer *text, const char *name, const struct blueprin
                   "    args: [%s, %s]\n"
                   "    upgradeMode: %s\n"
                   "    state: %s\n",
-                  text_or(blueprint->jar, name), text_or(blueprint->entry_class, "com.example.Job"),
+                  jar, text_or(blueprint->entry_class, "com.example.Job"),
                   text_or(blueprint->argument, "--plain"),
                   blueprint->new_uids ? "--new-uids" : "--old-uids", MODES[blueprint->mode],
                   blueprint->suspended ? "suspended" : "running");
@@ -47,7 +55,7 @@ static void add_job(struct buffer *text, const char *name, const struct blueprin
     if (blueprint->allow_non_restored) {
         buffer_add(text, "    allowNonRestoredState: true\n");
     }
-    add_number(text, "    parallelism", blueprint->parallelism);
+    add_number(text, "    parallelism", parallelism);
     add_number(text, "    maxParallelism", blueprint->max_parallelism);
     add_number(text, "    savepointRedeployNonce", blueprint->redeploy_nonce);
     add_number(text, "    savepointTriggerNonce", blueprint->savepoint_nonce);
@@ -111,9 +119,34 @@ static const char *strategy_of(const struct blueprint *blueprint)
     return blueprint->hot ? "hot" : "warm";
 }
 
+static void add_session_job(struct buffer *text, const struct cluster *cluster)
+{
+    const struct blueprint *blueprint = &cluster->blueprint;
+    buffer_printf(text,
+                  "apiVersion: flinksync.dev/v1\n"
+                  "kind: FlinkJob\n"
+                  "metadata: {name: %s, namespace: %s}\n"
+                  "spec:\n"
+                  "  cluster: %s\n"
+                  "  upgrade: {timeout: 3m, preflight: %s, rollback: %s}\n",
+                  cluster->id.name, cluster->id.namespace, blueprint->on_session,
+                  blueprint->no_preflight ? "false" : "true",
+                  blueprint->no_rollback ? "false" : "true");
+    if (blueprint->settings != NULL) {
+        buffer_printf(text, "  flinkConfiguration:\n%s", blueprint->settings);
+    }
+    add_number(text, "  restartNonce", blueprint->restart_nonce);
+    add_job(text, cluster->id.name, blueprint);
+    buffer_add(text, text_or(blueprint->more, ""));
+}
+
 static void add_spec_file(struct buffer *text, const struct cluster *cluster)
 {
     const struct blueprint *blueprint = &cluster->blueprint;
+    if (blueprint->on_session != NULL) {
+        add_session_job(text, cluster);
+        return;
+    }
     const char *version = blueprint->old_flink ? "1.20" : "2.1";
     buffer_printf(
         text,
@@ -133,7 +166,9 @@ static void add_spec_file(struct buffer *text, const struct cluster *cluster)
         blueprint->no_preflight ? "false" : "true", blueprint->no_rollback ? "false" : "true",
         or_default(blueprint->slots, 1), blueprint->too_big ? 64 : 1);
     add_number(text, "    replicas",
-               blueprint->parallelism > 0 ? 0 : or_default(blueprint->replicas, 2));
+               blueprint->parallelism > 0 || blueprint->fits_jobs
+                   ? 0
+                   : or_default(blueprint->replicas, 2));
     add_number(text, "  restartNonce", blueprint->restart_nonce);
     if (blueprint->max_replicas > 0) {
         add_autoscaling(text, blueprint);
@@ -148,7 +183,7 @@ static void add_spec_file(struct buffer *text, const struct cluster *cluster)
 static void add_rules(struct buffer *text, const struct cluster *cluster)
 {
     const struct blueprint *blueprint = &cluster->blueprint;
-    if (blueprint->rules == NULL) {
+    if (blueprint->rules == NULL || blueprint->on_session != NULL) {
         return;
     }
     buffer_add(text,
@@ -202,30 +237,53 @@ static void merge(struct arena *arena, struct catalog *whole, const struct catal
     whole->complete = whole->complete && part->complete;
 }
 
-static void commit_cluster(struct commit *commit, struct cluster *cluster)
+static void load_clusters(struct commit *commit, struct cluster *const *clusters, size_t count)
+{
+    SCOPED_BUFFER(text);
+    const char *path = text_or(clusters[0]->blueprint.file, "clusters.yaml");
+    buffer_printf(&text, "# %s\n", path);
+    for (size_t i = 0; i < count; i++) {
+        if (clusters[i]->in_git) {
+            buffer_add(&text, i > 0 ? "---\n" : "");
+            add_spec_file(&text, clusters[i]);
+            add_rules(&text, clusters[i]);
+        }
+    }
+    const struct catalog *catalog = load_file(path, buffer_text(&text));
+    merge(&clusters[0]->world->arena, &commit->catalog, catalog);
+    if (catalog->cluster_count == 1) {
+        bind_rules(clusters[0], &commit->catalog.clusters[commit->catalog.cluster_count - 1]);
+    }
+}
+
+static const struct catalog_cluster *listing(const struct commit *commit,
+                                             const struct cluster *cluster)
+{
+    for (size_t i = 0; commit != NULL && i < commit->catalog.cluster_count; i++) {
+        if (text_equal(commit->catalog.clusters[i].name, cluster->id.name)) {
+            return &commit->catalog.clusters[i];
+        }
+    }
+    return NULL;
+}
+
+static void tell_of_commit(const struct commit *commit, struct cluster *cluster)
 {
     struct world *world = cluster->world;
-    SCOPED_BUFFER(text);
-    const char *path = text_or(cluster->blueprint.file, "clusters.yaml");
-    buffer_printf(&text, "# %s\n", path);
-    add_spec_file(&text, cluster);
-    add_rules(&text, cluster);
-    const struct catalog *catalog = load_file(path, buffer_text(&text));
-    merge(&world->arena, &commit->catalog, catalog);
-    if (catalog->cluster_count == 1) {
-        bind_rules(cluster, &commit->catalog.clusters[commit->catalog.cluster_count - 1]);
+    const struct catalog_cluster *listed = listing(commit, cluster);
+    const struct cluster_spec *spec = listed != NULL ? listed->spec : NULL;
+    bool is_new = !spec_equal(repository_spec(cluster), spec);
+    if (is_new) {
+        cluster->truth.carried_from = NULL;
     }
-
-    const struct cluster_spec *before = repository_spec(cluster);
-    const struct cluster_spec *spec =
-        catalog->cluster_count == 1 ? catalog->clusters[0].spec : NULL;
     if (spec != NULL) {
         judge_commit(cluster, spec);
-    } else if (catalog->diagnostics.count > 0) {
-        TRACE(world, "git", "%s is invalid: %s", cluster->id.name,
-              diagnostic_text(&world->arena, &catalog->diagnostics.items[0]));
+    } else if (listed != NULL) {
+        TRACE(world, "git", "%s is invalid: %s", cluster->id.name, listed->first_error);
+    } else {
+        TRACE(world, "git", "%s is absent", cluster->id.name);
     }
-    if (world->tracing && spec != NULL && !spec_equal(before, spec)) {
+    if (world->tracing && spec != NULL && is_new) {
         SCOPED_ARENA(scratch);
         trace_line(world, "git", "%s", spec_stored_text(&scratch, spec));
     }
@@ -238,11 +296,17 @@ void push(struct world *world)
     commit->catalog.complete = true;
     TRACE(world, "git", "commit %.7s", commit->id);
     for (size_t i = 0; i < world->cluster_count; i++) {
-        if (world->clusters[i]->in_git) {
-            commit_cluster(commit, world->clusters[i]);
-        } else {
-            TRACE(world, "git", "%s is absent", world->clusters[i]->id.name);
+        world->has_session_jobs |= world->clusters[i]->blueprint.on_session != NULL;
+    }
+    /* A session job is read together with its cluster. */
+    size_t per_file = world->has_session_jobs ? world->cluster_count : 1;
+    for (size_t i = 0; i < world->cluster_count; i += per_file) {
+        if (per_file > 1 || world->clusters[i]->in_git) {
+            load_clusters(commit, &world->clusters[i], per_file);
         }
+    }
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        tell_of_commit(commit, world->clusters[i]);
     }
     if (world->stray_file != NULL) {
         merge(&world->arena, &commit->catalog, load_file("stray.yaml", world->stray_file));
@@ -254,13 +318,8 @@ void push(struct world *world)
 
 const struct cluster_spec *repository_spec(const struct cluster *cluster)
 {
-    const struct commit *head = cluster->world->head;
-    for (size_t i = 0; head != NULL && i < head->catalog.cluster_count; i++) {
-        if (text_equal(head->catalog.clusters[i].name, cluster->id.name)) {
-            return head->catalog.clusters[i].spec;
-        }
-    }
-    return NULL;
+    const struct catalog_cluster *listed = listing(cluster->world->head, cluster);
+    return listed != NULL ? listed->spec : NULL;
 }
 
 void repository_trim_cache(void)

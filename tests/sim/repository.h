@@ -38,7 +38,9 @@ struct blueprint {
     const char *scheduler; /* "default" or "reactive"; default adaptive */
 
     bool session;
-    const char *jar; /* default: named after the cluster */
+    bool fits_jobs;         /* a session cluster that states no count */
+    const char *on_session; /* it is a FlinkJob: `build` is its jar's, and `replicas` are slots */
+    const char *jar;        /* default: named after the cluster */
     const char *entry_class;
     const char *argument; /* see `struct program` */
     const char *rules;    /* the text in a ConfigMap that it reads; "--crash" is as the argument */

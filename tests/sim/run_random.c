@@ -10,6 +10,8 @@
 enum {
     MAX_EVENTS = 9,
     BY_LOAD_EVERY = 20,
+    HOUSEHOLD = 3,
+    RUNS_PER_SESSION_RUN = 5,
     PROGRESS_EVERY = 100000
 };
 
@@ -143,6 +145,33 @@ static void commit_something(struct plot *plot)
     push(world);
 }
 
+static void commit_to_session(struct cluster *session)
+{
+    struct world *world = session->world;
+    struct blueprint *blueprint = &session->blueprint;
+    int kind = draw(world, 10);
+    blueprint->image_missing = kind == 0;
+    blueprint->too_big = kind == 1;
+    world->job_was_harmed |= kind <= 1;
+    if (kind == 2) {
+        blueprint->fits_jobs = one_in(world, 2);
+        blueprint->replicas = 2 + draw(world, 4);
+    } else if (kind == 3) {
+        blueprint->ha = (enum ha_type)draw(world, HA_ZOOKEEPER + 1);
+        blueprint->standbys = 0;
+    } else if (kind == 4) {
+        blueprint->old_flink = false;
+    } else if (kind == 5) {
+        struct blueprint *job = &household_of(world).job->blueprint;
+        job->on_session = job->on_session == NULL ? session->id.name : NULL;
+    } else {
+        blueprint->build = (blueprint->build + 1) % 3;
+    }
+    /* No job can go back to an older Flink. */
+    household_of(world).job->blueprint.old_flink = blueprint->old_flink;
+    push(world);
+}
+
 static void meddle(struct plot *plot)
 {
     struct cluster *cluster = plot->cluster;
@@ -225,7 +254,8 @@ static void change_weather(struct cluster *cluster)
 static void cause_fault(struct cluster *cluster)
 {
     struct world *world = cluster->world;
-    enum fault fault = (enum fault)(1 + draw(world, FAULT_COUNT - 1));
+    enum fault fault = (enum fault)(
+        1 + draw(world, (world->has_session_jobs ? FAULT_COUNT : FIRST_SUBMITTER_FAULT) - 1));
     if (fault >= FIRST_WORLD_FAULT && fault != FAULT_NEW_COMMIT && one_in(world, 2)) {
         fault_strike(cluster, fault);
     } else {
@@ -265,19 +295,17 @@ static millis draw_gap(struct world *world)
     return 1 + draw(world, LONGEST[draw(world, ARRAY_LENGTH(LONGEST))]);
 }
 
-/* Events come from an alarm, so that they go on while an agent is paused inside a call. */
-static void on_alarm(struct world *world)
+static void cause_event(struct plot *plot)
 {
-    struct plot *plot = world->alarm_context;
-    if (--plot->events_left > 0) {
-        world->alarm_at = world->now + draw_gap(world);
-    }
+    struct world *world = plot->cluster->world;
     age_job(plot->cluster);
     if (plot->cluster->traffic.queues != NULL) {
         change_load(plot->cluster);
     }
     int kind = draw(world, 11);
-    if (kind < 4) {
+    if (kind < 4 && world->has_session_jobs && plot->cluster->blueprint.session) {
+        commit_to_session(plot->cluster);
+    } else if (kind < 4) {
         commit_something(plot);
     } else if (kind == 4) {
         meddle(plot);
@@ -290,6 +318,16 @@ static void on_alarm(struct world *world)
         cause_fault(plot->cluster);
     }
     cluster_advance(plot->cluster);
+}
+
+/* Events come from an alarm, so that they go on while an agent is paused inside a call. */
+static void on_alarm(struct world *world)
+{
+    struct plot *plot = world->alarm_context;
+    if (--plot->events_left > 0) {
+        world->alarm_at = world->now + draw_gap(world);
+    }
+    cause_event(world->has_session_jobs ? &plot[draw(world, HOUSEHOLD)] : plot);
 }
 
 static bool is_over(void *subject)
@@ -316,7 +354,20 @@ static void calm_down(const struct plot *plot)
     /* A cluster that has lost both its record and its spec is nobody's to delete. */
     cluster->in_git = cluster->in_git || cluster->truth.record_was_lost;
     fix(plot);
+    /* A job with other uids that started empty has left state that the fixed one cannot map. */
+    cluster->blueprint.allow_non_restored = plot->changed_uids;
+}
+
+static void play_events(struct plot *plot, millis lead, millis further_lead)
+{
+    struct world *world = plot->cluster->world;
     push(world);
+    world->on_alarm = on_alarm;
+    world->alarm_context = plot;
+    world->alarm_at = world->now + (one_in(world, 5) ? draw_gap(world) : lead);
+    world->alarm_at += further_lead > 0 ? draw(world, (int)further_lead) : 0;
+    world_run(world, NEVER, is_over, plot);
+    run_for(world, draw_gap(world) + 15 * SECOND);
 }
 
 static void play(struct world *world, const void *script)
@@ -328,29 +379,49 @@ static void play(struct world *world, const void *script)
     if (*by_load) {
         scale_by_load(&plot);
     }
-    push(world);
-    world->on_alarm = on_alarm;
-    world->alarm_context = &plot;
-    world->alarm_at = world->now + (one_in(world, 5) ? draw_gap(world) : 25 * SECOND);
     /* Time for a first rescale, so that the events meet one, or the sizes that it leaves. */
-    world->alarm_at += *by_load ? draw(world, 90 * SECOND) : 0;
-    world_run(world, NEVER, is_over, &plot);
-    run_for(world, draw_gap(world) + 15 * SECOND);
-
-    /* A job with other uids that started empty has left state that the fixed one cannot map. */
-    plot.cluster->blueprint.allow_non_restored = plot.changed_uids;
+    play_events(&plot, 25 * SECOND, *by_load ? 90 * SECOND : 0);
     calm_down(&plot);
+    push(world);
     expect_goal_and_rest(plot.cluster);
 }
 
-void run_random(struct runner *runner)
+/* Each event befalls one of two session jobs, or their cluster. */
+static void play_on_session(struct world *world, const void *script)
 {
-    for (long i = 0; i < runner->random_runs && runner_wants(runner, "random/"); i++) {
+    (void)script;
+    struct blueprint blueprint = draw_blueprint(world);
+    blueprint.session = false;
+    blueprint.rules = NULL;
+    blueprint.max_replicas = 0;
+    blueprint.fits_jobs = one_in(world, 2);
+    blueprint.scheduler = blueprint.scheduler != NULL ? "default" : NULL;
+    struct household household = household_around(world_add_cluster(world, "orders", blueprint));
+    household.job->blueprint.fits_jobs = false;
+    struct plot plots[HOUSEHOLD];
+    const char *savepoint = person_bring_savepoint(world, "s3://elsewhere/savepoint-1");
+    for (size_t i = 0; i < HOUSEHOLD; i++) {
+        plots[i] = (struct plot){world->clusters[i], .savepoint = savepoint};
+    }
+    plots[0].events_left = 2 + draw(world, MAX_EVENTS - 1);
+    play_events(plots, 50 * SECOND, 0);
+    for (size_t i = 0; i < HOUSEHOLD; i++) {
+        calm_down(&plots[i]);
+    }
+    household.session->blueprint.replicas = 5;
+    push(world);
+    expect_goal_and_rest(household.job);
+}
+
+static void run_seeds(struct runner *runner, const char *start, long count,
+                      void (*story)(struct world *world, const void *script))
+{
+    for (long i = 0; i < count && runner_wants(runner, start); i++) {
         SCOPED_ARENA(arena);
         long seed = runner->first_seed + i;
-        const char *address = arena_printf(&arena, "random/%ld", seed);
+        const char *address = arena_printf(&arena, "%s%ld", start, seed);
         bool by_load = seed % BY_LOAD_EVERY == 0;
-        runner_play(runner, (struct run){address, (uint64_t)seed, play, &by_load});
+        runner_play(runner, (struct run){address, (uint64_t)seed, story, &by_load});
         repository_trim_cache();
         if ((i + 1) % PROGRESS_EVERY == 0) {
             printf("%ld random runs, %ld failed\n", i + 1,
@@ -358,5 +429,15 @@ void run_random(struct runner *runner)
             fflush(stdout);
         }
     }
+}
+
+void run_random(struct runner *runner)
+{
+    long runs = runner->random_runs;
+    run_seeds(runner, "random/", runs, play);
     runner_end_test(runner, "random mixes of commits, requests and faults");
+    bool is_asked_for = text_starts_with(runner->only, "session");
+    run_seeds(runner, "session/", is_asked_for ? runs : runs / RUNS_PER_SESSION_RUN,
+              play_on_session);
+    runner_end_test(runner, "random mixes for a session cluster and its jobs");
 }

@@ -18,7 +18,18 @@ static void play(struct world *world, const void *script)
     performance->scenario->play(world_add_cluster(world, "orders", performance->blueprint));
 }
 
-static void run_scenario(struct runner *runner, const struct scenario *scenario)
+static void play_on_session(struct world *world, const void *script)
+{
+    const struct performance *performance = script;
+    struct blueprint blueprint = performance->blueprint;
+    blueprint.fits_jobs = true;
+    struct household household = household_around(world_add_cluster(world, "orders", blueprint));
+    performance->scenario->play(household.job);
+    settle(world);
+    EXPECT(household.neighbour, world->job_was_harmed || is_untouched(household.neighbour));
+}
+
+static void run_scenario(struct runner *runner, const struct scenario *scenario, bool on_session)
 {
     SCOPED_ARENA(arena);
     for (enum ha_type ha = HA_NONE; ha <= HA_ZOOKEEPER; ha++) {
@@ -26,25 +37,36 @@ static void run_scenario(struct runner *runner, const struct scenario *scenario)
         for (int seed = 0; seed < seeds; seed++) {
             struct performance performance = {scenario, {.ha = ha, .old_flink = seed % 2 == 1}};
             const char *address =
-                arena_printf(&arena, "scenario/%s/%s/%d", scenario->name, ha_type_name(ha), seed);
-            runner_play(runner, (struct run){address, (uint64_t)seed * 3 + ha, play, &performance});
+                arena_printf(&arena, "scenario/%s%s/%s/%d", on_session ? "on-session/" : "",
+                             scenario->name, ha_type_name(ha), seed);
+            runner_play(runner, (struct run){address, (uint64_t)seed * 3 + ha,
+                                             on_session ? play_on_session : play, &performance});
         }
     }
-    runner_end_test(runner, scenario->name);
 }
 
 void run_scenarios(struct runner *runner)
 {
     static const struct scenario *const LISTS[] = {
-        STATE_SCENARIOS,       VERIFICATION_SCENARIOS, UPGRADE_SCENARIOS, FAILURE_SCENARIOS,
-        REQUEST_SCENARIOS,     FLEET_SCENARIOS,        HA_SCENARIOS,      SCALING_SCENARIOS,
-        DRIFT_SCENARIOS,       PLAN_SCENARIOS,         PAUSE_SCENARIOS,   READ_SCENARIOS,
-        COINCIDENCE_SCENARIOS, PREFLIGHT_SCENARIOS,    GRAPH_SCENARIOS,   SEARCH_SCENARIOS,
-        SNAPSHOT_SCENARIOS,    GATE_SCENARIOS,         REST_SCENARIOS,    LOAD_SCENARIOS,
+        STATE_SCENARIOS,       VERIFICATION_SCENARIOS,
+        UPGRADE_SCENARIOS,     FAILURE_SCENARIOS,
+        REQUEST_SCENARIOS,     FLEET_SCENARIOS,
+        HA_SCENARIOS,          SCALING_SCENARIOS,
+        DRIFT_SCENARIOS,       PLAN_SCENARIOS,
+        PAUSE_SCENARIOS,       READ_SCENARIOS,
+        COINCIDENCE_SCENARIOS, PREFLIGHT_SCENARIOS,
+        GRAPH_SCENARIOS,       SEARCH_SCENARIOS,
+        SNAPSHOT_SCENARIOS,    GATE_SCENARIOS,
+        REST_SCENARIOS,        LOAD_SCENARIOS,
+        SESSION_JOB_SCENARIOS, SESSION_CLUSTER_SCENARIOS,
     };
     for (size_t i = 0; i < ARRAY_LENGTH(LISTS); i++) {
         for (const struct scenario *each = LISTS[i]; each->name != NULL; each++) {
-            run_scenario(runner, each);
+            run_scenario(runner, each, false);
+            if ((each->ha_types & ON_SESSION_TOO) != 0) {
+                run_scenario(runner, each, true);
+            }
+            runner_end_test(runner, each->name);
         }
     }
 }

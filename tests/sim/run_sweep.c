@@ -33,6 +33,8 @@ static const struct {
     {FAULT_NEW_COMMIT, AT_READ},
     {FAULT_HA_UNREACHABLE, AT_READ},
     {FAULT_JOB_MANAGER_RESTART, AT_READ | AT_EFFECT},
+    {FAULT_SUBMITTER_DIES, AT_READ | AT_EFFECT},
+    {FAULT_SUBMITTER_POD_LOST, AT_READ | AT_EFFECT},
 };
 
 struct trial {
@@ -55,6 +57,9 @@ static struct cluster *set_up(struct world *world, const struct trial *trial)
     const struct lifecycle *lifecycle = trial->lifecycle;
     struct cluster *cluster = world_add_cluster(world, "orders", lifecycle->blueprint);
     cluster->blueprint.ha = trial->ha;
+    if (cluster->blueprint.on_session != NULL) {
+        household_around(cluster);
+    }
     if (!lifecycle->starts_from_nothing) {
         push(world);
         settle(world);
@@ -82,6 +87,11 @@ static void play(struct world *world, const void *script)
         trial->lifecycle->fix(cluster);
     }
     expect_goal_and_rest(cluster);
+    struct cluster *neighbour = household_of(world).neighbour;
+    if (neighbour != NULL && household_of(world).session->workloads->next == NULL) {
+        EXPECT(neighbour, world->job_was_harmed || is_untouched(neighbour) ||
+                              neighbour->blueprint.build > 0 || !neighbour->in_git);
+    }
 }
 
 /* Gives 0 for a poll that led to nothing. */
@@ -110,6 +120,7 @@ static void sweep_calls(struct runner *runner, const char *start, struct trial t
             bool fits = (FAULTS[i].call_kinds & kind_of_call(log, call)) != 0 ||
                         runner->every_call || runner->replay;
             if (!fits || (fault == FAULT_HA_UNREACHABLE && trial.ha == HA_NONE) ||
+                (fault >= FIRST_SUBMITTER_FAULT && trial.lifecycle->blueprint.on_session == NULL) ||
                 (runner->quick && ++candidates % QUICK_STRIDE != 0)) {
                 continue;
             }

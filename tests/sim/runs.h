@@ -1,9 +1,9 @@
 /*
  * The three kinds of run. Each has an address, from which `sim --replay` plays it again:
  *
- *   scenario/NAME/HA/SEED
+ *   scenario/NAME/HA/SEED, or scenario/on-session/NAME/HA/SEED
  *   sweep/LIFECYCLE/HA/FAULT/CALL
- *   random/SEED
+ *   random/SEED, or session/SEED for a session cluster with its jobs
  */
 #pragma once
 

@@ -173,3 +173,63 @@ void add_bystander(struct world *world)
     struct blueprint blueprint = {.mode = UPGRADE_MODE_STATELESS, .suspended = true};
     world_add_cluster(world, "witness", blueprint);
 }
+
+struct household household_of(const struct world *world)
+{
+    return (struct household){world->clusters[0], world_find_cluster(world, "payments"),
+                              world_find_cluster(world, "shared")};
+}
+
+struct household household_around(struct cluster *job)
+{
+    const struct blueprint *own = &job->blueprint;
+    job->blueprint.on_session = "shared";
+    world_add_cluster(job->world, "payments", (struct blueprint){.on_session = "shared"});
+    world_add_cluster(job->world, "shared",
+                      (struct blueprint){
+                          .session = true,
+                          .replicas = 3,
+                          .slots = 2,
+                          .ha = own->ha,
+                          .standbys = own->standbys,
+                          .old_flink = own->old_flink,
+                          .slow_reports = own->slow_reports,
+                          .shared_storage = own->shared_storage,
+                          .recreate = own->recreate,
+                          .fits_jobs = own->fits_jobs,
+                          .scheduler = text_or(own->scheduler, "adaptive"),
+                      });
+    return household_of(job->world);
+}
+
+struct household deploy_household(struct cluster *job)
+{
+    struct household household = household_around(job);
+    push_all_to_green(job->world);
+    age_job(household.job);
+    age_job(household.neighbour);
+    settle(job->world);
+    return household;
+}
+
+void expect_all_green(struct world *world)
+{
+    settle(world);
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        EXPECT(world->clusters[i], !world->clusters[i]->truth.blocked);
+    }
+    expect_all_goals(world, false);
+}
+
+void push_all_to_green(struct world *world)
+{
+    push(world);
+    expect_all_green(world);
+}
+
+bool is_untouched(const struct cluster *cluster)
+{
+    const struct workload *live = cluster_live_workload(cluster);
+    return live != NULL && live->evidence.well_at_parallelism > 0 && cluster->tally.starts == 1 &&
+           live->evidence.submissions == 1 && live->flink.job.restarts == 0;
+}

@@ -12,6 +12,8 @@
 #define WITHOUT_HA BIT(HA_NONE)
 #define WITH_HA (BIT(HA_KUBERNETES) | BIT(HA_ZOOKEEPER))
 #define ANY_HA (WITHOUT_HA | WITH_HA)
+/* Beside those: the story is also told of a session job, whose neighbour must come to no harm. */
+#define ON_SESSION_TOO BIT(HA_ZOOKEEPER + 1)
 
 struct scenario {
     const char *name; /* NULL ends a list */
@@ -44,6 +46,8 @@ extern const struct scenario PAUSE_SCENARIOS[];
 extern const struct scenario READ_SCENARIOS[];
 extern const struct scenario REST_SCENARIOS[];
 extern const struct scenario COINCIDENCE_SCENARIOS[];
+extern const struct scenario SESSION_JOB_SCENARIOS[];
+extern const struct scenario SESSION_CLUSTER_SCENARIOS[];
 
 #define EXPECT(cluster, condition) expect_at((cluster), (condition), #condition, __FILE__, __LINE__)
 void expect_at(struct cluster *cluster, bool holds, const char *condition, const char *file,
@@ -85,3 +89,21 @@ const struct history_entry *last_in_history(struct cluster *cluster);
 
 /* A second cluster, which keeps the tree from being empty when the first one is deleted. */
 void add_bystander(struct world *world);
+
+/* Two jobs of two slots each, on a session cluster of three TaskManagers with two slots each. */
+struct household {
+    struct cluster *job;
+    struct cluster *neighbour;
+    struct cluster *session;
+};
+
+/* Makes the cluster a session job. The session takes over what its blueprint says of Flink. */
+struct household household_around(struct cluster *job);
+struct household household_of(const struct world *world);
+/* The same, and takes all three to green. */
+struct household deploy_household(struct cluster *job);
+/* Settles, and expects every cluster to reach its goal unaided. */
+void expect_all_green(struct world *world);
+void push_all_to_green(struct world *world);
+/* Its first job runs well, and has never been stopped, restarted or recovered. */
+bool is_untouched(const struct cluster *cluster);

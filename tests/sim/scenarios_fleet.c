@@ -62,7 +62,7 @@ static void upgrade_all(struct world *world)
     push(world);
 }
 
-static void expect_all_green(struct world *world)
+static void expect_no_gaps(struct world *world)
 {
     settle(world);
     for (size_t i = 0; i < world->cluster_count; i++) {
@@ -83,7 +83,7 @@ static void a_fleet_upgrades_in_waves_even_as_agents_come_and_go(struct cluster 
         world_run(world, world->now + 10 * SECOND, breaks_the_wave, world);
         EXPECT(cluster, !breaks_the_wave(world));
     }
-    expect_all_green(world);
+    expect_no_gaps(world);
 }
 
 /* More wait than are woken when a place comes free. */
@@ -94,7 +94,7 @@ static void a_long_queue_of_upgrades_is_served_to_its_end(struct cluster *cluste
     upgrade_all(world);
     world_run(world, world->now + 15 * MINUTE, breaks_the_wave, world);
     EXPECT(cluster, !breaks_the_wave(world) && count_stopped_once(world) == 40);
-    expect_all_green(world);
+    expect_no_gaps(world);
 }
 
 static void a_change_that_breaks_twenty_jobs_stops_only_the_first_wave(struct cluster *cluster)
@@ -115,7 +115,7 @@ static void a_change_that_breaks_twenty_jobs_stops_only_the_first_wave(struct cl
         world->clusters[i]->blueprint.new_uids = false;
     }
     push(world);
-    expect_all_green(world);
+    expect_no_gaps(world);
 }
 
 static void a_missing_image_under_recreate_stops_only_the_first_wave(struct cluster *cluster)

@@ -45,7 +45,7 @@ void watch_publish_objects(struct cluster *cluster)
     }
 }
 
-static struct pod_view pod_view_of(const struct pod *pod)
+static struct pod_view pod_view_of(const struct workload *workload, const struct pod *pod)
 {
     bool running = pod->process != PROCESS_NONE;
     return (struct pod_view){
@@ -57,7 +57,8 @@ static struct pod_view pod_view_of(const struct pod *pod)
         .running = running,
         .running_since = running ? pod->starts_at : 0,
         .serving_since = pod->process == PROCESS_UP ? pod->boots_at : 0,
-        .ready = pod->is_job_manager ? pod->process == PROCESS_UP : running,
+        .ready = pod->is_job_manager && workload->spec->session == NULL ? pod->process == PROCESS_UP
+                                                                        : running,
         .restarts = pod->restarts,
         .never_started = pod->never_started,
         .trouble = pod->trouble,
@@ -76,7 +77,7 @@ void watch_publish_pods(struct cluster *cluster)
         struct release_view *view = ARENA_PUSH(arena, version->releases, version->release_count);
         struct pod_view *pods = NULL;
         for (const struct pod *pod = each->pods; pod != NULL; pod = pod->next) {
-            *ARENA_PUSH(arena, pods, view->pod_count) = pod_view_of(pod);
+            *ARENA_PUSH(arena, pods, view->pod_count) = pod_view_of(each, pod);
         }
         view->number = each->identity.number;
         view->pods = pods;

@@ -44,6 +44,16 @@ struct cluster *world_add_cluster(struct world *world, const char *name, struct 
     return cluster;
 }
 
+struct cluster *world_find_cluster(const struct world *world, const char *name)
+{
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        if (text_equal(world->clusters[i]->id.name, name)) {
+            return world->clusters[i];
+        }
+    }
+    return NULL;
+}
+
 void world_fail(struct world *world, const char *format, ...)
 {
     if (world->failure != NULL) {
@@ -101,21 +111,22 @@ void pods_changed(struct cluster *cluster)
     cluster->pods_unpublished = true;
 }
 
-void cluster_advance(struct cluster *cluster)
+static void apply_rules(struct cluster *cluster)
 {
-    do {
-        cluster->changed = false;
-        cluster->due = NEVER;
-        for (struct workload *each = cluster->workloads; each != NULL; each = each->next) {
-            if (workload_exists(each)) {
-                kubernetes_advance(each);
-                flink_advance(each);
-                judge_watch(each);
-            }
+    cluster->changed = false;
+    cluster->due = NEVER;
+    for (struct workload *each = cluster->workloads; each != NULL; each = each->next) {
+        if (workload_exists(each) || session_job_is_left(each) || each->flink.leader != NULL ||
+            each->evidence.well_at_parallelism > 0) {
+            kubernetes_advance(each);
+            flink_advance(each);
+            judge_watch(each);
         }
-    } while (cluster->changed);
-    traffic_follow(cluster);
+    }
+}
 
+static void publish(struct cluster *cluster)
+{
     if (cluster->objects_unpublished) {
         watch_publish_objects(cluster);
     }
@@ -126,16 +137,39 @@ void cluster_advance(struct cluster *cluster)
     cluster->pods_unpublished = false;
 }
 
+void cluster_advance(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    size_t first = world->has_session_jobs ? 0 : cluster->index;
+    size_t end = world->has_session_jobs ? world->cluster_count : first + 1;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t i = first; i < end; i++) {
+            changed |= i > first && world->clusters[i]->changed;
+            apply_rules(world->clusters[i]);
+        }
+        for (size_t i = first; i < end; i++) {
+            changed |= world->clusters[i]->changed;
+        }
+    }
+    for (size_t i = first; i < end; i++) {
+        traffic_follow(world->clusters[i]);
+        publish(world->clusters[i]);
+    }
+}
+
 /* Gives the next moment at which a model is due. */
 static millis advance_models(struct world *world)
 {
-    millis next = NEVER;
     for (size_t i = 0; i < world->cluster_count; i++) {
         struct cluster *cluster = world->clusters[i];
         if (cluster->due <= world->now || cluster->changed) {
             cluster_advance(cluster);
         }
-        next = cluster->due < next ? cluster->due : next;
+    }
+    millis next = NEVER;
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        next = MIN(world->clusters[i]->due, next);
     }
     return next;
 }

@@ -42,6 +42,9 @@ struct weather {
     bool preflights_hang;
     bool storage_is_silent; /* for a search */
     bool refuses_rescales;
+    millis submission_takes;    /* from the submitter's sending until the dispatcher has the job */
+    bool drops_submission;      /* once: it is sent, and never arrives */
+    bool cuts_submitter_off;    /* once: it arrives, and the submitter gets an error for a reply */
     int room_for_pods;          /* of both kinds; 0: no limit */
     int room_for_task_managers; /* 0: no limit */
     const char *rejected_kind;  /* the API server forbids objects of this kind */
@@ -71,6 +74,7 @@ struct cluster {
     size_t object_count;
     int front_release;
     struct workload *workloads;
+    struct workload *jobs; /* of other clusters, that are meant for this session cluster */
     struct ha_data *ha_data;
     struct version *newest[STREAM_COUNT];
 
@@ -97,6 +101,7 @@ struct world {
 
     struct cluster *clusters[MAX_CLUSTERS];
     size_t cluster_count;
+    bool has_session_jobs;      /* so the clusters' models act on each other */
     struct snapshot *snapshots; /* newest first */
 
     const char *stray_file; /* the text of one more file in the work tree, or NULL */
@@ -129,6 +134,9 @@ void world_free(struct world *world);
 /* Puts it in the work tree. Add clusters in the order of their names. */
 struct cluster *world_add_cluster(struct world *world, const char *name,
                                   struct blueprint blueprint);
+
+/* NULL if there is none of that name. */
+struct cluster *world_find_cluster(const struct world *world, const char *name);
 
 /* Runs until `end`, or until `done` (which may be NULL) says so. May be called from a port call. */
 void world_run(struct world *world, millis end, bool (*done)(void *subject), void *subject);
