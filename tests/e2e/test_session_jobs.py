@@ -5,10 +5,10 @@ import time
 
 import pytest
 
-from harness import lab
+from harness import first_release, lab
 from harness.ledger import Setup
 from harness.outcomes import expect_rejected_with_the_job_running, expect_rolled_back
-from harness.program import flinksync
+from harness.program import BINARY, flinksync
 from harness.session_jobs import Host, SessionJob, ledger_jar, put_in_bucket
 from harness.sql import SqlLedger
 from harness.zoo import ZOO
@@ -97,11 +97,26 @@ def test_jars_come_from_https_and_s3_and_a_bad_commit_stops_nothing(stage):
 
 
 @slow
-def test_the_jar_that_preflight_tried_is_submitted_though_its_original_has_gone(stage):
-    host, orders = session_of(stage, "orders", ha="none")
-    jar = stage.data / "moving.jar"
+def test_a_session_of_the_first_release_takes_a_job_and_then_the_jar_that_was_tried(stage):
+    host = Host(stage, Setup(ha="none"))
+    jar, library = stage.data / "moving.jar", stage.data / "library.jar"
+    for copy in (jar, library):
+        shutil.copy(ledger_jar("2.1"), copy)
+    pod = host.spec["podTemplate"]["spec"]
+    pod["volumes"].append({"name": "library", "hostPath": {"path": str(library)}})
+    mount = {"name": "library", "mountPath": "/opt/flink/lib/ledger.jar"}
+    pod["containers"][0]["volumeMounts"].append(mount)
+    stage.agent.binary = first_release.binary()
     host.start()
-    shutil.copy(ledger_jar("2.1"), jar)
+    pods = host.pods()
+    stage.agent.stop()
+    stage.agent.binary = BINARY
+    stage.agent.start()
+
+    orders = SessionJob(host, "orders")
+    del orders.spec["job"]["jarURI"]
+    orders.deploy()
+
     stall = orders.marker("stall")
     stall.touch()
     orders.new_version()
@@ -114,6 +129,7 @@ def test_the_jar_that_preflight_tried_is_submitted_though_its_original_has_gone(
 
     orders.expect_green(commit)
     orders.expect_progress()
+    assert host.pods() == pods
 
 
 @slow
