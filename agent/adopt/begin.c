@@ -32,6 +32,21 @@ static bool has_operators_label(struct arena *arena, const struct cluster_spec *
                             "flink-");
 }
 
+static const char *why_not_as_suspended(struct arena *arena, const struct standing *standing)
+{
+    const char *why = "it is suspended in Git, and only a job that runs can show that its state "
+                      "has arrived. Commit job.state: running";
+    bool is_only_theirs = standing->theirs.has_stopped && standing->theirs.is_told_to_stop &&
+                          record_knows_no_job(standing->record);
+    const char *savepoint = is_only_theirs ? proof_of_stop(arena, standing).savepoint : NULL;
+    return savepoint == NULL
+               ? why
+               : arena_printf(arena,
+                              "%s. Or, to leave it suspended, commit job.initialSavepointPath: %s, "
+                              "and delete the operator's object",
+                              why, savepoint);
+}
+
 static const char *why_git_does_not_fit(struct arena *arena, const struct standing *standing)
 {
     const struct cluster_spec *goal = standing->record->attempt.spec;
@@ -44,8 +59,7 @@ static const char *why_git_does_not_fit(struct arena *arena, const struct standi
                                  : "Git has a session cluster of this name, and the operator a job";
     }
     if (goal->job.suspended) {
-        return "it is suspended in Git, and only a job that runs can show that its state has "
-               "arrived. Commit job.state: running";
+        return why_not_as_suspended(arena, standing);
     }
     if (version_parse(text_or(map_string(standing->reconciled, "flinkVersion"), ""), &version) &&
         version > goal->flink_version) {

@@ -46,16 +46,17 @@ void spec_check_exported(struct report *report, const struct node *document,
     }
     const char *start = initial == NULL ? "empty" : arena_printf(report->arena, "from %s", initial);
     if (has_ended && newest != NULL) {
-        report_error(report, job_status->at,
-                     "the job would start %s, but status says that its newest state is %s; set "
-                     "job.initialSavepointPath to that. If flinksync already runs the job, remove "
-                     "status",
-                     start, newest);
+        report_error(
+            report, job_status->at,
+            "the job would start %s, but status says that its newest state is %s; set "
+            "job.initialSavepointPath to that, once you have checked it. If \"flinksync adopt\" is "
+            "to take the job over, or flinksync already runs it, only remove status",
+            start, newest);
     } else {
         report_error(report, job_status->at,
                      "the job would start %s, but status shows it as %s, with no final savepoint; "
-                     "suspend it with one, set job.initialSavepointPath to that, and remove "
-                     "status. If flinksync already runs the job, only remove status",
+                     "remove status, and take the job over with \"flinksync adopt\" in its own "
+                     "Kubernetes cluster. If flinksync already runs the job, only remove status",
                      start, state);
     }
 }

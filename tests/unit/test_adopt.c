@@ -502,6 +502,9 @@ static void a_suspended_job_is_taken_if_its_path_is_proved_and_is_never_resumed(
     expect_refusal(scene, "flinksync has run this job too");
 
     scene->record.state.kind = STATE_NEVER_RAN;
+    commit(scene, "'job':{'jarURI':'local:///a.jar','state':'suspended'}");
+    expect_refusal(scene, "job.initialSavepointPath: " NEW_PATH);
+    commit(scene, IN_GIT);
     expect(scene, MOVE_BEGIN, "suspended, as it is");
     agent_reaches(scene, ADOPTION_WAITING);
     expect(scene, MOVE_PATCH, NEW_PATH);

@@ -31,11 +31,12 @@ static void refuse_empty_start(struct arena *arena, const struct change_request 
                record_knows_no_job(record) && spec_is_stateful(change->to) &&
                text_is_empty(change->to->job.initial_savepoint_path)) {
         refuse(arena, change,
-               arena_printf(arena,
-                            "the Apache operator has run this job, and it would start without "
-                            "that state. Commit its last savepoint as "
-                            "job.initialSavepointPath; or, to start empty, run \"%s --empty\"",
-                            restore));
+               arena_printf(
+                   arena,
+                   "the Apache operator has run this job, and it would start without "
+                   "that state. Run \"%s\". If the operator's object is gone, commit its last "
+                   "savepoint as job.initialSavepointPath; or, to start empty, run \"%s --empty\"",
+                   cluster_command(arena, request->id, "adopt"), restore));
     }
 }
 

@@ -33,7 +33,7 @@ enum flow hand_over_refuse_second_job(struct context *context)
                                  context_command(context, "adopt")));
 }
 
-/* ---- Each vertex's parallelism ---- */
+/* ---- The job's graph ---- */
 
 static int widest_of(struct vertex_caps vertices)
 {
@@ -117,8 +117,8 @@ static void pin(struct context *context, const struct graph *graph, struct verte
     hand_over_fit_size(context, &(struct graph){vertices, graph->count});
 }
 
-enum flow hand_over_check_size(struct context *context, const struct preflight_view *report,
-                               const struct graph *graph)
+static enum flow check_size(struct context *context, const struct preflight_view *report,
+                            const struct graph *graph)
 {
     struct record *record = &context->record;
     struct operation *operation = &record->operation;
@@ -126,10 +126,7 @@ enum flow hand_over_check_size(struct context *context, const struct preflight_v
     struct vertex_cap *changed = NULL;
     size_t count = 0;
     struct texts changes = {0};
-    if (operation->start_from != START_FROM_OPERATOR || graph->count == 0) {
-        return CONTINUE;
-    }
-    for (size_t i = 0; i < theirs.count; i++) {
+    for (size_t i = 0; i < theirs.count && graph->count > 0; i++) {
         const struct vertex_view *ours = successor_of(report, theirs.items[i].id);
         if (ours != NULL && ours->parallelism != theirs.items[i].parallelism) {
             *ARENA_PUSH(context->arena, changed, count) = theirs.items[i];
@@ -153,6 +150,39 @@ enum flow hand_over_check_size(struct context *context, const struct preflight_v
     operation->resizes++;
     retired_add_release(context, &record->next);
     return operation_enter(context, STEP_PREPARE, changes.items[0]);
+}
+
+/*
+ * Many specs allow state to be dropped for good. That was meant for the job's own changes, and not
+ * for ids that differ here, as with chaining that is set in the operator's own configuration.
+ */
+static enum flow check_ids(struct context *context, const struct preflight_view *report)
+{
+    for (size_t i = 0; i < report->state_count; i++) {
+        const struct state_view *state = &report->states[i];
+        if (state->has_state && state->vertex == NULL) {
+            return next_release_refuse(
+                context,
+                context_printf(
+                    context,
+                    "no operator of the new job takes the state of %s, and an adoption drops none. "
+                    "Commit the job that the operator runs, with its settings for chaining, and "
+                    "change it afterwards",
+                    text_or(state->name, context_printf(context, "operator %s", state->id))));
+        }
+    }
+    return CONTINUE;
+}
+
+enum flow hand_over_check_graph(struct context *context, const struct preflight_view *report,
+                                const struct graph *graph)
+{
+    const struct operation *operation = &context->record.operation;
+    if (operation->start_from != START_FROM_OPERATOR) {
+        return CONTINUE;
+    }
+    RETURN_IF_DECIDED(spec_is_stateful(operation->spec) ? check_ids(context, report) : CONTINUE);
+    return check_size(context, report, graph);
 }
 
 /* ---- The start ---- */

@@ -121,7 +121,7 @@ static enum flow judge(struct context *context, const struct preflight_view *rep
                 context, "the job's graph calls for parallelism %d on %s", operation->parallelism,
                 context_count(context, operation->replicas, spec_unit(operation->spec))));
     }
-    RETURN_IF_DECIDED(hand_over_check_size(context, report, &graph));
+    RETURN_IF_DECIDED(hand_over_check_graph(context, report, &graph));
     operation->runtime = report->runtime;
     if (snapshot_is_stuck_in_forst(record, operation)) {
         return next_release_refuse(context, FORST_CANNOT_BE_LEFT);

@@ -54,9 +54,9 @@ const char *preflight_state_failure(const struct context *context,
 enum flow hand_over_refuse_second_job(struct context *context);
 /* Where Git does not own the count, gives the operation the size of the operator's job. */
 void hand_over_fit_size(struct context *context, const struct graph *graph);
-/* Continues if the preflight shows each vertex at the parallelism that it has now. */
-enum flow hand_over_check_size(struct context *context, const struct preflight_view *report,
-                               const struct graph *graph);
+/* Continues if the preflight shows all state taken, and each vertex at its present parallelism. */
+enum flow hand_over_check_graph(struct context *context, const struct preflight_view *report,
+                                const struct graph *graph);
 /* Before a gate is opened. Continues once the operator's job, if there is one, has made way. */
 enum flow hand_over_await(struct context *context);
 
