@@ -58,6 +58,9 @@ struct proof {
 
 /* Needs Flink asked, and the operator done with the suspend. */
 struct proof proof_of_stop(struct arena *arena, const struct standing *standing);
+/* How to resume a job that a plain resume would start from other state. `savepoint` may be NULL. */
+const char *proof_advice(struct arena *arena, const struct standing *standing,
+                         const char *savepoint);
 
 /* ---- patches.c: merge patches of the operator's object, for the version that was read ---- */
 
@@ -115,6 +118,9 @@ bool look_at_standing(struct kube *kube, struct arena *arena, struct cluster_id 
                       struct standing *out, struct cluster_view *view, struct error *error);
 bool look_at_flink(struct kube *kube, struct arena *arena, struct standing *standing,
                    struct error *error);
+/* Sets `*out` to a right on those two that the user lacks, in words; or to NULL. */
+enum kube_result look_at_rights(struct kube *kube, struct arena *arena, struct kube_ref theirs,
+                                struct kube_ref ours, const char **out, struct error *error);
 /* The names of a namespace's objects of that kind; with a `session`, only those that run on it. */
 bool look_for_names(struct kube *kube, struct arena *arena, const struct kube_type *type,
                     const char *namespace, const char *session, struct texts *out,

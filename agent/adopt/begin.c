@@ -92,12 +92,16 @@ static const char *why_not_from_suspended(struct arena *arena, const struct stan
                "not, resume it with job.state: running, and adopt it then";
     }
     const char *doubt = needs_savepoint(standing) ? proof_of_stop(arena, standing).doubt : NULL;
-    return doubt == NULL ? NULL
-                         : arena_printf(arena,
-                                        "it is suspended, and nothing proves where its newest "
-                                        "state is: %s. Resume it with job.state: running, and "
-                                        "adopt it then",
-                                        doubt);
+    if (doubt == NULL) {
+        return NULL;
+    }
+    bool is_in_ha_data =
+        text_equal(node_string_at(standing->reconciled, "job.upgradeMode"), "last-state");
+    return arena_printf(
+        arena,
+        "it is suspended, and nothing proves where its newest state is: %s. %s, and adopt it then",
+        doubt,
+        is_in_ha_data ? "Resume it with job.state: running" : proof_advice(arena, standing, NULL));
 }
 
 static struct vertex_caps vertices_of(struct arena *arena, const struct standing *standing)
@@ -174,9 +178,10 @@ static void name_state_to_try(struct arena *arena, const struct standing *standi
         /* That checkpoint will be gone by the time of the preflight. */
         note->checkpoints =
             arena_text_sized(arena, job->completed.path, (size_t)(slash - job->completed.path));
-    } else if (job->status != JOB_ABSENT) {
+    } else if (job->status != JOB_ABSENT && (job->completed.id == 0 || folder == NULL)) {
         note->snapshot = job->savepoint.path;
     } else if (folder != NULL && standing_job_id(standing) != NULL) {
+        /* Flink caches its answer, so the checkpoint in it may have been discarded. */
         note->checkpoints =
             arena_printf(arena, "%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/",
                          standing_job_id(standing));

@@ -1,4 +1,7 @@
+#include <string.h>
+
 #include "agent/adopt/adopt.h"
+#include "render/base/json.h"
 #include "render/base/tree_edit.h"
 #include "render/base/units.h"
 #include "sync/flink/replies.h"
@@ -20,6 +23,40 @@ bool look_at_standing(struct kube *kube, struct arena *arena, struct cluster_id 
     *out = standing_of(arena, id, object, view->record);
     out->request_id = view->resource.overrides.request.id;
     return true;
+}
+
+enum kube_result look_at_rights(struct kube *kube, struct arena *arena, struct kube_ref theirs,
+                                struct kube_ref ours, const char **out, struct error *error)
+{
+    static const struct kube_type review_type = {
+        "authorization.k8s.io/v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews", true};
+    const struct {
+        const char *verb;
+        struct kube_ref ref;
+    } needs[] = {{"patch", theirs}, {"delete", theirs}, {"patch", ours}};
+    *out = NULL;
+    for (size_t i = 0; i < ARRAY_LENGTH(needs) && *out == NULL; i++) {
+        const struct kube_type *type = needs[i].ref.type;
+        struct node *review = node_map(arena);
+        struct node *asked = tree_ensure(arena, review, "spec.resourceAttributes", NODE_MAP);
+        const char *group =
+            arena_text_sized(arena, type->api_version, strcspn(type->api_version, "/"));
+        map_set_string(arena, asked, "verb", needs[i].verb);
+        map_set_string(arena, asked, "group", group);
+        map_set_string(arena, asked, "resource", type->plural);
+        map_set_string(arena, asked, "namespace", needs[i].ref.namespace);
+        map_set_string(arena, asked, "name", needs[i].ref.name);
+        struct kube_request request = {.method = "POST", .body = json_text(arena, review)};
+        enum kube_result result = kube_call_on(kube, arena, (struct kube_ref){.type = &review_type},
+                                               NULL, request, &review, error);
+        if (result != KUBE_OK) {
+            return result;
+        }
+        if (!node_as_bool(node_find(review, "status.allowed"), false)) {
+            *out = arena_printf(arena, "%s %s.%s", needs[i].verb, type->plural, group);
+        }
+    }
+    return KUBE_OK;
 }
 
 struct collection {

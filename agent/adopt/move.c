@@ -74,21 +74,17 @@ static const char *why_no_resume(struct arena *arena, const struct standing *sta
     }
     struct proof proof = proof_of_stop(arena, standing);
     proof.savepoint = text_or(proof.savepoint, note->savepoint);
-    if (proof.savepoint == NULL) {
-        return arena_printf(arena,
-                            "nothing proves where its newest state is: %s. Look in its folders "
-                            "for the newest snapshot of job %s. To resume from that, set it as "
-                            "job.initialSavepointPath, raise job.savepointRedeployNonce and set "
-                            "job.state: running",
-                            proof.doubt, text_or(standing_job_id(standing), "?"));
+    if (snapshot_paths_match(arena, proof.savepoint, object_savepoint(standing->object))) {
+        return NULL;
     }
-    return snapshot_paths_match(arena, proof.savepoint, object_savepoint(standing->object))
-               ? NULL
+    const char *advice = proof_advice(arena, standing, proof.savepoint);
+    return proof.savepoint == NULL
+               ? arena_printf(arena, "nothing proves where its newest state is: %s. %s",
+                              proof.doubt, advice)
                : arena_printf(arena,
                               "its status does not name its savepoint, so it would start from "
-                              "other state. To resume it, set job.initialSavepointPath: %s, raise "
-                              "job.savepointRedeployNonce and set job.state: running",
-                              proof.savepoint);
+                              "other state. %s",
+                              advice);
 }
 
 /* Only where no job of ours has run on this note, or can. */

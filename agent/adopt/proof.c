@@ -54,3 +54,19 @@ struct proof proof_of_stop(struct arena *arena, const struct standing *standing)
                ? (struct proof){.savepoint = path}
                : doubt(arena_printf(arena, "%s is no savepoint of its last job, %s", path, job_id));
 }
+
+const char *proof_advice(struct arena *arena, const struct standing *standing,
+                         const char *savepoint)
+{
+    const char *path =
+        savepoint != NULL
+            ? arena_printf(arena, "To resume it, set job.initialSavepointPath: %s", savepoint)
+            : arena_printf(arena,
+                           "Look in its folders for the newest snapshot of %s. To resume from "
+                           "that, set it as job.initialSavepointPath",
+                           standing_job_id(standing) != NULL
+                               ? arena_printf(arena, "job %s", standing_job_id(standing))
+                               : "its last job");
+    return arena_printf(arena, "%s, raise job.savepointRedeployNonce and set job.state: running",
+                        path);
+}

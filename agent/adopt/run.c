@@ -178,7 +178,18 @@ static enum kube_result take_turn(struct run *run, struct error *error)
         }
         move = move_choose(&arena, &standing);
     }
-    return make_move(run, &arena, &standing, view, &move, error);
+    const char *lack = NULL;
+    enum kube_result result =
+        move.kind != MOVE_BEGIN
+            ? KUBE_OK
+            : look_at_rights(kube, &arena, ref_of(&standing), resource_ref(run->id), &lack, error);
+    if (lack != NULL) {
+        end_run(run, EXIT_NO, arena_printf(&arena, "not adopted: you lack the right to %s", lack),
+                true);
+    }
+    return result != KUBE_OK || lack != NULL
+               ? result
+               : make_move(run, &arena, &standing, view, &move, error);
 }
 
 static enum exit_status adopt_object(struct adopter *adopter, struct cluster_id id,
@@ -285,13 +296,33 @@ void adopter_take(struct adopter *adopter, struct cluster_id id)
     }
 }
 
+/* Each FlinkDeployment, and then any session job that has none. */
+static bool list_all(struct kube *kube, struct arena *arena, const char *namespace,
+                     struct texts *names, struct error *error)
+{
+    struct texts jobs = {0};
+    struct texts covered = {0};
+    bool is_listed =
+        look_for_names(kube, arena, &KUBE_FLINK_DEPLOYMENT, namespace, NULL, names, error) &&
+        look_for_names(kube, arena, &KUBE_FLINK_SESSION_JOB, namespace, NULL, &jobs, error);
+    for (size_t i = 0; is_listed && jobs.count > 0 && i < names->count; i++) {
+        is_listed = look_for_names(kube, arena, &KUBE_FLINK_SESSION_JOB, namespace, names->items[i],
+                                   &covered, error);
+    }
+    for (size_t i = 0; i < jobs.count; i++) {
+        if (!texts_has(covered, jobs.items[i])) {
+            texts_add(arena, names, jobs.items[i]);
+        }
+    }
+    return is_listed;
+}
+
 void adopter_take_all(struct adopter *adopter, const char *namespace)
 {
     SCOPED_ARENA(arena);
     SCOPED_ERROR(error);
     struct texts names = {0};
-    if (!look_for_names(adopter->kube, &arena, &KUBE_FLINK_DEPLOYMENT, namespace, NULL, &names,
-                        &error)) {
+    if (!list_all(adopter->kube, &arena, namespace, &names, &error)) {
         give_up(adopter, &error);
     } else if (names.count == 0) {
         output_printf(stderr, STYLE_PLAIN, "Nothing to adopt in namespace %s.\n", namespace);

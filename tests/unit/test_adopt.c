@@ -287,6 +287,13 @@ static void a_second_run_goes_on_where_the_first_has_ended(void **state)
     assert_int_equal(scene->requests, 3);
 }
 
+static void a_checkpoint_that_flink_has_discarded_still_leads_to_the_folder(void **state)
+{
+    struct scene *scene = *state;
+    scene->flink.job.completed.path = NULL;
+    assert_string_equal(expect(scene, MOVE_BEGIN, "").note.checkpoints, "s3://b/cp/" JOB);
+}
+
 static void a_job_that_was_rescaled_meanwhile_is_prepared_again(void **state)
 {
     static const struct vertex_view wider[] = {{SOURCE, .parallelism = 4}};
@@ -493,10 +500,11 @@ static void a_suspended_job_is_taken_if_its_path_is_proved_and_is_never_resumed(
     struct scene *scene = *state;
     edit(scene, "{'spec':{'job':{'state':'suspended'}}}");
     operator_stops(scene, NEW_PATH);
-    expect_refusal(scene, "in the mode last-state");
+    expect_refusal(scene, "in the mode last-state. Resume it");
     edit(scene, "{'spec':{'job':{'upgradeMode':'savepoint'}}}");
     operator_stops(scene, OLD_PATH);
-    expect_refusal(scene, "Resume it");
+    /* A plain resume would start from that path. */
+    expect_refusal(scene, "raise job.savepointRedeployNonce");
     operator_stops(scene, NEW_PATH);
     scene->record.state.kind = STATE_UNKNOWN;
     expect_refusal(scene, "flinksync has run this job too");
@@ -553,6 +561,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_SCENE(the_job_stops_only_once_ours_waits_and_the_object_goes_only_after_green),
         IN_SCENE(a_second_run_goes_on_where_the_first_has_ended),
+        IN_SCENE(a_checkpoint_that_flink_has_discarded_still_leads_to_the_folder),
         IN_SCENE(a_job_that_was_rescaled_meanwhile_is_prepared_again),
         IN_SCENE(without_flink_the_sizes_are_the_autoscalers_overrides),
         IN_SCENE(what_is_managed_or_not_stable_is_refused),

@@ -3,10 +3,11 @@
 #include "agent/cli/commands/request.h"
 #include "agent/cli/flags/flink_tls.h"
 #include "sync/io/clock.h"
+#include "sync/live/operator.h"
 
 static const struct flag all_flag = {
     .name = "all",
-    .help = "every FlinkDeployment of the namespace, with its session jobs, one at a time",
+    .help = "all that the operator has in the namespace, one job at a time",
 };
 
 static const struct flag dry_run_flag = {
@@ -22,6 +23,16 @@ static bool request(struct arena *arena, struct kube *kube, struct cluster_view 
     return request_store(arena, kube, view, overrides, &unused, error);
 }
 
+/* Then the name is right, and it is the spec that is missing. */
+static bool is_only_the_operators(struct kube *kube, struct cluster_id id)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_ERROR(ignored);
+    struct node *object = NULL;
+    return id.name != NULL && operator_read(kube, &arena, id, false, &object, &ignored) &&
+           object != NULL;
+}
+
 static enum exit_status adopt(const struct invocation *invocation, struct kube *kube)
 {
     SCOPED_ERROR(error);
@@ -32,11 +43,12 @@ static enum exit_status adopt(const struct invocation *invocation, struct kube *
         .deadline = timeout > 0 ? clock_steady() + timeout : 0,
         .request = request,
     };
-    struct cluster_view view;
+    struct cluster_view view = {0};
     if (flag_is_on(invocation, &all_flag)) {
         adopter_take_all(&adopter,
                          text_or(flag_text(invocation, &namespace_flag), kube_namespace(kube)));
-    } else if (flags_find_cluster(invocation, kube, &view, &error)) {
+    } else if (flags_find_cluster(invocation, kube, &view, &error) ||
+               is_only_the_operators(kube, view.id)) {
         adopter_take(&adopter, view.id);
     } else {
         return output_trouble(&error);

@@ -63,12 +63,15 @@ enum flow gate_keep(struct context *context)
     struct release *release = &context->record.current;
     struct job_run *run = &release->run;
     const struct release_view *view = pods_of_current(context);
+    /* An adoption drops no state, also where its preflight could not check that. */
+    bool keeps_all_state =
+        context->record.adoption.stage == ADOPTION_STARTING && spec_is_stateful(release->spec);
     struct gate gate = {
         .state = job_was_submitted(context, view) ? GATE_STARTED : GATE_OPEN,
         .warm_pod = view->gate.warm_pod,
         .pod_uid = release->pod_uid,
         .restore = run->origin.path,
-        .allow_non_restored = release->spec->job.allow_non_restored_state,
+        .allow_non_restored = release->spec->job.allow_non_restored_state && !keeps_all_state,
         .claim_mode = run->claim_mode,
         .later = later_start_for(release),
         .job_id = run->job_id,
