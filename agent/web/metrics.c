@@ -138,6 +138,7 @@ static void write_action_durations(struct writer *writer, const struct action_co
 enum cluster_gauge {
     GAUGE_HELD,
     GAUGE_DRIFTED,
+    GAUGE_CERTIFICATE_EXPIRING,
     GAUGE_REPLICAS,
     GAUGE_TOTAL_SLOTS,
     GAUGE_SLOTS,
@@ -162,6 +163,8 @@ static const struct {
     [GAUGE_HELD] = {"flinksync_cluster_held", "Whether the cluster is on hold."},
     [GAUGE_DRIFTED] = {"flinksync_cluster_drifted",
                        "Whether it differs from what the agent made it."},
+    [GAUGE_CERTIFICATE_EXPIRING] = {"flinksync_cluster_certificate_expiring",
+                                    "Whether a certificate for its REST port is near its end."},
     [GAUGE_REPLICAS] = {"flinksync_cluster_replicas",
                         "The TaskManagers that the cluster should have."},
     [GAUGE_TOTAL_SLOTS] = {"flinksync_session_slots",
@@ -214,6 +217,10 @@ static double measure(enum cluster_gauge gauge, const struct cluster_state *clus
         return cluster->view.resource.overrides.hold.on;
     case GAUGE_DRIFTED:
         return cluster->drift != NULL;
+    case GAUGE_CERTIFICATE_EXPIRING:
+        return record != NULL && record->applied != NULL && record->applied->rest_tls
+                   ? (double)record->certificate_expires_soon
+                   : UNKNOWN;
     case GAUGE_REPLICAS:
         return in_slots ? UNKNOWN : (double)record_size(record);
     case GAUGE_TOTAL_SLOTS:

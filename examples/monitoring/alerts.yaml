@@ -40,6 +40,13 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.name }} is over 30 minutes behind Git"
 
+      - alert: FlinkCertificateExpiring
+        expr: max by (namespace, name) (flinksync_cluster_certificate_expiring) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A certificate for {{ $labels.namespace }}/{{ $labels.name }} expires soon"
+
       - alert: FlinkClusterDrifted
         expr: >
           max by (namespace, name) (

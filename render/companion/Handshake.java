@@ -6,6 +6,7 @@ import static flinksync.Reflect.flinkClass;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.net.BindException;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
 import java.nio.charset.StandardCharsets;
@@ -34,6 +35,9 @@ public final class Handshake {
             server = listen(call(
                     flinkClass("configuration.GlobalConfiguration"), "loadConfiguration",
                     arguments[1]));
+        } catch (Reflect.UnknownFlink | BindException e) {
+            System.out.println("flinksync: the agent cannot try its TLS: " + e.getMessage());
+            return;
         } catch (Exception e) {
             // gate.sh ends the container with this.
             String why = "Flink cannot set up TLS on its REST port: " + e.getMessage();
@@ -62,8 +66,8 @@ public final class Handshake {
         // The context does not depend on the provider, and only Java's own gives one.
         call(configuration, "setString", "security.ssl.provider", "JDK");
         SSLContext context = call(tls, "createRestSSLContext", configuration, false);
-        SSLServerSocket server =
-                (SSLServerSocket) context.getServerSocketFactory().createServerSocket(Doorbell.PORT);
+        SSLServerSocket server = (SSLServerSocket) context.getServerSocketFactory()
+                .createServerSocket(Doorbell.PORT);
         server.setSoTimeout(POLL_MILLIS);
         server.setEnabledProtocols(call(tls, "getEnabledProtocols", configuration));
         String[] ciphers = call(tls, "getEnabledCipherSuites", configuration);

@@ -45,6 +45,8 @@ def test_mutual_tls_from_a_secret_through_a_change_of_its_authority(stage):
     flags = client.mount_at(files)
     stage.agent.arguments += [*flags, "--namespaces", stage.name]
     ledger.spec["restTLS"] = {"secretName": "ledger-tls"}
+    # More than the other end of the agent's handshake may take.
+    ledger.spec["flinkConfiguration"]["env.java.opts.jobmanager"] += " -Xms100m"
     talk_as(ledger, client)
     ledger.start()
 
@@ -53,7 +55,9 @@ def test_mutual_tls_from_a_secret_through_a_change_of_its_authority(stage):
     assert FlinkOverTls(stage.name, ledger.name, client.context(False)).get("/overview") is None
     wait_for_message(ledger, "Flink's certificate expires at")
     assert ledger.record()["certificateExpiresSoon"]
-    stage.wait_for("a warning", lambda: "CertificateExpiring" in stage.kube.kubectl("get", "events"))
+    stage.wait_for(
+        "a warning", lambda: "CertificateExpiring" in stage.kube.kubectl("get", "events")
+    )
     drift = ("drift", stage.repo.work_tree)
     flinksync(*drift, *flags)
     unchecked = flinksync(*drift, flags[0], status=2)
@@ -173,10 +177,13 @@ def test_a_job_without_ha_outlives_its_certificate_and_keeps_its_state(stage, ro
     root.issue(service_of(ledger), valid=(-DAY_S, 150)).store_in(stage.kube, "ledger-tls")
     ledger.spec["restTLS"] = {"secretName": "ledger-tls"}
     talk_as(ledger, client)
-    ledger.start()
+    flags, commit = client.mount_at(stage.scratch / "own"), ledger.push()
+    stage.sync(*flags, "--namespaces", stage.name)
+    stage.agent.start()
+    ledger.expect_green(commit)
     job_id, pods = ledger.flink.job_id(), ledger.pods()
     where = ("--sample-for", "6s", "--agent-url", "http://127.0.0.1:1", "-o", "json")
-    advice = ledger.command("recommend", *where, *client.mount_at(stage.scratch / "own")).json()
+    advice = ledger.command("recommend", *where, *flags).json()
     assert (advice["source"], len(advice["vertices"])) == ("sample", 2)
     root.issue(service_of(ledger), "ec-pkcs8").store_in(stage.kube, "ledger-tls")
 

@@ -117,7 +117,9 @@ def test_what_could_not_work_is_refused(folder, spec, words):
 def test_an_ingress_must_be_told(folder):
     def warnings(**ingress):
         spec = deployment(**SHORT, job=None, ingress={"template": "a.example.com"} | ingress)
-        return [each for each in folder.write({"a.yaml": spec}).messages("warning") if "TLS" in each]
+        return [
+            each for each in folder.write({"a.yaml": spec}).messages("warning") if "TLS" in each
+        ]
 
     assert "backend-protocol: HTTPS" in warnings()[0]
     assert not warnings(annotations={"nginx.ingress.kubernetes.io/backend-protocol": "HTTPS"})

@@ -118,7 +118,9 @@ def _sign(new: Certificate, valid: tuple[float, float], *signer: str) -> str:
     (new.folder / "index").touch()
     (new.folder / "issuer.cnf").write_text(ISSUER)
     dates = f"-startdate {_date(valid[0])} -enddate {_date(valid[1])}"
-    return _openssl(new.folder, f"ca -batch -notext -config issuer.cnf -in request {dates}", *signer)
+    return _openssl(
+        new.folder, f"ca -batch -notext -config issuer.cnf -in request {dates}", *signer
+    )
 
 
 def authority(parent: Path, name: str) -> Certificate:
