@@ -236,3 +236,14 @@ def test_a_session_with_internal_tls_serves_its_jobs_and_tries_a_new_secret(stag
     host.expect_all_green(host.push())
     assert job.savepoints() == {job.restored_from()}
     job.expect_progress()
+
+    # Under another authority nothing can be asked, so HA carries the job over.
+    job_id, other = job.flink.job_id(), authority(stage.scratch, "other")
+    other.issue(service_of(host)).store_in(stage.kube, "good")
+    client = other.issue("agent")
+    client.mount_at(stage.scratch / "agent-tls")
+    wait_for_message(job, "an authority that --flink-ca-file does not hold: CN=root")
+    host.flink.context = client.context()
+    host.command("restart")
+    job.expect_failover()
+    assert job.flink.job_id() == job_id
