@@ -300,6 +300,10 @@ static struct move after_start(struct arena *arena, const struct standing *stand
         return refuse(arena, "flinksync runs this job already, and did not take it from this "
                              "object. Delete the object yourself, if its state is not needed");
     }
+    /* A record that was rebuilt knows of no adoption, and is red for want of the stable names. */
+    if (stage == ADOPTION_NONE && record->ready && record->objects_problem != NULL) {
+        return remove_object(arena, standing);
+    }
     if (verdict.kind == VERDICT_PENDING) {
         return wait_for(verdict.message, record->operation.kind != OPERATION_NONE ? 0 : 5 * MINUTE);
     }

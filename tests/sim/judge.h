@@ -57,6 +57,7 @@ struct truth {
     int64_t redeploy_nonce;
     millis stateless_until; /* Git has said `stateless`, and the word may still be in force */
     bool record_was_lost;
+    bool went_back_to_operator; /* or may: it was handed over, and the operator can resume it */
     /* Nothing fences a write to a stable object, and the agent does not watch most kinds. */
     bool deposed_agent_wrote_objects;
 

@@ -198,6 +198,9 @@ const char *doubt_of(const struct cluster *cluster)
     if (cluster->truth.record_was_lost) {
         return "its record was lost";
     }
+    if (cluster->truth.went_back_to_operator) {
+        return "the Apache operator may have run the job since";
+    }
     for (const struct workload *each = cluster->workloads; each != NULL; each = each->next) {
         const struct evidence *evidence = &each->evidence;
         if (each->identity.number < cluster->truth.release_of_newest &&

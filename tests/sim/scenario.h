@@ -46,6 +46,7 @@ extern const struct scenario PAUSE_SCENARIOS[];
 extern const struct scenario READ_SCENARIOS[];
 extern const struct scenario REST_SCENARIOS[];
 extern const struct scenario COINCIDENCE_SCENARIOS[];
+extern const struct scenario ADOPTION_SCENARIOS[];
 extern const struct scenario SESSION_JOB_SCENARIOS[];
 extern const struct scenario SESSION_CLUSTER_SCENARIOS[];
 

@@ -161,4 +161,5 @@ void cache_observe(const struct cache *cache, const struct cluster *cluster, str
     out->has_front = objects->has_front;
     out->front_release = objects->front_release;
     out->operator_runs_it = (looks & LOOK_OPERATOR) != 0 && cluster->weather.operator_runs_it;
+    out->theirs = out->operator_runs_it ? cluster->weather.theirs : (struct operator_view){0};
 }

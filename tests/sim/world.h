@@ -37,8 +37,9 @@ struct weather {
     bool drops_restore_path; /* once */
     bool mounts_lag;
     bool operator_runs_it;
-    bool refuses_pods;     /* a LimitRange, for new TaskManagers with more than 32 CPUs */
-    bool lacks_new_rights; /* the agent may neither read logs nor try pods */
+    struct operator_view theirs; /* that object */
+    bool refuses_pods;           /* a LimitRange, for new TaskManagers with more than 32 CPUs */
+    bool lacks_new_rights;       /* the agent may neither read logs nor try pods */
     bool preflights_hang;
     bool storage_is_silent; /* for a search */
     bool refuses_rescales;

@@ -486,6 +486,19 @@ static void a_job_that_may_have_got_further_is_never_given_back(void **state)
     expect(scene, MOVE_END, "record of what came of that is lost");
 }
 
+static void a_rebuilt_record_whose_job_runs_lets_the_object_go(void **state)
+{
+    struct scene *scene = *state;
+    play_until_started(scene);
+    turn_green(scene);
+    scene->record.adoption = (struct adoption){0};
+    scene->record.attempt.outcome = OUTCOME_FAILED;
+    scene->record.objects_problem = "the Service orders-rest is not ours";
+    expect(scene, MOVE_END, "not green");
+    scene->record.ready = true;
+    expect(scene, MOVE_DELETE, "");
+}
+
 static void an_object_that_was_resumed_beside_our_job_is_not_deleted(void **state)
 {
     struct scene *scene = *state;
@@ -572,6 +585,7 @@ int main(void)
         IN_SCENE(a_failed_savepoint_takes_the_whole_patch_back),
         IN_SCENE(the_operators_job_is_resumed_only_once_the_agent_has_dropped_ours),
         IN_SCENE(a_job_that_may_have_got_further_is_never_given_back),
+        IN_SCENE(a_rebuilt_record_whose_job_runs_lets_the_object_go),
         IN_SCENE(an_object_that_was_resumed_beside_our_job_is_not_deleted),
         IN_SCENE(a_suspended_job_is_taken_if_its_path_is_proved_and_is_never_resumed),
         IN_SCENE(a_stateless_job_without_folders_is_only_cancelled),
