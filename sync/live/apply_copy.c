@@ -101,7 +101,6 @@ enum result owned_apply_copy(struct world *world, struct cluster_id id,
                              const struct kube_type *type, const struct node *copy,
                              struct error *error)
 {
-    SCOPED_ARENA(scratch);
     bool is_secret = manifest_is_secret(copy);
     struct kube_ref ref = owned_ref(type, id, node_string_at(copy, "metadata.name"));
     enum kube_result stored =
