@@ -8,8 +8,9 @@ from typing import Any
 from harness import lab
 from harness.flink import Flink
 from harness.kube import Object
-from harness.ledger import Ledger
+from harness.ledger import Ledger, Setup
 from harness.session import Session
+from harness.stage import Stage
 
 
 def ledger_jar(version: str) -> Path:
@@ -31,8 +32,8 @@ def put_in_bucket(file: Path, folder: str) -> str:
 class Host(Session):
     """A session cluster that is pushed together with its `jobs`."""
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **{"name": "shared"} | options)
+    def __init__(self, stage: Stage, setup: Setup | None = None, name: str = "shared") -> None:
+        super().__init__(stage, setup, name)
         self.jobs: list[SessionJob] = []
 
     def push(self, message: str = "Change the session") -> str:
