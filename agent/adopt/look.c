@@ -59,25 +59,14 @@ enum kube_result look_at_rights(struct kube *kube, struct arena *arena, struct k
     return KUBE_OK;
 }
 
-struct collection {
-    struct arena *arena;
-    struct node *objects;
-};
-
-static void collect(void *context, const struct node *object)
-{
-    struct collection *collection = context;
-    list_add(collection->arena, collection->objects, node_copy(collection->arena, object));
-}
-
 /* NULL on an error. */
 static const struct node *list_objects(struct kube *kube, struct arena *arena, struct kube_ref ref,
                                        const char *selector, struct error *error)
 {
-    struct collection collection = {arena, node_list(arena)};
-    struct kube_listing listing = {.selector = selector, .visit = collect, .context = &collection};
-    enum kube_result result = kube_list(kube, arena, ref, &listing, error);
-    return result == KUBE_OK || result == KUBE_UNKNOWN_TYPE ? collection.objects : NULL;
+    const struct node *objects = NULL;
+    struct kube_listing listing = {.selector = selector};
+    enum kube_result result = kube_list_whole(kube, arena, ref, listing, &objects, error);
+    return result == KUBE_OK || result == KUBE_UNKNOWN_TYPE ? objects : NULL;
 }
 
 bool look_for_names(struct kube *kube, struct arena *arena, const struct kube_type *type,

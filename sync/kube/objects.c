@@ -115,15 +115,23 @@ static void collect(void *context, const struct node *object)
     list_add(collection->arena, collection->objects, node_copy(collection->arena, object));
 }
 
+enum kube_result kube_list_whole(struct kube *kube, struct arena *arena, struct kube_ref ref,
+                                 struct kube_listing listing, const struct node **out,
+                                 struct error *error)
+{
+    struct collection collection = {arena, node_list(arena)};
+    listing.visit = collect;
+    listing.context = &collection;
+    *out = collection.objects;
+    return kube_list(kube, arena, ref, &listing, error);
+}
+
 enum kube_result kube_list_metadata(struct kube *kube, struct arena *arena, struct kube_ref ref,
                                     const char *selector, const struct node **out,
                                     struct error *error)
 {
-    struct collection collection = {arena, node_list(arena)};
-    struct kube_listing listing = {
-        .selector = selector, .metadata_only = true, .visit = collect, .context = &collection};
-    *out = collection.objects;
-    return kube_list(kube, arena, ref, &listing, error);
+    struct kube_listing listing = {.selector = selector, .metadata_only = true};
+    return kube_list_whole(kube, arena, ref, listing, out, error);
 }
 
 static enum kube_result send_object(struct kube *kube, struct arena *arena, struct kube_ref ref,

@@ -60,7 +60,11 @@ struct kube_listing {
 enum kube_result kube_list(struct kube *kube, struct arena *arena, struct kube_ref ref,
                            struct kube_listing *listing, struct error *error);
 
-/* Likewise, for the few objects that a selector picks: a list of them, with only their metadata. */
+/* Likewise, for a few objects: a list of them, in place of the listing's visits. */
+enum kube_result kube_list_whole(struct kube *kube, struct arena *arena, struct kube_ref ref,
+                                 struct kube_listing listing, const struct node **out,
+                                 struct error *error);
+/* That of the objects which a selector picks, with only their metadata. */
 enum kube_result kube_list_metadata(struct kube *kube, struct arena *arena, struct kube_ref ref,
                                     const char *selector, const struct node **out,
                                     struct error *error);
