@@ -16,6 +16,10 @@ static const char *why_no_adoption(const struct context *context)
     if (!text_equal(theirs->note.id, context->in->overrides.request.id)) {
         return "the operator has no object of this name that is marked for this request";
     }
+    if (context->in->desired.desire == DESIRE_UNKNOWN) {
+        return "its spec cannot be read, or what that needs is not in place yet; see its commit's "
+               "status";
+    }
     if (context->in->desired.desire != DESIRE_PRESENT || !spec_should_run(goal) ||
         goal->job.present != theirs->has_job) {
         return context->in->desired.desire == DESIRE_INVALID
@@ -145,8 +149,18 @@ static enum flow await_removal(struct context *context)
         decision_event(context, "Adopted");
         return decision_log(context, "the operator's object is gone", "take its names over");
     }
-    if (!operator_stands_by(&context->seen->theirs) && !release_is_live(&record->current)) {
-        return drop(context, "someone has resumed the operator's job");
+    const char *problem = operator_stands_by(&context->seen->theirs)
+                              ? NULL
+                              : "someone has resumed the operator's job";
+    if (problem != NULL && !release_is_live(&record->current)) {
+        return drop(context, problem);
+    }
+    /* Which of the two should stop is for a person to say. */
+    bool is_news = problem != NULL && record->adoption.problem == NULL;
+    text_update(&record->adoption.problem, problem);
+    if (is_news) {
+        decision_warning(context, "TwoJobs");
+        return decision_log(context, problem, "warn that it runs beside ours; suspend one of them");
     }
     if (context->now < record->adoption.kept_at + CLOSE_WATCH) {
         decision_poll(context);

@@ -199,6 +199,36 @@ static void a_job_is_given_back_only_without_a_checkpoint_whatever_strikes(struc
     }
 }
 
+static void a_nonce_that_was_raised_for_the_operator_counts_as_seen(struct cluster *cluster)
+{
+    cluster->blueprint.initial_savepoint = person_bring_savepoint(cluster->world, "s3://old/sp-1");
+    commit_beside_the_operator(cluster);
+    cluster->blueprint.redeploy_nonce = 1;
+    cluster->blueprint.argument = "--crash";
+    push_to_red(cluster, "flinksync adopt");
+    prepare(cluster);
+    hand_over(cluster);
+    await_verdict(cluster);
+    EXPECT(cluster, cluster_record(cluster)->nonces.redeploy == 1);
+}
+
+static void a_job_that_is_resumed_beside_ours_is_told_of(struct cluster *cluster)
+{
+    commit_beside_the_operator(cluster);
+    prepare(cluster);
+    hand_over(cluster);
+    settle(cluster->world);
+    resume_operator(cluster);
+    settle(cluster->world);
+    EXPECT(cluster, text_contains(cluster_record(cluster)->adoption.problem, "resumed"));
+    expect_quiet(cluster->world, HOUR);
+
+    cluster->blueprint.build++;
+    push(cluster->world);
+    run_for(cluster->world, HOUR);
+    EXPECT(cluster, cluster->tally.starts == 1);
+}
+
 static void a_session_cluster_starts_beside_the_operators_without_its_names(struct cluster *cluster)
 {
     cluster->blueprint.session = true;
@@ -264,6 +294,8 @@ const struct scenario ADOPTION_SCENARIOS[] = {
     SCENARIO(an_adoption_drops_no_state_though_the_spec_allows_that, ANY_HA),
     SCENARIO(a_job_that_fails_at_once_is_gone_before_it_is_given_back, ANY_HA),
     SCENARIO(a_job_is_given_back_only_without_a_checkpoint_whatever_strikes, ANY_HA),
+    SCENARIO(a_nonce_that_was_raised_for_the_operator_counts_as_seen, WITHOUT_HA),
+    SCENARIO(a_job_that_is_resumed_beside_ours_is_told_of, ANY_HA),
     SCENARIO(a_session_cluster_starts_beside_the_operators_without_its_names, ANY_HA),
     SCENARIO(a_session_job_is_taken_over_as_any_other, ANY_HA),
     SCENARIO(a_session_job_that_fails_at_once_is_given_back, ANY_HA),

@@ -197,6 +197,8 @@ static enum flow take_job(struct context *context, const char *savepoint)
     record->operation.start_path = savepoint;
     /* That this is still so once the job has ended is the proof that it took no checkpoint. */
     record->state = (struct job_state){0};
+    /* What the spec's nonces ask for was asked of the operator. */
+    nonces_raise(&record->nonces, record->operation.spec);
     return operation_enter(context, STEP_START,
                            context_printf(context, "the Apache operator has made way%s%s",
                                           savepoint != NULL ? ", with " : "",
