@@ -122,6 +122,13 @@ public final class Preflight {
                 }));
             }
         });
+        if (Session.nameIn(startup.configuration) != null) {
+            try {
+                Handshake.tryAsClient(startup.configuration);
+            } catch (IOException e) {
+                return end("setUpError", e.getMessage());
+            }
+        }
         Object program;
         try {
             addLocalJar(startup.configuration);

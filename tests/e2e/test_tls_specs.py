@@ -1,5 +1,6 @@
 """TLS on Flink's REST port without a cluster: specs, the stores of a Secret, and the flags."""
 
+import json
 import subprocess
 
 import pytest
@@ -12,7 +13,8 @@ from harness.specs import Folder, cluster, deployment, document, pod_template
 
 SHORT = {"restTLS": {"secretName": "orders-tls"}}
 OWN = {"security.ssl.rest.enabled": True, "security.ssl.rest.keystore": "/tls/keystore.jks"}
-JAVA = ["java", "-XX:TieredStopAtLevel=1", "-cp", lab.ROOT / "build/companion.jar"]
+JAVA = ["java", "-XX:TieredStopAtLevel=1", "--add-opens=java.base/java.util=ALL-UNNAMED", "-cp"]
+COMPANION = lab.ROOT / "build/companion.jar"
 
 
 @pytest.fixture
@@ -126,7 +128,7 @@ def test_an_ingress_must_be_told(folder):
 
 
 def make_stores(certificate):
-    command = [*JAVA, "flinksync.Stores", certificate.folder, certificate.folder]
+    command = [*JAVA, COMPANION, "flinksync.Stores", certificate.folder, certificate.folder]
     return subprocess.run(command, capture_output=True, text=True)
 
 
@@ -175,6 +177,35 @@ def test_a_secret_that_is_of_no_use_says_why_in_its_last_line(issuer, file, spoi
 
     assert done.returncode == 1
     assert words in done.stdout.splitlines()[-1]
+
+
+@pytest.fixture(scope="module")
+def flink_jar(in_lab, tmp_path_factory):
+    return lab.flink_jar("2.1", tmp_path_factory.mktemp("flink"))
+
+
+@pytest.mark.parametrize("usage", ["serverAuth", "serverAuth,clientAuth"])
+def test_a_session_jobs_preflight_finds_out_whether_it_can_submit(folder, flink_jar, issuer, usage):
+    certificate = issuer.issue("orders-rest", usage=usage)
+    make_stores(certificate)
+    config = folder.render_one(cluster(**SHORT)).config()
+    settings = {
+        key: value.replace("/flinksync/tls", str(certificate.folder))
+        for key, value in config.items()
+        if key.startswith("security.")
+    }
+    settings["$internal.flinksync.session"] = "orders"
+    folder.write({"config.yaml": settings, "request": "trial=yes"})
+
+    java = [*JAVA, f"{flink_jar}:{COMPANION}", "flinksync.Preflight", folder.path / "request"]
+    words = ["--configDir", folder.path, "--job-classname", "flinksync.Launcher", "--", "Missing"]
+    output = subprocess.run([*java, *words], capture_output=True, text=True).stdout
+
+    report = json.loads(output.split("flinksync-report: ")[1].splitlines()[0])["preflight"]
+    if usage == "serverAuth":
+        assert 'it needs the usage "client auth"' in report["setUpError"]
+    else:
+        assert "Missing" in report["mainError"]
 
 
 def test_install_mounts_the_agents_secret_and_grants_no_right_on_it():

@@ -59,9 +59,10 @@ class Certificate:
         key: str = "ec-sec1",
         valid: tuple[float, float] = (-3600, 90 * DAY_S),
         is_authority: bool = False,
+        usage: str = "serverAuth,clientAuth",
     ) -> "Certificate":
         """`valid` is in seconds from now. The chain holds every authority but the root."""
-        new = _request(self.folder.parent, name, key, is_authority)
+        new = _request(self.folder.parent, name, key, None if is_authority else usage)
         signer = ("-cert", str(self.folder / "tls.crt"), "-keyfile", str(self.folder / "tls.key"))
         chain = "" if self.text("tls.crt") == self.text("ca.crt") else self.text("tls.crt")
         (new.folder / "tls.crt").write_text(_sign(new, valid, *signer) + chain)
@@ -105,11 +106,13 @@ class Certificate:
         return context
 
 
-def _request(parent: Path, name: str, key: str, is_authority: bool) -> Certificate:
+def _request(parent: Path, name: str, key: str, usage: str | None) -> Certificate:
+    """Without a usage, that of an authority."""
     folder = parent / f"certificate-{secrets.token_hex(4)}"
     folder.mkdir()
     (folder / "tls.key").write_text(_openssl(folder, KEYS[key]))
-    extension = "basicConstraints=CA:TRUE" if is_authority else f"subjectAltName=DNS:{name}"
+    extension = f"subjectAltName=DNS:{name} -addext extendedKeyUsage={usage}"
+    extension = extension if usage else "basicConstraints=CA:TRUE"
     _openssl(folder, f"req -new -key tls.key -out request -subj /CN={name} -addext {extension}")
     return Certificate(folder)
 
@@ -124,7 +127,7 @@ def _sign(new: Certificate, valid: tuple[float, float], *signer: str) -> str:
 
 
 def authority(parent: Path, name: str) -> Certificate:
-    root = _request(parent, name, "ec-sec1", is_authority=True)
+    root = _request(parent, name, "ec-sec1", None)
     text = _sign(root, (-365 * DAY_S, 3650 * DAY_S), "-selfsign", "-keyfile", "tls.key")
     for file in ("tls.crt", "ca.crt"):
         (root.folder / file).write_text(text)
