@@ -131,6 +131,15 @@ static const char *change_words(struct arena *arena, const struct planned_cluste
     return falls_behind(cluster) ? arena_printf(arena, "%s; will fall behind", brief) : brief;
 }
 
+/* The jobs of many session clusters can then share a row. */
+static const char *shared_change_words(struct arena *arena, const struct planned_cluster *cluster)
+{
+    bool only_follows = cluster->change.follows_session && cluster->change.reasons.count == 1 &&
+                        cluster->change.fields.count == 0 &&
+                        cluster->change.action == ACTION_UPGRADE;
+    return only_follows ? "their session cluster restarts" : change_words(arena, cluster);
+}
+
 /* The clusters that share a row of the table. */
 struct group {
     const struct planned_cluster *first;
@@ -149,7 +158,7 @@ static void add_row(struct columns *table, const struct group *group)
     columns_add(table, STYLE_PLAIN, texts_sample(arena, group->labels, 2));
     columns_add(table, action_style(cluster), digest_action(arena, cluster));
     columns_add(table, falls_behind(cluster) ? STYLE_BAD : STYLE_PLAIN,
-                change_words(arena, cluster));
+                (group->labels.count > 1 ? shared_change_words : change_words)(arena, cluster));
     columns_add(table, loses_state(cluster) ? STYLE_BAD : STYLE_PLAIN, text_or(cluster->state, ""));
     columns_add(table, STYLE_PLAIN, capacity);
 }
@@ -162,8 +171,8 @@ static void fill_table(struct arena *arena, struct digest *digest, bool folds_ro
     for (size_t i = 0; i < digest->changed_count; i++) {
         const struct planned_cluster *cluster = digest->changed[i];
         const char *key = arena_printf(arena, "%s\n%s\n%s\n%s", digest_action(arena, cluster),
-                                       change_words(arena, cluster), text_or(cluster->state, ""),
-                                       capacity_words(arena, cluster));
+                                       shared_change_words(arena, cluster),
+                                       text_or(cluster->state, ""), capacity_words(arena, cluster));
         struct group *group = folds_rows ? table_get(&by_text, key) : NULL;
         if (group == NULL) {
             group = &groups[count++];

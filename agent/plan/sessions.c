@@ -159,8 +159,9 @@ static void plan_session(struct planner *planner, struct subject *session)
     }
     if (goes_ahead(planned)) {
         struct record *during = ARENA_NEW(planner->arena, struct record);
-        *during = change_session_record(session->record != NULL ? session->record : during,
-                                        &planned->change);
+        struct record before = session->record != NULL ? *session->record : (struct record){0};
+        *during = change_session_record(&before, &planned->change);
+        during->slots_by_hand = before.slots_by_hand;
         session->outlook = during;
     }
 }

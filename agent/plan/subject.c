@@ -89,6 +89,8 @@ static void find_record(struct planner *planner, struct subject *subject)
     subject->record = subject->assumed = ARENA_NEW(planner->arena, struct record);
     if (subject->base->spec != NULL) {
         *subject->assumed = record_assumed_at(subject->base->spec);
+        subject->assumed->phase =
+            spec_should_run(subject->base->spec) ? PHASE_RUNNING : PHASE_SUSPENDED;
         subject->assumed->attempt.spec = subject->base->spec;
         subject->assumed->attempt.outcome = OUTCOME_SUCCEEDED;
     }

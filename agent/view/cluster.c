@@ -122,10 +122,9 @@ enum request_kind cluster_view_waiting_request(const struct cluster_view *view)
     return id != NULL && !is_taken ? view->resource.overrides.request.kind : REQUEST_NONE;
 }
 
-static struct node *entry_json(struct arena *arena, const struct record *record,
-                               const struct history_entry *entry)
+static struct node *entry_json(struct arena *arena, const struct history_entry *entry)
 {
-    bool in_slots = record_session(record) != NULL;
+    bool in_slots = entry->counts_slots;
     struct node *map = node_map(arena);
     json_set_moment(arena, map, "at", entry->at);
     map_set_string(arena, map, "action", operation_name(entry->kind));
@@ -157,7 +156,7 @@ struct node *cluster_history_json(struct arena *arena, const struct cluster_view
     const struct record *record = view->record;
     struct node *history = node_list(arena);
     for (size_t i = 0; i < record->history_count; i++) {
-        list_add(arena, history, entry_json(arena, record, &record->history[i]));
+        list_add(arena, history, entry_json(arena, &record->history[i]));
     }
     struct node *savepoints = node_list(arena);
     for (size_t i = 0; i < record->savepoint_count; i++) {
@@ -195,6 +194,7 @@ static void add_size(struct arena *arena, struct node *map, const struct record 
         map_set_integer(arena, map, "slots", record_size(record));
     } else if (record_is_of_session_cluster(record)) {
         map_set_integer(arena, map, "totalSlots", record_total_slots(record));
+        json_set_count(arena, map, "slotsByHand", record->slots_by_hand);
     }
 }
 
@@ -220,11 +220,11 @@ static void add_job(struct arena *arena, struct node *map, const struct record *
     }
     const struct history_entry *rescale = record_last_rescale(record);
     if (rescale != NULL) {
-        map_set(arena, map, "lastRescale", entry_json(arena, record, rescale));
+        map_set(arena, map, "lastRescale", entry_json(arena, rescale));
     }
     const struct history_entry *paused = record_last_pause(record);
     if (paused != NULL) {
-        map_set(arena, map, "lastPause", entry_json(arena, record, paused));
+        map_set(arena, map, "lastPause", entry_json(arena, paused));
     }
 }
 

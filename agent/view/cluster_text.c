@@ -92,10 +92,10 @@ static const char *headline(struct arena *arena, const struct record *record)
 }
 
 /* For a column of TaskManagers, so a session job's count names its unit. */
-static const char *size_cell(struct arena *arena, const struct record *record, int count)
+static const char *size_cell(struct arena *arena, int count, bool in_slots)
 {
-    return record_session(record) != NULL ? text_of_count(arena, (size_t)count, "slot")
-                                          : arena_printf(arena, "%d", count);
+    return in_slots ? text_of_count(arena, (size_t)count, "slot")
+                    : arena_printf(arena, "%d", count);
 }
 
 static void add_table_row(struct columns *columns, const struct cluster_view *view)
@@ -108,7 +108,8 @@ static void add_table_row(struct columns *columns, const struct cluster_view *vi
     bool has_job = has_pods && release->spec != NULL && release->spec->job.present;
     add_phase(columns, view);
     columns_add(columns, STYLE_PLAIN,
-                has_pods ? size_cell(arena, record, release->replicas) : NULL);
+                has_pods ? size_cell(arena, release->replicas, record_session(record) != NULL)
+                         : NULL);
     columns_add(columns, STYLE_PLAIN,
                 has_job ? arena_printf(arena, "%d", run_parallelism(&release->run)) : NULL);
     columns_add(columns, STYLE_PLAIN, short_commit(arena, record->applied_commit));
@@ -203,8 +204,11 @@ static void add_job(struct columns *columns, const struct record *record)
     add_fact(columns, record_session(record) != NULL ? "Slots:" : "TaskManagers:", STYLE_PLAIN,
              arena_printf(arena, "%d", release->replicas));
     if (record_is_of_session_cluster(record)) {
+        const char *by_hand =
+            arena_printf(arena, "; jobs that are not in Git take %d", record->slots_by_hand);
         add_fact(columns, "Slots:", STYLE_PLAIN,
-                 arena_printf(arena, "%d", record_total_slots(record)));
+                 arena_printf(arena, "%d%s", record_total_slots(record),
+                              record->slots_by_hand > 0 ? by_hand : ""));
     }
     if (spec != NULL && spec->job.present) {
         add_fact(columns, "Job:", STYLE_PLAIN,
@@ -242,7 +246,7 @@ static void add_past(struct columns *columns, const struct record *record, milli
     if (rescale != NULL) {
         add_fact(columns, "Last rescale:", STYLE_PLAIN,
                  arena_printf(arena, "%d → %s, asked by %s, %s in %s, %s", rescale->from_replicas,
-                              size_cell(arena, record, rescale->replicas),
+                              size_cell(arena, rescale->replicas, rescale->counts_slots),
                               who_asked(arena, rescale->cause, rescale->commit),
                               outcome_name(rescale->outcome), duration_text(arena, rescale->took),
                               ago(arena, rescale->at, now)));
@@ -292,10 +296,10 @@ void cluster_print_detail(const struct cluster_view *view, millis now)
     columns_print(&columns, stdout);
 }
 
-static const char *replica_change(struct arena *arena, const struct record *record,
-                                  const struct history_entry *entry)
+static const char *replica_change(struct arena *arena, const struct history_entry *entry)
 {
-    const char *size = entry->replicas > 0 ? size_cell(arena, record, entry->replicas) : NULL;
+    const char *size =
+        entry->replicas > 0 ? size_cell(arena, entry->replicas, entry->counts_slots) : NULL;
     return history_entry_is_rescale(entry)
                ? arena_printf(arena, "%d → %s", entry->from_replicas, size)
                : size;
@@ -333,7 +337,7 @@ void cluster_print_history(const struct record *record)
         columns_add(&columns, STYLE_PLAIN, to_the_second(&arena, entry->at));
         columns_add(&columns, STYLE_PLAIN, operation_name(entry->kind));
         columns_add(&columns, STYLE_PLAIN, who_asked(&arena, entry->cause, entry->commit));
-        columns_add(&columns, STYLE_PLAIN, replica_change(&arena, record, entry));
+        columns_add(&columns, STYLE_PLAIN, replica_change(&arena, entry));
         columns_add(&columns, STYLE_PLAIN, duration_text(&arena, entry->took));
         columns_add(&columns, STYLE_PLAIN, pause_text(&arena, &entry->pause));
         columns_add(&columns, outcome_style(entry->outcome), outcome_name(entry->outcome));

@@ -158,7 +158,6 @@ enum cluster_gauge {
 static const struct {
     const char *name;
     const char *help;
-    bool is_of_session_jobs; /* only they have it, with their cluster in the label `session` */
 } CLUSTER_GAUGES[] = {
     [GAUGE_HELD] = {"flinksync_cluster_held", "Whether the cluster is on hold."},
     [GAUGE_DRIFTED] = {"flinksync_cluster_drifted",
@@ -169,7 +168,7 @@ static const struct {
                         "The TaskManagers that the cluster should have."},
     [GAUGE_TOTAL_SLOTS] = {"flinksync_session_slots",
                            "The slots that the session cluster should have."},
-    [GAUGE_SLOTS] = {"flinksync_session_job_slots", "The slots that the session job takes.", true},
+    [GAUGE_SLOTS] = {"flinksync_session_job_slots", "The slots that the session job takes."},
     [GAUGE_COMMIT_FAILED] =
         {"flinksync_cluster_commit_failed",
          "Whether the spec in Git is invalid, was refused or held back, or failed."},
@@ -186,7 +185,7 @@ static const struct {
     [GAUGE_ADVISED_REPLICAS] = {"flinksync_cluster_advised_replicas",
                                 "The TaskManagers that the job's load calls for."},
     [GAUGE_ADVISED_SLOTS] = {"flinksync_session_job_advised_slots",
-                             "The slots that the session job's load calls for.", true},
+                             "The slots that the session job's load calls for."},
     [GAUGE_BACKLOG] = {"flinksync_cluster_backlog_records",
                        "The records that wait at the job's sources."},
     [GAUGE_LAG] = {"flinksync_cluster_lag_seconds", "How far the job is behind its input."},
@@ -293,7 +292,7 @@ static void write_clusters(struct writer *writer, const struct cluster_states *c
         for (size_t i = 0; i < clusters->count; i++) {
             const char *session = record_session(clusters->items[i].view.record);
             double value = measure(gauge, &clusters->items[i], &loads[i], writer->now);
-            if (!CLUSTER_GAUGES[gauge].is_of_session_jobs) {
+            if (gauge != GAUGE_SLOTS && gauge != GAUGE_ADVISED_SLOTS) {
                 add_sample(writer, labels[i], value);
             } else if (session != NULL) {
                 add_sample(writer, both(writer, labels[i], label(writer, "session", session)),

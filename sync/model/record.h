@@ -360,6 +360,7 @@ struct history_entry {
     int release;
     int from_replicas;
     int replicas;
+    bool counts_slots; /* it was a session job then */
     struct pause pause;
 };
 

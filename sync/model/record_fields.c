@@ -275,6 +275,7 @@ static const struct stored_field history_fields[] = {
     FIELD("release", release),
     FIELD("fromReplicas", from_replicas),
     FIELD("replicas", replicas),
+    FIELD("countsSlots", counts_slots),
     STRUCT("pause", pause, pause_fields),
     {0},
 };

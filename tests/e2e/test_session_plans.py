@@ -101,6 +101,15 @@ def test_a_clusters_upgrade_lists_each_job_and_its_state(tree, store, version):
     assert "| dull | **lost** |" in comment
 
 
+def test_many_carried_jobs_share_a_row_and_take_no_place_in_the_wave(tree):
+    jobs = {f"job{n}": job(f"job{n}", 1, f"c{n % 2}") for n in range(12)}
+    tree.commit(c0=session("c0"), c1=session("c1"), **jobs)
+    tree.write(c0=session("c0", image="flink:next"), c1=session("c1", image="flink:next"))
+    comment = tree.markdown()
+    assert "| shop/job0, shop/job1 and 10 more | upgrade | their session cluster restarts" in comment
+    assert "at a time" not in comment
+
+
 def test_a_job_that_does_not_fit_is_refused_with_the_count_that_it_needs(tree):
     tree.write(a=job("a", 2), b=job("b", 1), c=job("c", 6))
     assert changes(tree, status=1) == {"a": "create", "b": "refused", "c": "refused"}

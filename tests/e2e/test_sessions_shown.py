@@ -15,6 +15,7 @@ def lines(result):
 
 def test_a_jobs_slots_never_count_as_task_managers(scene):
     _, views, resting, gone = scene.session("a/shared", 4, views=6, resting=2, gone=1)
+    views.did(9 * HOUR, "create", (0, 2), countsSlots=False)
     give_load(views.did(HOUR, "scale", (3, 6)), {"Source: views": 2}, lambda _: 100, 3 * HOUR)
     resting.enter("Suspended", "suspended")
     gone.enter("Deleted", "deleted")
@@ -31,7 +32,8 @@ def test_a_jobs_slots_never_count_as_task_managers(scene):
         ("views", 6),
     ]
     assert not {"cluster", "slots", "totalSlots", "jobs"} & set(site.json("api/status/a/orders"))
-    entry = site.json("api/history/a/views")["history"][0]
+    as_application, entry = site.json("api/history/a/views")["history"]
+    assert (as_application["replicas"], as_application.get("slots")) == (2, None)
     assert (entry["fromSlots"], entry["slots"], entry.get("replicas")) == (3, 6, None)
 
     advice = site.json("api/advice/a/views")
@@ -105,6 +107,18 @@ def test_a_live_plan_goes_by_the_jobs_as_they_run(stage, family):
     planned = tree.clusters("--live")
     assert "its job funnels is on hold" in planned["shared"]["waitReason"]
     assert planned["views"]["action"] == "none"
+
+
+def test_slots_that_jobs_by_hand_take_are_shown_and_are_not_given_out(stage, family):
+    session, views, _ = family
+    session.record["slotsByHand"] = 2
+    tree = store(stage, family)
+    shown = lines(flinksync("status", "shared", "-n", stage.name))
+    assert "Slots: 8; jobs that are not in Git take 2" in shown
+
+    views.replicas, session.replicas = 7, 5
+    tree.write(views=views.document(), shared=session.document())
+    assert tree.clusters("--live", status=1)["views"]["reasons"][0].endswith("6 TaskManagers")
 
 
 def test_a_live_plan_of_the_clusters_file_alone_still_lists_its_jobs(stage, family):

@@ -62,6 +62,7 @@
  * @property {string} [cluster] the one that a session job runs on
  * @property {number} [slots] that a session job takes
  * @property {number} [totalSlots] of a session cluster
+ * @property {number} [slotsByHand] of those, taken by jobs that are not in Git
  * @property {Cluster[]} [jobs] of a session cluster that was asked for alone
  * @property {number} [parallelism]
  * @property {string} [jobId]

@@ -85,7 +85,7 @@ function operationCard(agent, { operation, attempt }, history) {
     stepStartedAt && ` for ${since(stepStartedAt)}`,
     stepDeadline && ` · its deadline is in ${duration(Date.parse(stepDeadline) - now())}`,
   ];
-  const started = html("p", {}, `${causeInWords(cause)} · began `, ago(startedAt));
+  const started = html("p", {}, `${causeInWords(cause, action)} · began `, ago(startedAt));
   return card(
     "operation",
     [`${inWords(action)} under way`, started],
@@ -109,12 +109,13 @@ function jobItem(job) {
 }
 
 /** @param {Cluster} cluster */
-function jobsCard({ jobs, totalSlots = 0 }) {
+function jobsCard({ jobs, totalSlots = 0, slotsByHand }) {
   if (!jobs?.length) {
     return undefined;
   }
   const taken = jobs.reduce((sum, job) => sum + sizeOf(job).count, 0);
-  const share = html("p", {}, `take ${taken} of ${counted(totalSlots, "slot")}`);
+  const others = slotsByHand ? `, and jobs that are not in Git take ${slotsByHand}` : "";
+  const share = html("p", {}, `take ${taken} of ${counted(totalSlots, "slot")}`, others);
   return card("jobs", ["Jobs", share], html("ul", {}, troubleFirst(jobs).map(jobItem)));
 }
 

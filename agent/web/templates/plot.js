@@ -37,9 +37,10 @@ const CALENDAR = new Intl.DateTimeFormat(undefined, { month: "short", day: "nume
  */
 function changesOf(cluster, { history }, start) {
   const present = sizeOf(cluster).count;
-  const sizing = history.filter(
-    ({ action }) => STOPPING_ACTIONS.includes(action) || STARTING_ACTIONS.includes(action),
-  );
+  // A job that has moved onto or off a session cluster has had sizes in another unit.
+  const sizing = history
+    .filter(({ action }) => STOPPING_ACTIONS.includes(action) || STARTING_ACTIONS.includes(action))
+    .filter((entry) => sizeOf(entry).unit === sizeOf(cluster).unit);
   const first = sizing[0] ? sizeOf(sizing[0]).from : present;
   const reached = sizing
     .filter(({ outcome }) => outcome === "succeeded")

@@ -8,7 +8,7 @@ import { inWords } from "./parts.js";
  * @typedef {{title: string, steps: string[]}} Stage
  */
 
-const PREPARE = { title: "Prepare", steps: ["prepare", "prepareJobs"] };
+const PREPARE = { title: "Prepare", steps: ["prepare"] };
 const STOP = {
   title: "Stop",
   steps: ["stop", "stopWithSavepoint", "lastCheckpoint", "cancel", "evict", "search", "clear"],

@@ -21,11 +21,16 @@ const CAUSES = {
   health: "for its health",
   schedule: "on schedule",
   failure: "after a failure",
-  session: "with its cluster",
 };
 
-/** @param {string} cause */
-export function causeInWords(cause) {
+/**
+ * @param {string} cause
+ * @param {string} [action]
+ */
+export function causeInWords(cause, action) {
+  if (cause === "session") {
+    return action === "scale" ? "for its jobs" : "with its cluster";
+  }
   return CAUSES[cause] ?? cause;
 }
 
@@ -85,7 +90,7 @@ function entryItem(agent, history, entry) {
   const tone = outcome === "superseded" ? "stopped" : "trouble";
   const tag = outcome !== "succeeded" && html("span", { class: `tag ${tone}` }, inWords(outcome));
   const paused = entry.pause && `paused the job for ${preciseDuration(entry.pause.millis)}`;
-  const remarks = [!commit && causeInWords(entry.cause), took(entry.tookMillis), paused];
+  const remarks = [!commit && causeInWords(entry.cause, action), took(entry.tookMillis), paused];
   return html(
     "li",
     { class: kindOf(entry) },

@@ -37,7 +37,8 @@ struct operation operation_complete(const struct record *record, struct operatio
 {
     const struct cluster_spec *goal = draft.spec;
     const struct cluster_spec *owner = goal != NULL ? goal : record_running_spec(record);
-    draft.from_replicas = record->current.replicas;
+    bool keeps_unit = text_equal(spec_unit(record->current.spec), spec_unit(owner));
+    draft.from_replicas = keeps_unit ? record->current.replicas : 0;
     if (owner == NULL || !spec_is_stateful(owner) || draft.start_from != START_FROM_NEWEST) {
         draft.state_optional = true;
     }

@@ -133,7 +133,7 @@ const char *session_why_unavailable(struct arena *arena, const struct session_st
     if (session->is_changing) {
         return arena_printf(arena, "waiting for its session cluster %s", session->name);
     }
-    if (session->record == NULL) {
+    if (session->record == NULL || !is_session(record_running_spec(session->record))) {
         return arena_printf(arena, "its session cluster %s does not run; see that one's status",
                             session->name);
     }

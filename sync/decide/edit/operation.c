@@ -186,6 +186,9 @@ static void tell_outcome(struct context *context, const struct operation *ended,
                          enum outcome outcome, const char *message)
 {
     struct record *record = &context->record;
+    const struct cluster_spec *sized =
+        ended->spec != NULL ? ended->spec : record_running_spec(record);
+    sized = sized != NULL ? sized : record->state_spec;
     history_add(context, (struct history_entry){
                              .took = context->now - ended->started_at,
                              .kind = ended->kind,
@@ -196,6 +199,7 @@ static void tell_outcome(struct context *context, const struct operation *ended,
                              .release = record->current.number,
                              .from_replicas = ended->from_replicas,
                              .replicas = ended->replicas,
+                             .counts_slots = sized != NULL && sized->session != NULL,
                              .pause = pause_end_operation(context),
                          });
     if (ended->for_request) {

@@ -168,6 +168,9 @@ class MadeJob(MadeCluster):
         self.record["current"] |= {"parallelism": slots, "sessionRelease": 4}
         self.enter("Running", f"running at parallelism {slots} on {session.name}")
 
+    def did(self, age: float, kind: str, counts: tuple[int, int], **more: Any) -> MadeCluster:
+        return super().did(age, kind, counts, **{"countsSlots": True} | more)
+
     def document(self) -> dict[str, Any]:
         job = {"jarURI": f"https://jars.example.com/{self.name}.jar", "parallelism": self.replicas}
         spec = {"cluster": self.session.name, "job": job} | self.more_spec
