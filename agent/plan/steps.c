@@ -163,6 +163,9 @@ static const char *start_words(const struct change *change)
 static const char *session_job_step_words(struct arena *arena, const struct change *change,
                                           enum planned_step step)
 {
+    if (change->to == NULL || change->to->session == NULL) {
+        return NULL;
+    }
     switch (step) {
     case DO_PREPARE_BESIDE:
         return "Start a pod that will submit the job; nothing stops yet";
@@ -195,11 +198,6 @@ static const char *step_words(struct arena *arena, const struct change *change,
         return step == DO_TRIAL ? SQL_PREFLIGHT ", if there is room for one more pod"
                                 : SQL_PREFLIGHT;
     }
-    bool submits = change->to != NULL && change->to->session != NULL;
-    const char *own = submits ? session_job_step_words(arena, change, step) : NULL;
-    if (own != NULL) {
-        return own;
-    }
     size_t difference = (size_t)abs(change->replicas - change->from_replicas);
     switch (step) {
     case DO_ADD_TASK_MANAGERS:
@@ -220,7 +218,7 @@ static const char *step_words(struct arena *arena, const struct change *change,
         return arena_printf(arena, "%s%s", start_words(change),
                             change->rolls_back ? "; if that fails, roll back" : "");
     default:
-        return plain[step];
+        return text_or(session_job_step_words(arena, change, step), plain[step]);
     }
 }
 
