@@ -25,6 +25,7 @@ static enum flow choose_work(struct context *context)
         return replicas_follow(context);
     }
     RETURN_IF_DECIDED(verify_late_release(context));
+    RETURN_IF_DECIDED(session_try_again(context));
     RETURN_IF_DECIDED(attempt_pursue(context));
     RETURN_IF_DECIDED(recover_by_rollback(context));
     RETURN_IF_DECIDED(session_job_go_along(context));

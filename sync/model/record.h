@@ -427,6 +427,8 @@ struct carry {
     millis tried_for;    /* when the last of them began that it has tried to go along with */
     const char *failure; /* why it could not */
     bool is_away;        /* it was stopped for one, and has not been green since */
+    /* In the cluster's own record: the job for whose sake its attempt failed, at `tried_for`. */
+    const char *failed_job;
 };
 
 enum adoption_stage {

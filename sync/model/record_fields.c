@@ -360,6 +360,7 @@ static const struct stored_field carry_fields[] = {
     TYPED("triedFor", STORED_MOMENT, tried_for),
     FIELD("failure", failure),
     FIELD("isAway", is_away),
+    FIELD("failedJob", failed_job),
     {0},
 };
 #undef OWNER

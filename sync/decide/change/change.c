@@ -292,6 +292,9 @@ struct change change_for(struct arena *arena, const struct change_request *reque
         /* The cluster has the place in the wave, and waits for its jobs. */
         change.operation.in_wave &= !terms.restarts_job;
         plan_steps(record, &change);
+        if (change.awaited == NULL && change_has_step(&change, DO_STOP)) {
+            change.awaited = session_why_job_is_held(arena, request->id.name, request->fleet.jobs);
+        }
         change.fate = fate_of(record, &change);
     }
     change.obstacle = obstacle_to(request, &change);

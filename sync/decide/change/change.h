@@ -278,11 +278,17 @@ bool session_runs_job(const char *session, const struct record *job);
 int session_slots_held(const char *session, const struct record *job);
 struct session_state session_state_of(const struct fleet_facts *fleet, const char *name,
                                       const struct record *job);
+/* The job has spoilt the cluster's upgrade, and has a new attempt, which may be meant for that. */
+bool session_tries_again_for(const struct record *session, const char *name,
+                             const struct record *job);
 const char *session_why_unavailable(struct arena *arena, const struct session_state *session);
 /* The count that a cluster with `fits_jobs` needs. */
 int session_replicas_for_jobs(const struct cluster_spec *session, struct relatives jobs);
 /* The same while it runs, when jobs that are not in Git may have taken some of their slots. */
 int session_replicas_for_all(const struct record *session, struct relatives jobs);
+/* Why the cluster's pods must stay for now; or NULL. */
+const char *session_why_job_is_held(struct arena *arena, const char *session,
+                                    struct relatives jobs);
 int session_count_running(const char *session, struct relatives jobs);
 /* How many of the slots in use those jobs do not account for. */
 int session_slots_beyond_jobs(const char *session, struct relatives jobs, int slots_in_use);

@@ -98,6 +98,15 @@ static enum session_stance stance_of(const struct record *record, bool job_runs)
     return serves && !job_runs ? SESSION_SERVES : SESSION_PREPARES_JOBS;
 }
 
+bool session_tries_again_for(const struct record *session, const char *name,
+                             const struct record *job)
+{
+    return session->attempt.outcome == OUTCOME_FAILED && !session->held && job != NULL &&
+           name != NULL && text_equal(session->carry.failed_job, name) &&
+           session->carry.tried_for >= session->attempt.seen_at &&
+           job->attempt.seen_at > session->carry.tried_for;
+}
+
 struct session_state session_state_of(const struct fleet_facts *fleet, const char *name,
                                       const struct record *job)
 {
@@ -112,6 +121,9 @@ struct session_state session_state_of(const struct fleet_facts *fleet, const cha
         return state;
     }
     const struct operation *operation = &record->operation;
+    bool tries_again = job != NULL && job->attempt.spec != NULL &&
+                       session_tries_again_for(record, job->attempt.spec->name, job);
+    state.is_changing |= tries_again;
     state.record = record;
     state.stance = stance_of(record, session_runs_job(name, job));
     if (state.stance == SESSION_SERVES) {
@@ -120,7 +132,11 @@ struct session_state session_state_of(const struct fleet_facts *fleet, const cha
         state.slots =
             state.spec->slots *
             (operation->kind == OPERATION_SCALE ? MIN(replicas, operation->replicas) : replicas);
-        state.may_move = has_news(session) || replaces_release(operation);
+        bool is_about_to = record->attempt.outcome == OUTCOME_PENDING &&
+                           record->carry.failed_job != NULL && !record->held &&
+                           !spec_equal(record->attempt.spec, record->applied);
+        state.may_move =
+            has_news(session) || tries_again || is_about_to || replaces_release(operation);
     } else if (state.stance != SESSION_UNAVAILABLE) {
         state.spec = operation->spec;
         state.slots = state.spec->slots * operation->replicas;
@@ -249,6 +265,16 @@ int session_slots_beyond_jobs(const char *session, struct relatives jobs, int sl
         slots_in_use -= session_runs_job(session, job) ? session_slots_held(session, job) : 0;
     }
     return MAX(slots_in_use, 0);
+}
+
+const char *session_why_job_is_held(struct arena *arena, const char *session, struct relatives jobs)
+{
+    for (size_t i = 0; i < jobs.count; i++) {
+        if (session_runs_job(session, jobs.items[i].record) && jobs.items[i].record->held) {
+            return arena_printf(arena, "its job %s is on hold", jobs.items[i].name);
+        }
+    }
+    return NULL;
 }
 
 int session_count_running(const char *session, struct relatives jobs)

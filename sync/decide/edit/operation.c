@@ -97,7 +97,7 @@ enum deadline operation_keep_deadline(struct context *context)
 void operation_put_off_deadline(struct context *context)
 {
     struct operation *operation = &context->record.operation;
-    if (operation->deadline < context->now + LAST_CHANCE) {
+    if (context->blocked == NULL && operation->deadline < context->now + LAST_CHANCE) {
         operation->deadline = context->now + SHORT_STEP;
     }
 }

@@ -9,6 +9,11 @@ enum flow clear_await_pods(struct context *context, int number)
     /* An eviction may begin at a step's very deadline, and its pods still need their time to go. */
     bool is_evicted = current->number == number && current->stage == RELEASE_EVICTING;
     millis grace_ends_at = is_evicted ? current->evicting_since + GRACE_PERIOD : 0;
+    if (is_evicted && current->spec->session != NULL) {
+        /* A job that is absent needs its time too. */
+        millis since = MAX(current->run.missing_since, current->evicting_since);
+        grace_ends_at = since + current->spec->heartbeat_timeout + GRACE_PERIOD;
+    }
     bool is_late = operation_keep_deadline(context) == OVERDUE;
     if (is_late && context->now < grace_ends_at) {
         decision_requeue_at(context, grace_ends_at);

@@ -76,6 +76,10 @@ enum flow step_prepare(struct context *context)
         add_goals_release(context);
     }
     RETURN_IF_DECIDED(next_release_apply(context));
+    if (record->next.preflight.place_count > 0) {
+        /* An earlier run that is still going says more than its snapshots do. */
+        RETURN_IF_DECIDED(session_job_await_answer(context));
+    }
     RETURN_IF_DECIDED(search_await_earlier_runs(context));
     RETURN_IF_DECIDED(preflight_await(context));
     RETURN_IF_DECIDED(next_release_await_pods(context));

@@ -11,13 +11,16 @@ static struct session_state goals_session(const struct context *context)
     return context_session(context, context->record.operation.spec);
 }
 
-/* The cluster's own deadlines bound the wait for its operation. */
+/* The cluster's own deadlines bound the wait for it, unless it is going and waits for the job. */
 static enum flow await_session(struct context *context, const struct session_state *session)
 {
     const char *why = session_why_unavailable(context->arena, session);
-    if (session->record != NULL && session->record->operation.kind != OPERATION_NONE) {
-        operation_put_off_deadline(context);
+    if (session->spec == NULL && operation_has_newer_goal(context)) {
+        return operation_end(context, OUTCOME_SUPERSEDED, "a newer commit has arrived");
+    }
+    if (session->spec != NULL) {
         context->blocked = session->record->phase == PHASE_BLOCKED ? why : NULL;
+        operation_put_off_deadline(context);
     } else if (operation_keep_deadline(context) == OVERDUE) {
         return operation_end(context, OUTCOME_PENDING, why);
     }
@@ -72,6 +75,23 @@ enum flow session_job_keep_in_step(struct context *context)
     return session.stance == SESSION_SERVES ? CONTINUE : await_session(context, &session);
 }
 
+/* That run goes on writing, so nothing may start from the recorded state once it has stopped. */
+static enum flow refuse_stray_job(struct context *context)
+{
+    struct record *record = &context->record;
+    const char *stray = context->seen->next_flink.stray_job;
+    bool is_live = release_is_live(&record->current);
+    if (stray == NULL || (is_live && text_equal(stray, record->current.run.job_id))) {
+        return CONTINUE;
+    }
+    const char *why = health_describe_stray(context, stray);
+    if (!is_live && spec_is_stateful(record->operation.spec)) {
+        record->state = (struct job_state){.kind = STATE_UNKNOWN, .doubt = why};
+        record->current.run.needs_search = false;
+    }
+    return next_release_fail(context, why);
+}
+
 /* Continues once `next_flink` is the report of the release that the job would go to. */
 static enum flow ask_session(struct context *context, const struct session_state *session)
 {
@@ -83,7 +103,7 @@ static enum flow ask_session(struct context *context, const struct session_state
     RETURN_IF_DECIDED(decision_require(context, LOOK_NEXT_FLINK));
     const struct flink_view *flink = &context->seen->next_flink;
     if (flink->answered) {
-        return CONTINUE;
+        return refuse_stray_job(context);
     }
     const char *why = context_printf(context, "its session cluster %s does not answer: %s",
                                      session->name, text_or(flink->silence, "it is not up"));
@@ -187,16 +207,44 @@ enum flow session_job_claim_slots(struct context *context, const struct flink_vi
     return decision_log(context, NULL, NULL);
 }
 
-enum flow session_job_await_room(struct context *context)
+enum flow session_job_await_answer(struct context *context)
 {
     if (context->record.operation.spec->session == NULL) {
         return CONTINUE;
     }
     struct session_state session = goals_session(context);
-    if (session.stance == SESSION_SERVES) {
-        RETURN_IF_DECIDED(ask_session(context, &session));
+    return session.stance == SESSION_SERVES ? ask_session(context, &session) : CONTINUE;
+}
+
+enum flow session_job_await_room(struct context *context)
+{
+    if (context->record.operation.spec->session == NULL) {
+        return CONTINUE;
     }
+    RETURN_IF_DECIDED(session_job_await_answer(context));
     return session_job_claim_slots(context, &context->seen->next_flink);
+}
+
+/* No other run may start before the store shows that this one has left it. */
+enum flow session_job_await_ha_store(struct context *context)
+{
+    const struct record *record = &context->record;
+    const struct cluster_spec *spec = record->current.spec;
+    if (spec->session == NULL || spec->ha.type == HA_NONE) {
+        return CONTINUE;
+    }
+    RETURN_IF_DECIDED(decision_require(context, LOOK_HA));
+    if (context->seen->ha.answered) {
+        return CONTINUE;
+    }
+    if (!record->needs_rollback && !record->operation.for_request &&
+        operation_has_newer_goal(context)) {
+        return operation_end(context, OUTCOME_SUPERSEDED, "a newer commit has arrived");
+    }
+    const char *why = context_explain(context, "the job is not stopped until the HA store answers",
+                                      context->seen->ha.silence);
+    context->blocked = operation_keep_deadline(context) == OVERDUE ? why : NULL;
+    return decision_wait(context, why);
 }
 
 enum flow session_job_await_start(struct context *context)
@@ -204,14 +252,6 @@ enum flow session_job_await_start(struct context *context)
     struct release *next = &context->record.next;
     struct session_state session = goals_session(context);
     RETURN_IF_DECIDED(ask_session(context, &session));
-    const char *stray = context->seen->next_flink.stray_job;
-    if (stray != NULL) {
-        context->blocked = health_describe_stray(context, stray);
-        operation_put_off_deadline(context);
-        return operation_has_newer_goal(context)
-                   ? operation_end(context, OUTCOME_SUPERSEDED, "a newer commit has arrived")
-                   : decision_wait(context, NULL);
-    }
     next->ha_id = arena_text(context->arena, session.record->current.ha_id);
     return CONTINUE;
 }

@@ -91,6 +91,16 @@ static const char *why_job_stays(const struct context *context, const struct rel
                                 job->name);
 }
 
+static void note_obstacle(struct context *context, const struct relative *job)
+{
+    struct record *record = &context->record;
+    if (record->operation.for_attempt &&
+        job->record->carry.tried_for == record->operation.started_at) {
+        record->carry = (struct carry){.tried_for = context->now,
+                                       .failed_job = arena_text(context->arena, job->name)};
+    }
+}
+
 /* Continues once each job is ready to stop, or has stopped. */
 static enum flow await_jobs(struct context *context, bool is_asked, bool to_stop)
 {
@@ -103,13 +113,23 @@ static enum flow await_jobs(struct context *context, bool is_asked, bool to_stop
             continue;
         }
         bool is_at_work = job->record->operation.kind != OPERATION_NONE;
+        if (!is_at_work && job->record->held &&
+            session_runs_job(context->in->id.name, job->record) &&
+            context->record.operation.for_attempt && !context->record.operation.for_request) {
+            return operation_end(
+                context, OUTCOME_SUPERSEDED,
+                session_why_job_is_held(context->arena, context->in->id.name, jobs));
+        }
         const char *why = is_at_work ? NULL : why_job_stays(context, job, is_asked);
         if (why != NULL) {
+            note_obstacle(context, job);
             return stop_give_up(context, why);
         }
-        /* The job's own deadlines bound the wait for it. One that has ended cannot run on. */
+        /* The job's own deadlines bound the wait for it. The HA store has none. */
         bool is_blocked = job->record->phase == PHASE_BLOCKED;
-        if (is_at_work && is_blocked && job->record->current.run.end_seen_at != 0) {
+        if (is_at_work && is_blocked &&
+            (job->record->current.run.end_seen_at != 0 ||
+             job->record->operation.step == STEP_STOP)) {
             context->blocked = context_printf(context, "waiting for its job %s: %s", job->name,
                                               job->record->message);
         }

@@ -87,8 +87,12 @@ enum flow step_search(struct context *context);
 enum flow session_job_keep_in_step(struct context *context);
 /* Continues once the operation has its slots. `flink` is the cluster's report. */
 enum flow session_job_claim_slots(struct context *context, const struct flink_view *flink);
-/* The same for the next release, once its cluster answers. Any other job continues at once. */
+/* Continues once the cluster shows no stray run of the job. Any other job continues at once. */
+enum flow session_job_await_answer(struct context *context);
+/* Both of those, for the next release. */
 enum flow session_job_await_room(struct context *context);
+/* Before the stop. Any other job continues at once. */
+enum flow session_job_await_ha_store(struct context *context);
 /* Continues once the next release is bound to a cluster that has no other run of the job. */
 enum flow session_job_await_start(struct context *context);
 

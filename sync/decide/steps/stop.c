@@ -147,6 +147,7 @@ enum flow step_stop(struct context *context)
     if (!job_is_known(context)) {
         return stop_without_flink(context);
     }
+    RETURN_IF_DECIDED(session_job_await_ha_store(context));
     if (job_is_steady(context) && release->run.progress == RUN_VERIFIED &&
         release->run.taint == NULL) {
         return stop_healthy_job(context);

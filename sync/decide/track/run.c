@@ -107,7 +107,8 @@ static void note_checkpoint(struct context *context)
     struct job_run *run = &context->record.current.run;
     const struct checkpoint_view *completed = &context->job->completed;
     enum step step = context->record.operation.step;
-    bool is_stopping = step == STEP_STOP || step == STEP_CANCEL;
+    bool is_stopping =
+        (step == STEP_STOP || step == STEP_CANCEL) && context->record.phase != PHASE_BLOCKED;
     if (completed->id <= run->checkpoint_id || (run->checkpoint_id > 0 && !is_stopping)) {
         return;
     }

@@ -66,6 +66,25 @@ static enum flow come_back(struct context *context, const struct session_state *
     return operation_begin(context, operation);
 }
 
+enum flow session_try_again(struct context *context)
+{
+    struct record *record = &context->record;
+    const struct relative *job = relatives_find(context->in->fleet.jobs, record->carry.failed_job);
+    if (record->attempt.outcome == OUTCOME_SUCCEEDED) {
+        record->carry.failed_job = NULL;
+    }
+    if (job == NULL || !session_tries_again_for(record, job->name, job->record)) {
+        return CONTINUE;
+    }
+    record->attempt = (struct attempt){
+        .commit = arena_text(context->arena, job->record->attempt.commit),
+        .spec = record->attempt.spec,
+        .seen_at = context->now,
+    };
+    return decision_log(context, context_printf(context, "its job %s has changed", job->name),
+                        "try the upgrade again");
+}
+
 enum flow session_job_go_along(struct context *context)
 {
     struct record *record = &context->record;
