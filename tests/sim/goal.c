@@ -220,18 +220,34 @@ const char *goal_gap(struct cluster *cluster)
     return gap;
 }
 
+static void resume_jobs(struct world *world)
+{
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        struct blueprint *blueprint = &world->clusters[i]->blueprint;
+        blueprint->suspended &= blueprint->on_session == NULL;
+    }
+    push(world);
+    settle(world);
+}
+
 static bool try_remedy(struct cluster *cluster, bool may_retry)
 {
     const struct record *record = cluster_record(cluster);
     enum outcome outcome = record->attempt.outcome;
-    bool attempt_is_stuck = outcome == OUTCOME_FAILED || outcome == OUTCOME_REFUSED;
-    if (record->phase == PHASE_BLOCKED && doubt_of(cluster) != NULL) {
+    bool attempt_is_stuck = outcome == OUTCOME_FAILED || outcome == OUTCOME_REFUSED ||
+                            (outcome == OUTCOME_HALTED && cluster->world->cluster_count > 2);
+    bool is_told =
+        record->phase == PHASE_BLOCKED || text_contains(record->message, ADVICE_ON_A_STRAY_JOB);
+    if (is_told && doubt_of(cluster) != NULL) {
         if (cluster->in_git) {
             person_follow_advice(cluster);
         } else {
             person_prune_without_savepoint(cluster);
         }
     } else if (may_retry && attempt_is_stuck) {
+        if (text_contains(record->attempt.message, "Get that running first")) {
+            resume_jobs(cluster->world);
+        }
         person_ask(cluster, cluster->in_git ? REQUEST_RETRY : REQUEST_PRUNE);
     } else if (may_retry && record->phase == PHASE_FAILED) {
         person_ask(cluster, REQUEST_RESTART);

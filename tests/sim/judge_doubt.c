@@ -4,6 +4,7 @@
  */
 #include "tests/sim/judge.h"
 
+#include "tests/sim/flink_rest.h"
 #include "tests/sim/world.h"
 
 /* A pod that outlasts this may be on a node that no longer reports what runs there. */
@@ -280,6 +281,18 @@ static bool has_terminating_pod(const struct cluster *cluster)
     return false;
 }
 
+/* Only its cluster's JobManager, or the end of that cluster's pods, shows a job to have ended. */
+static bool awaits_its_session(const struct cluster *cluster, const struct record *record)
+{
+    const struct release *release = &record->current;
+    if (release->stage != RELEASE_EVICTING || release->spec->session == NULL) {
+        return false;
+    }
+    const struct workload *host =
+        workload_find(session_of(cluster->world, release->spec), release->session_release);
+    return host != NULL && host->pods != NULL && !rest_is_reachable(host);
+}
+
 void doubt_judge_record(struct cluster *cluster, const struct record *record, millis looked_at)
 {
     struct workload *workload = workload_find(cluster, record->current.number);
@@ -293,7 +306,8 @@ void doubt_judge_record(struct cluster *cluster, const struct record *record, mi
     bool awaits_pods = record->operation.kind != OPERATION_NONE && has_terminating_pod(cluster);
     const struct cluster_spec *goal = record->operation.spec;
     const struct cluster *session = goal != NULL ? session_of(cluster->world, goal) : NULL;
-    awaits_pods |= session != NULL && session->truth.blocked;
+    awaits_pods |=
+        (session != NULL && session->truth.blocked) || awaits_its_session(cluster, record);
     if (cluster->truth.blocked && !was_blocked && !store_is_silent && !awaits_pods &&
         doubt_of(cluster) == NULL) {
         world_fail(cluster->world, "%s is Blocked, though its newest state could be known: %s",

@@ -248,7 +248,9 @@ void judge_course(struct cluster *cluster, const struct record *record)
         *course = (struct course){.began_at = operation->started_at};
         /* A release that comes up after it was given up on is no new change. */
         bool is_late = operation->step == STEP_PUBLISH && operation->kind != OPERATION_UPDATE;
-        if (operation->for_attempt && operation->cause == CAUSE_COMMIT && !is_late &&
+        /* The count of such a cluster follows its jobs' records, which a plan of it alone lacks. */
+        bool fits_jobs = operation->kind == OPERATION_SCALE && operation->spec->fits_jobs;
+        if (operation->for_attempt && operation->cause == CAUSE_COMMIT && !is_late && !fits_jobs &&
             !knew_too_little(cluster)) {
             course->plan = plan_for(cluster, operation->spec);
         }

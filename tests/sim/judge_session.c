@@ -29,7 +29,9 @@ void judge_session_removal(const struct workload *host)
         return;
     }
     for (const struct workload *job = host->cluster->jobs; job != NULL; job = job->next_job) {
-        bool is_nobodys = job->cluster->truth.record_was_lost && !job->cluster->in_git;
+        bool is_nobodys =
+            job->cluster->truth.record_was_lost &&
+            !text_equal(cluster_record(job->cluster)->current.run.job_id, job->identity.job_id);
         if (job->tenancy.host == host && job_is_live(&job->flink.job) && !is_nobodys &&
             host->evidence.proven_on_record) {
             world_fail(world, "the JobManager of %s is removed under %s, which could be stopped",

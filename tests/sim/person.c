@@ -82,6 +82,20 @@ void person_hold(struct cluster *cluster, bool on, int replicas)
     write_wishes(cluster, overrides);
 }
 
+void person_submit_jobs(struct cluster *session, int count)
+{
+    struct workload *host = cluster_live_workload(session);
+    if (host != NULL) {
+        TRACE(session->world, "person", "runs %d jobs by hand on %s", count, host->name);
+        host->flink.session_jobs = count;
+        world_disturb(session->world, session->world->now);
+    }
+    for (struct ha_data *each = session->ha_data; each != NULL; each = each->next) {
+        each->session_jobs =
+            host != NULL && each == host->ha ? count : MIN(each->session_jobs, count);
+    }
+}
+
 void person_scale(struct cluster *cluster, int replicas)
 {
     TRACE(cluster->world, "person", "scales %s to %d", cluster->id.name, replicas);
@@ -181,24 +195,26 @@ void person_delete_namespace(struct cluster *cluster)
     delete_releases(cluster);
 }
 
-static void remove_releases_by_hand(struct cluster *cluster)
+static void stop_by_hand(struct cluster *cluster)
 {
     struct workload *live = cluster_live_workload(cluster);
-    TRACE(cluster->world, "person", "stops the job of %s, and deletes its objects",
-          cluster->id.name);
+    TRACE(cluster->world, "person", "stops the job of %s", cluster->id.name);
     if (live != NULL) {
         savepoint_trigger(live, "by hand", "s3://elsewhere", true, SAVEPOINT_NATIVE);
         run_for(cluster->world, MINUTE);
     }
-    delete_releases(cluster);
 }
 
 void person_follow_advice(struct cluster *cluster)
 {
     SCOPED_ARENA(arena);
     const char *message = cluster_record(cluster)->message;
-    if (text_contains(message, "kubectl delete deployments")) {
-        remove_releases_by_hand(cluster);
+    bool names_objects = text_contains(message, "kubectl delete deployments");
+    if (names_objects || text_contains(message, ADVICE_ON_A_STRAY_JOB)) {
+        stop_by_hand(cluster);
+        if (names_objects) {
+            delete_releases(cluster);
+        }
         person_restore(cluster, cluster->truth.newest == NULL ? NULL : cluster->truth.newest->path);
         return;
     }

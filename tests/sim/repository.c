@@ -32,6 +32,9 @@ static void add_job(struct buffer *text, const char *name, const struct blueprin
     static const char *const MODES[] = {"savepoint", "last-state", "stateless"};
     SCOPED_ARENA(arena);
     const char *jar = text_or(blueprint->jar, name);
+    /* Two jobs of the same class would be taken for one that has been renamed. */
+    const char *entry_class =
+        text_equal(name, "payments") ? "com.example.Payments" : "com.example.Job";
     int parallelism = blueprint->parallelism;
     if (blueprint->on_session != NULL) {
         jar = arena_printf(&arena, "%s-build%d", blueprint->image_missing ? "missing" : jar,
@@ -45,7 +48,7 @@ static void add_job(struct buffer *text, const char *name, const struct blueprin
                   "    args: [%s, %s]\n"
                   "    upgradeMode: %s\n"
                   "    state: %s\n",
-                  jar, text_or(blueprint->entry_class, "com.example.Job"),
+                  jar, text_or(blueprint->entry_class, entry_class),
                   text_or(blueprint->argument, "--plain"),
                   blueprint->new_uids ? "--new-uids" : "--old-uids", MODES[blueprint->mode],
                   blueprint->suspended ? "suspended" : "running");

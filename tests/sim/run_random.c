@@ -149,7 +149,8 @@ static void commit_to_session(struct cluster *session)
 {
     struct world *world = session->world;
     struct blueprint *blueprint = &session->blueprint;
-    int kind = draw(world, 10);
+    int kind = draw(world, 11);
+    session->in_git = kind != 6;
     blueprint->image_missing = kind == 0;
     blueprint->too_big = kind == 1;
     world->job_was_harmed |= kind <= 1;
@@ -164,8 +165,12 @@ static void commit_to_session(struct cluster *session)
     } else if (kind == 5) {
         struct blueprint *job = &household_of(world).job->blueprint;
         job->on_session = job->on_session == NULL ? session->id.name : NULL;
+    } else if (kind == 6) {
+        household_of(world).job->in_git = false;
+        household_of(world).neighbour->in_git = false;
     } else {
         blueprint->build = (blueprint->build + 1) % 3;
+        household_of(world).job->blueprint.build += kind == 7 ? 1 : 0;
     }
     /* No job can go back to an older Flink. */
     household_of(world).job->blueprint.old_flink = blueprint->old_flink;
@@ -229,6 +234,24 @@ static void tamper(struct cluster *cluster)
         person_delete_resource(cluster);
     } else if (kind == 4 && !live->evidence.astray) {
         job_run_out(live);
+    }
+}
+
+static void tamper_with_session(struct cluster *session)
+{
+    struct world *world = session->world;
+    struct workload *host = cluster_live_workload(session);
+    int kind = draw(world, 4);
+    world->job_was_harmed = true;
+    if (kind == 0 && session->in_git) {
+        person_delete_resource(session);
+    } else if (kind == 1 && host != NULL) {
+        enum release_part part = (enum release_part)draw(world, PART_COUNT);
+        TRACE(world, "person", "deletes %s",
+              release_part_name(&world->arena, session->id.name, host->identity.number, part));
+        workload_delete_part(host, part);
+    } else {
+        person_submit_jobs(session, draw(world, 3));
     }
 }
 
@@ -307,6 +330,8 @@ static void cause_event(struct plot *plot)
         commit_to_session(plot->cluster);
     } else if (kind < 4) {
         commit_something(plot);
+    } else if (kind == 6 && world->has_session_jobs && plot->cluster->blueprint.session) {
+        tamper_with_session(plot->cluster);
     } else if (kind == 4) {
         meddle(plot);
     } else if (kind == 5) {
@@ -398,6 +423,7 @@ static void play_on_session(struct world *world, const void *script)
     blueprint.scheduler = blueprint.scheduler != NULL ? "default" : NULL;
     struct household household = household_around(world_add_cluster(world, "orders", blueprint));
     household.job->blueprint.fits_jobs = false;
+    add_bystander(world);
     struct plot plots[HOUSEHOLD];
     const char *savepoint = person_bring_savepoint(world, "s3://elsewhere/savepoint-1");
     for (size_t i = 0; i < HOUSEHOLD; i++) {
@@ -408,8 +434,11 @@ static void play_on_session(struct world *world, const void *script)
     for (size_t i = 0; i < HOUSEHOLD; i++) {
         calm_down(&plots[i]);
     }
+    household.session->in_git |= household.job->in_git || household.neighbour->in_git;
     household.session->blueprint.replicas = 5;
     push(world);
+    settle(world);
+    person_submit_jobs(household.session, 0);
     expect_goal_and_rest(household.job);
 }
 

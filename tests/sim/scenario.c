@@ -184,7 +184,10 @@ struct household household_around(struct cluster *job)
 {
     const struct blueprint *own = &job->blueprint;
     job->blueprint.on_session = "shared";
-    world_add_cluster(job->world, "payments", (struct blueprint){.on_session = "shared"});
+    world_add_cluster(job->world, "payments",
+                      (struct blueprint){
+                          .on_session = "shared",
+                      });
     world_add_cluster(job->world, "shared",
                       (struct blueprint){
                           .session = true,

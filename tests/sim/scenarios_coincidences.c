@@ -193,10 +193,12 @@ static void a_deposed_agent_begins_no_record_on_what_it_saw_long_ago(struct clus
 }
 
 const struct scenario COINCIDENCE_SCENARIOS[] = {
-    SCENARIO(a_job_that_finishes_during_a_change_is_not_rerun_by_a_rollback, ANY_HA),
+    SCENARIO(a_job_that_finishes_during_a_change_is_not_rerun_by_a_rollback,
+             ANY_HA | ON_SESSION_TOO),
     SCENARIO(a_release_that_a_deposed_agent_revives_leaves_no_ha_data, WITH_HA),
-    SCENARIO(a_stop_that_the_next_job_manager_cleans_up_is_not_taken_for_the_end, WITH_HA),
-    SCENARIO(a_job_whose_code_discards_its_checkpoints_is_never_cancelled, ANY_HA),
+    SCENARIO(a_stop_that_the_next_job_manager_cleans_up_is_not_taken_for_the_end,
+             WITH_HA | ON_SESSION_TOO),
+    SCENARIO(a_job_whose_code_discards_its_checkpoints_is_never_cancelled, ANY_HA | ON_SESSION_TOO),
     SCENARIO(a_job_that_only_the_agent_cannot_reach_is_left_running, WITH_HA),
     SCENARIO(a_job_behind_a_blank_gate_is_not_taken_for_one_that_never_ran, ANY_HA),
     SCENARIO(a_rebuilt_record_that_cannot_reach_its_size_is_not_green, ANY_HA),
@@ -204,6 +206,6 @@ const struct scenario COINCIDENCE_SCENARIOS[] = {
     SCENARIO(pods_that_are_taken_down_at_the_deadline_get_time_to_go, WITH_HA),
     SCENARIO(a_job_that_ran_unseen_is_not_taken_for_one_never_submitted, WITH_HA),
     SCENARIO(a_finished_job_does_not_run_on_behind_a_gate_that_closes_late, WITHOUT_HA),
-    SCENARIO(a_deposed_agent_begins_no_record_on_what_it_saw_long_ago, ANY_HA),
+    SCENARIO(a_deposed_agent_begins_no_record_on_what_it_saw_long_ago, ANY_HA | ON_SESSION_TOO),
     {0},
 };

@@ -140,7 +140,7 @@ static void a_rebuilt_record_finds_the_graph_again(struct cluster *cluster)
 const struct scenario GRAPH_SCENARIOS[] = {
     SCENARIO(a_pinned_sink_in_a_chain_is_scaled_through_an_upgrade_once, ANY_HA),
     SCENARIO(an_autoscaler_does_not_rescale_a_pinned_sink_either, WITHOUT_HA),
-    SCENARIO(a_job_without_labels_is_scaled_through_an_upgrade, WITHOUT_HA),
+    SCENARIO(a_job_without_labels_is_scaled_through_an_upgrade, WITHOUT_HA | ON_SESSION_TOO),
     SCENARIO(two_groups_share_the_stated_task_managers, WITHOUT_HA),
     SCENARIO(a_stated_parallelism_gets_the_task_managers_that_it_needs, ANY_HA),
     SCENARIO(without_preflight_the_stated_task_managers_are_shared_too, WITHOUT_HA),

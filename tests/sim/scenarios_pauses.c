@@ -135,9 +135,9 @@ static void a_plan_goes_by_the_last_pause_of_the_same_kind(struct cluster *clust
 
 const struct scenario PAUSE_SCENARIOS[] = {
     SCENARIO(each_kind_of_change_has_its_pause_on_record, WITHOUT_HA | BIT(HA_KUBERNETES)),
-    SCENARIO(a_failed_upgrades_pause_ends_with_its_rollback, WITHOUT_HA),
-    SCENARIO(a_pause_that_no_agent_saw_to_its_end_is_not_recorded, WITHOUT_HA),
-    SCENARIO(a_savepoint_that_fails_is_no_pause, WITHOUT_HA),
+    SCENARIO(a_failed_upgrades_pause_ends_with_its_rollback, WITHOUT_HA | ON_SESSION_TOO),
+    SCENARIO(a_pause_that_no_agent_saw_to_its_end_is_not_recorded, WITHOUT_HA | ON_SESSION_TOO),
+    SCENARIO(a_savepoint_that_fails_is_no_pause, WITHOUT_HA | ON_SESSION_TOO),
     SCENARIO(a_plan_goes_by_the_last_pause_of_the_same_kind, WITHOUT_HA),
     {0},
 };

@@ -73,10 +73,10 @@ static void a_requirement_that_cannot_be_met_is_seen_in_time(struct cluster *clu
 
 const struct scenario REST_SCENARIOS[] = {
     SCENARIO(a_job_at_rest_is_seldom_asked_everything, ANY_HA),
-    SCENARIO(a_failover_between_two_polls_is_counted_in_time, ANY_HA),
-    SCENARIO(a_job_that_ends_at_rest_is_seen_in_time, ANY_HA),
-    SCENARIO(failing_checkpoints_are_seen_as_their_window_ends, ANY_HA),
+    SCENARIO(a_failover_between_two_polls_is_counted_in_time, ANY_HA | ON_SESSION_TOO),
+    SCENARIO(a_job_that_ends_at_rest_is_seen_in_time, ANY_HA | ON_SESSION_TOO),
+    SCENARIO(failing_checkpoints_are_seen_as_their_window_ends, ANY_HA | ON_SESSION_TOO),
     SCENARIO(a_second_job_is_seen_in_time, ANY_HA),
-    SCENARIO(a_requirement_that_cannot_be_met_is_seen_in_time, ANY_HA),
+    SCENARIO(a_requirement_that_cannot_be_met_is_seen_in_time, ANY_HA | ON_SESSION_TOO),
     {0},
 };

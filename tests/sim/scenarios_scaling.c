@@ -279,7 +279,7 @@ static void a_burst_of_counts_becomes_one_rescale_to_the_latest(struct cluster *
 const struct scenario SCALING_SCENARIOS[] = {
     SCENARIO(a_commit_scales_in_place_and_only_idle_task_managers_go, ANY_HA),
     SCENARIO(scaling_in_works_when_no_task_manager_is_idle, ANY_HA),
-    SCENARIO(a_vertex_that_the_code_pins_is_left_as_it_is, WITHOUT_HA),
+    SCENARIO(a_vertex_that_the_code_pins_is_left_as_it_is, WITHOUT_HA | ON_SESSION_TOO),
     SCENARIO(scaling_in_below_a_pinned_vertex_fails_and_changes_nothing, WITHOUT_HA),
     SCENARIO(a_job_on_another_scheduler_scales_by_savepoint, WITHOUT_HA),
     SCENARIO(reactive_mode_scales_by_replicas_alone, ANY_HA),
@@ -287,7 +287,7 @@ const struct scenario SCALING_SCENARIOS[] = {
     SCENARIO(adding_or_removing_autoscaling_never_passes_through_one, WITHOUT_HA),
     SCENARIO(what_max_parallelism_forbids_is_refused_before_anything_stops, WITHOUT_HA),
     SCENARIO(the_scale_has_a_sane_answer_while_the_job_ends, WITHOUT_HA),
-    SCENARIO(a_rescale_that_flink_refuses_leaves_the_job_as_it_was, WITHOUT_HA),
+    SCENARIO(a_rescale_that_flink_refuses_leaves_the_job_as_it_was, WITHOUT_HA | ON_SESSION_TOO),
     SCENARIO(retry_asks_again_for_what_was_refused_a_moment_ago, WITHOUT_HA),
     SCENARIO(all_else_is_applied_when_the_hpa_cannot_be, WITHOUT_HA),
     SCENARIO(scaling_a_session_cluster_touches_only_task_managers, ANY_HA),

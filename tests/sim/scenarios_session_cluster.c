@@ -1,15 +1,6 @@
 /* A session cluster that has jobs in Git: its size, its upgrades and its end. */
 #include "tests/sim/scenario.h"
 
-static void submit_by_hand(struct cluster *session, int count)
-{
-    struct workload *host = running(session);
-    host->flink.session_jobs = count;
-    if (host->ha != NULL) {
-        host->ha->session_jobs = count;
-    }
-}
-
 static bool was_carried_over(struct cluster *job, struct cluster *session)
 {
     return running(job)->tenancy.host == running(session) && job->tally.stops == 1 &&
@@ -125,7 +116,7 @@ a_job_that_fails_preflight_fails_the_upgrade_with_nothing_stopped(struct cluster
     EXPECT(cluster, is_untouched(cluster) && is_untouched(household.neighbour));
     expect_quiet(cluster->world, HOUR);
     cluster->blueprint.new_uids = false;
-    household.session->blueprint.build++;
+    cluster->blueprint.build++;
     push_all_to_green(cluster->world);
     expect_jobs_carried_over(household);
 }
@@ -158,12 +149,12 @@ static void jobs_go_back_with_a_cluster_that_is_rolled_back(struct cluster *clus
 static void jobs_by_hand_recover_by_ha_or_the_upgrade_is_refused(struct cluster *cluster)
 {
     struct household household = deploy_household(cluster);
-    submit_by_hand(household.session, 1);
+    person_submit_jobs(household.session, 1);
     household.session->blueprint.build++;
     if (cluster->blueprint.ha == HA_NONE) {
         push_to_red(household.session, "would be lost");
         EXPECT(cluster, is_untouched(cluster) && is_untouched(household.neighbour));
-        submit_by_hand(household.session, 0);
+        person_submit_jobs(household.session, 0);
         person_ask(household.session, REQUEST_RETRY);
     }
     push_all_to_green(cluster->world);
@@ -176,7 +167,7 @@ static void jobs_by_hand_cannot_be_taken_to_another_flink(struct cluster *cluste
 {
     cluster->blueprint.old_flink = true;
     struct household household = deploy_household(cluster);
-    submit_by_hand(household.session, 1);
+    person_submit_jobs(household.session, 1);
     household.session->blueprint.old_flink = false;
     push_to_red(household.session, "would be lost");
     EXPECT(cluster, is_untouched(cluster) && is_untouched(household.neighbour));
@@ -201,11 +192,25 @@ static void
 an_upgrade_waits_for_the_ha_store_to_show_that_the_jobs_have_left(struct cluster *cluster)
 {
     struct household household = deploy_household(cluster);
+    household.session->blueprint.build++;
+    push(cluster->world);
+    run_until_step(cluster, STEP_STOP_WITH_SAVEPOINT);
     cluster->weather.ha_unreachable_until = cluster->world->now + 8 * MINUTE;
     household.session->weather.ha_unreachable_until = cluster->weather.ha_unreachable_until;
-    household.session->blueprint.build++;
-    push_all_to_green(cluster->world);
+    expect_all_green(cluster->world);
     expect_jobs_carried_over(household);
+}
+
+static void a_cluster_that_fits_its_jobs_makes_up_for_slots_taken_by_hand(struct cluster *cluster)
+{
+    cluster->blueprint.fits_jobs = true;
+    cluster->blueprint.replicas = 1;
+    struct household household = deploy_household(cluster);
+    person_submit_jobs(household.session, 1);
+    cluster->blueprint.replicas = 2;
+    push_all_to_green(cluster->world);
+    EXPECT(cluster, flink_task_managers(running(household.session)) == 3);
+    expect_quiet(cluster->world, HOUR);
 }
 
 static void jobs_wait_quietly_for_a_cluster_that_does_not_come_up(struct cluster *cluster)
@@ -258,8 +263,9 @@ static void a_job_on_hold_is_not_stopped_for_its_cluster(struct cluster *cluster
     settle(cluster->world);
     EXPECT(cluster, is_untouched(cluster) && is_untouched(household.neighbour));
     EXPECT(cluster, text_contains(agent_verdict(household.session).message, cluster->id.name));
+    expect_quiet(cluster->world, HOUR);
     person_hold(cluster, false, 0);
-    expect_all_goals(cluster->world, true);
+    expect_all_green(cluster->world);
     expect_jobs_carried_over(household);
 }
 
@@ -274,6 +280,18 @@ static void a_cluster_is_deleted_after_its_jobs_and_all_come_back(struct cluster
         push_all_to_green(cluster->world);
     }
     expect_jobs_carried_over(household);
+}
+
+static void a_deletion_that_meets_a_job_at_work_waits_for_no_one_in_vain(struct cluster *cluster)
+{
+    struct household household = deploy_household(cluster);
+    add_bystander(cluster->world);
+    person_ask(cluster, REQUEST_RESTART);
+    run_until_step(cluster, STEP_PREPARE);
+    cluster->in_git = false;
+    household.neighbour->in_git = false;
+    household.session->in_git = false;
+    push_all_to_green(cluster->world);
 }
 
 static void a_cluster_that_leaves_git_without_its_jobs_stays(struct cluster *cluster)
@@ -304,11 +322,13 @@ const struct scenario SESSION_CLUSTER_SCENARIOS[] = {
     SCENARIO(jobs_by_hand_cannot_be_taken_to_another_flink, ANY_HA),
     SCENARIO(a_job_without_a_savepoint_keeps_its_cluster_on_the_old_flink, ANY_HA),
     SCENARIO(an_upgrade_waits_for_the_ha_store_to_show_that_the_jobs_have_left, WITH_HA),
+    SCENARIO(a_cluster_that_fits_its_jobs_makes_up_for_slots_taken_by_hand, ANY_HA),
     SCENARIO(jobs_wait_quietly_for_a_cluster_that_does_not_come_up, ANY_HA),
     SCENARIO(a_commit_fixes_a_broken_cluster_and_its_jobs_keep_their_state, ANY_HA),
     SCENARIO(a_restart_of_the_cluster_carries_its_jobs_over, ANY_HA),
     SCENARIO(a_job_on_hold_is_not_stopped_for_its_cluster, ANY_HA),
     SCENARIO(a_cluster_is_deleted_after_its_jobs_and_all_come_back, ANY_HA),
+    SCENARIO(a_deletion_that_meets_a_job_at_work_waits_for_no_one_in_vain, ANY_HA),
     SCENARIO(a_cluster_that_leaves_git_without_its_jobs_stays, ANY_HA),
     {0},
 };

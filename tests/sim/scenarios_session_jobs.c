@@ -156,11 +156,11 @@ static void a_graph_that_needs_more_slots_than_are_free_stops_nothing(struct clu
 static void slots_of_jobs_by_hand_are_not_free(struct cluster *cluster)
 {
     struct household household = deploy_household(cluster);
-    running(household.session)->flink.session_jobs = 2;
+    person_submit_jobs(household.session, 2);
     cluster->blueprint.replicas = 3;
     push_to_red(cluster, "3 slots");
     EXPECT(cluster, is_untouched(cluster));
-    running(household.session)->flink.session_jobs = 1;
+    person_submit_jobs(household.session, 1);
     expect_all_green(cluster->world);
 }
 
@@ -254,6 +254,18 @@ static void a_second_execute_is_found_by_an_agent_that_comes_late(struct cluster
     EXPECT(cluster, is_red_with(cluster, "more than one execute"));
 }
 
+static void no_job_is_stopped_while_the_ha_store_is_silent(struct cluster *cluster)
+{
+    deploy_household(cluster);
+    cluster->weather.ha_unreachable_until = cluster->world->now + HOUR;
+    cluster->blueprint.build++;
+    push(cluster->world);
+    run_for(cluster->world, 20 * MINUTE);
+    expect_quiet(cluster->world, 20 * MINUTE);
+    EXPECT(cluster, is_untouched(cluster) && is_red_with(cluster, "HA store"));
+    expect_all_green(cluster->world);
+}
+
 static void jobs_come_back_after_their_job_manager_has_restarted(struct cluster *cluster)
 {
     struct household household = deploy_household(cluster);
@@ -331,7 +343,11 @@ static void a_job_that_has_lost_all_its_objects_is_not_submitted_twice(struct cl
     const struct workload *first = running(cluster);
     person_delete_namespace(cluster);
     settle(cluster->world);
-    EXPECT(cluster, is_untouched(cluster) && is_red_with(cluster, first->identity.job_id));
+    EXPECT(cluster, is_untouched(cluster) && cluster->truth.blocked &&
+                        text_contains(cluster_record(cluster)->message, first->identity.job_id));
+    expect_quiet(cluster->world, HOUR);
+    person_follow_advice(cluster);
+    expect_all_green(cluster->world);
 }
 
 static void the_incident_commands_touch_only_their_job(struct cluster *cluster)
@@ -375,6 +391,7 @@ const struct scenario SESSION_JOB_SCENARIOS[] = {
     SCENARIO(a_submission_that_never_arrives_is_made_again_by_a_new_release, ANY_HA),
     SCENARIO(a_new_agent_knows_that_a_submission_never_arrived, ANY_HA),
     SCENARIO(a_second_execute_is_found_by_an_agent_that_comes_late, ANY_HA),
+    SCENARIO(no_job_is_stopped_while_the_ha_store_is_silent, WITH_HA),
     SCENARIO(jobs_come_back_after_their_job_manager_has_restarted, ANY_HA),
     SCENARIO(jobs_fail_over_by_ha_while_no_agent_runs, WITH_HA),
     SCENARIO(a_job_that_failed_while_no_agent_ran_is_found_in_the_storage, ANY_HA),

@@ -163,15 +163,16 @@ static void a_change_of_version_leaves_a_job_alone_that_cannot_save(struct clust
 }
 
 const struct scenario VERIFICATION_SCENARIOS[] = {
-    SCENARIO(after_an_unseen_failover_the_checkpoint_ids_verify_the_restore, ANY_HA),
-    SCENARIO(the_ids_also_verify_a_restore_from_a_given_path, WITHOUT_HA),
-    SCENARIO(a_failover_does_not_hide_an_empty_start, ANY_HA),
+    SCENARIO(after_an_unseen_failover_the_checkpoint_ids_verify_the_restore,
+             ANY_HA | ON_SESSION_TOO),
+    SCENARIO(the_ids_also_verify_a_restore_from_a_given_path, WITHOUT_HA | ON_SESSION_TOO),
+    SCENARIO(a_failover_does_not_hide_an_empty_start, ANY_HA | ON_SESSION_TOO),
     SCENARIO(a_history_that_has_moved_on_does_not_hide_an_empty_start, ANY_HA),
     SCENARIO(the_next_job_manager_does_not_hide_an_empty_start, WITH_HA),
     SCENARIO(a_job_that_ends_without_its_statistics_is_found_again, ANY_HA),
     SCENARIO(a_job_without_statistics_is_not_cancelled_while_they_may_return, WITHOUT_HA),
     SCENARIO(ha_data_is_not_trusted_once_a_stop_may_have_begun, WITH_HA),
-    SCENARIO(a_commit_is_pending_until_its_job_or_the_rollback_runs, ANY_HA),
+    SCENARIO(a_commit_is_pending_until_its_job_or_the_rollback_runs, ANY_HA | ON_SESSION_TOO),
     SCENARIO(a_rollback_that_fails_too_says_so_and_keeps_the_state, WITHOUT_HA),
     SCENARIO(a_change_of_version_leaves_a_job_alone_that_cannot_save, ANY_HA),
     {0},
