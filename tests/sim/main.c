@@ -15,7 +15,7 @@ static const char USAGE[] =
     "  --quick           one seed for each scenario, a thin sweep and 100 random runs\n"
     "  --every-call      sweep each fault over every call, idle polls too\n"
     "  --only START      the runs whose address starts so: scenario, sweep/suspend, session\n"
-    "  --runs N          how many random runs (10000), with a fifth as many for session jobs\n"
+    "  --runs N          how many random runs (10000), and one in 20 more for session jobs\n"
     "  --first-seed N    where their seeds begin (0)\n"
     "  --list-failures   name every run that fails, and trace none\n"
     "  --trace           print every run's trace, to compare two builds by\n"

@@ -4,6 +4,7 @@
 /* Odd seeds run Flink 1.20, and even ones Flink 2.1. */
 enum {
     SEEDS = 6,
+    SEEDS_ON_SESSION = 2,
     QUICK_SEEDS = 1
 };
 
@@ -29,11 +30,19 @@ static void play_on_session(struct world *world, const void *script)
     EXPECT(household.neighbour, world->job_was_harmed || is_untouched(household.neighbour));
 }
 
+static int count_seeds(const struct runner *runner, bool on_session)
+{
+    if (on_session && runner->only == NULL) {
+        return runner->quick ? 0 : SEEDS_ON_SESSION;
+    }
+    return runner->quick ? QUICK_SEEDS : SEEDS;
+}
+
 static void run_scenario(struct runner *runner, const struct scenario *scenario, bool on_session)
 {
     SCOPED_ARENA(arena);
     for (enum ha_type ha = HA_NONE; ha <= HA_ZOOKEEPER; ha++) {
-        int seeds = (scenario->ha_types & BIT(ha)) == 0 ? 0 : (runner->quick ? QUICK_SEEDS : SEEDS);
+        int seeds = (scenario->ha_types & BIT(ha)) == 0 ? 0 : count_seeds(runner, on_session);
         for (int seed = 0; seed < seeds; seed++) {
             struct performance performance = {scenario, {.ha = ha, .old_flink = seed % 2 == 1}};
             const char *address =

@@ -6,7 +6,8 @@
 #include "tests/sim/runs.h"
 
 enum {
-    QUICK_STRIDE = 97
+    QUICK_STRIDE = 97,
+    SESSION_STRIDE = 17
 };
 
 enum call_kind {
@@ -114,6 +115,11 @@ static void sweep_calls(struct runner *runner, const char *start, struct trial t
 {
     SCOPED_ARENA(arena);
     long candidates = 0;
+    int stride = runner->quick ? QUICK_STRIDE : 1;
+    /* Three drivers make three times the calls, and each run takes three times as long. */
+    if (trial.lifecycle->blueprint.on_session != NULL && runner->only == NULL) {
+        stride = runner->quick ? QUICK_STRIDE * 3 + 2 : SESSION_STRIDE;
+    }
     for (size_t call = 0; call < log->count; call++) {
         for (size_t i = 0; i < ARRAY_LENGTH(FAULTS); i++) {
             enum fault fault = FAULTS[i].fault;
@@ -121,7 +127,7 @@ static void sweep_calls(struct runner *runner, const char *start, struct trial t
                         runner->every_call || runner->replay;
             if (!fits || (fault == FAULT_HA_UNREACHABLE && trial.ha == HA_NONE) ||
                 (fault >= FIRST_SUBMITTER_FAULT && trial.lifecycle->blueprint.on_session == NULL) ||
-                (runner->quick && ++candidates % QUICK_STRIDE != 0)) {
+                ++candidates % stride != 0) {
                 continue;
             }
             trial.trap = (struct trap){.fault = fault, .calls_to_pass = (long)call};

@@ -129,7 +129,7 @@ static const char *why_stranded(const struct context *context, const struct clus
         !text_equal(record->applied->session, goal->session)) {
         return NULL;
     }
-    struct session_state session = context_session(context, goal);
+    struct session_state session = session_state_of(&context->in->fleet, goal->session, record);
     if (session.stance != SESSION_SERVES ||
         session.spec->flink_version == record->state.point.flink_version ||
         snapshot_unmet_need(record, spec_on_session(context->arena, goal, session.spec)) == NULL) {
