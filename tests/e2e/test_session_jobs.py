@@ -6,6 +6,7 @@ import time
 import pytest
 
 from harness import first_release, lab
+from harness.faults import in_mid_upgrade
 from harness.ledger import Setup
 from harness.outcomes import expect_rejected_with_the_job_running, expect_rolled_back
 from harness.program import BINARY, flinksync
@@ -117,18 +118,10 @@ def test_a_session_of_the_first_release_takes_a_job_and_then_the_jar_that_was_tr
     del orders.spec["job"]["jarURI"]
     orders.deploy()
 
-    stall = orders.marker("stall")
-    stall.touch()
-    orders.new_version()
     orders.spec["job"]["jarURI"] = f"local://{jar}"
+    with in_mid_upgrade(orders):
+        jar.write_text("no jar any more")
 
-    commit = orders.push()
-    stage.wait_for("the stop", lambda: orders.record().get("operation", {}).get("step") == "stop")
-    jar.write_text("no jar any more")
-    stall.unlink()
-
-    orders.expect_green(commit)
-    orders.expect_progress()
     assert host.pods() == pods
 
 
