@@ -43,6 +43,9 @@ const char *object_setting(const struct node *spec, const char *key);
 const char *object_savepoint(const struct node *object);
 /* That of the job which runs, or which the command has had stopped; or NULL. */
 const char *standing_job_id(const struct standing *standing);
+/* By its own mode, and not by the one that the command has set. */
+bool standing_keeps_state(const struct standing *standing);
+bool object_has_unseen_change(struct arena *arena, const struct node *object);
 /* Why someone other than the user may write the object, with the way out; or NULL. */
 const char *standing_why_managed(struct arena *arena, const struct standing *standing);
 /* Why the operator's job is in no state to be taken over; or NULL. */
@@ -74,7 +77,8 @@ struct folders standing_folders(const struct standing *standing);
 struct node *patch_note(struct arena *arena, const struct standing *standing,
                         const struct hand_over_note *note);
 struct node *patch_suspend(struct arena *arena, const struct standing *standing);
-struct node *patch_resume(struct arena *arena, const struct standing *standing);
+bool patch_has_added_folders(const struct standing *standing);
+struct node *patch_resume(struct arena *arena, const struct standing *standing, const char *why);
 /* Takes back what `patch_suspend` set, as far as that restarts nothing, and the note. */
 struct node *patch_undo(struct arena *arena, const struct standing *standing);
 
@@ -106,6 +110,7 @@ struct move {
     bool is_last;            /* a patch after which the run ends as MOVE_END does */
     millis patience;         /* of a wait; 0: as long as the agent keeps its own deadlines */
     enum exit_status status; /* at the end, or once the patience is used up */
+    const char *last_words;  /* of a wait that is used up, if running again would not help */
     bool follows;            /* the adoption on record is now this run's own */
     bool is_refusal;         /* nothing was begun */
 };

@@ -7,17 +7,11 @@
 #include "render/manifests/manifests.h"
 #include "render/spec/details.h"
 
-static bool keeps_state(const struct standing *standing)
-{
-    const char *mode = node_string_at(standing->object, "spec.job.upgradeMode");
-    return !text_equal(text_or(mode, "stateless"), "stateless");
-}
-
 /* A stateless job keeps what it has in memory too, where that takes no new folder. */
 static bool needs_savepoint(const struct standing *standing)
 {
     struct folders folders = standing_folders(standing);
-    return keeps_state(standing) || spec_is_stateful(standing->record->attempt.spec) ||
+    return standing_keeps_state(standing) || spec_is_stateful(standing->record->attempt.spec) ||
            (!standing->theirs.is_told_to_stop && folders.savepoints != NULL &&
             folders.checkpoints != NULL);
 }
@@ -72,7 +66,7 @@ static const char *why_git_does_not_fit(struct arena *arena, const struct standi
         return "the spec in Git gives its pods the operator's label \"type\", so they would be "
                "taken for the operator's. Remove that label";
     }
-    return keeps_state(standing) && !spec_is_stateful(goal)
+    return standing_keeps_state(standing) && !spec_is_stateful(goal)
                ? "the operator keeps this job's state, and the spec in Git would drop it at the "
                  "next upgrade. Commit job.upgradeMode: savepoint"
                : NULL;
@@ -122,15 +116,26 @@ static struct vertex_caps vertices_of(struct arena *arena, const struct standing
                                                        "pipeline.jobvertex-parallelism-overrides"));
 }
 
+/* For the operator, a count of TaskManagers comes before `job.parallelism`. */
+static int64_t parallelism_in(const struct node *spec)
+{
+    int64_t replicas = node_as_integer(node_find(spec, "taskManager.replicas"), 0);
+    int64_t slots = 1;
+    (void)text_to_integer(text_or(object_setting(spec, "taskmanager.numberOfTaskSlots"), "1"),
+                          &slots);
+    return replicas > 0 && replicas <= INT16_MAX && slots <= INT16_MAX && slots > 0
+               ? replicas * slots
+               : node_as_integer(node_find(spec, "job.parallelism"), 0);
+}
+
 /* Where the vertices are known, the preflight compares them instead. */
 static const char *why_size_differs(struct arena *arena, const struct standing *standing)
 {
     const struct cluster_spec *goal = standing->record->attempt.spec;
-    int64_t theirs = node_as_integer(node_find(standing->reconciled, "job.parallelism"), 0);
+    int64_t theirs = parallelism_in(standing->reconciled);
     int ours = spec_parallelism(goal, goal->task_manager.replicas);
     bool is_compared = goal->upgrade.preflight && vertices_of(arena, standing).count > 0;
-    bool counts_replicas = node_find(standing->reconciled, "taskManager.replicas") != NULL;
-    if (is_compared || counts_replicas || theirs <= 0 || theirs == ours) {
+    if (is_compared || theirs <= 0 || theirs == ours) {
         return NULL;
     }
     return arena_printf(arena,
@@ -148,7 +153,8 @@ const char *begin_why_not(struct arena *arena, const struct standing *standing)
         return why;
     }
     if (standing->theirs.is_told_to_stop) {
-        return why_not_from_suspended(arena, standing);
+        why = why_not_from_suspended(arena, standing);
+        return why != NULL ? why : why_size_differs(arena, standing);
     }
     why = standing_why_unstable(arena, standing);
     if (why != NULL) {

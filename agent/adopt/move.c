@@ -87,35 +87,55 @@ static const char *why_no_resume(struct arena *arena, const struct standing *sta
                               advice);
 }
 
+static struct move end_resume(struct arena *arena, const struct standing *standing, const char *why)
+{
+    const char *state = node_string_at(standing->object, "status.reconciliationStatus.state");
+    if (text_equal(node_string_at(standing->reconciled, "job.state"), "suspended") ||
+        !text_equal(state, "DEPLOYED") || object_has_unseen_change(arena, standing->object)) {
+        return wait_for("waiting for the operator to resume its job", WAIT_FOR_OPERATOR);
+    }
+    return undo(arena, standing,
+                arena_printf(arena, "not adopted: %s. The operator has resumed its job",
+                             text_or(standing->theirs.note.problem, why)));
+}
+
+/*
+ * The operator may be in the midst of the stop, and would start the job empty if it then found the
+ * mode `stateless`. But after a failed stop, a new folder would have it try savepoints for ever.
+ */
+static bool may_undo_at_once(const struct standing *standing)
+{
+    return !standing->theirs.has_stopped &&
+           !text_is_empty(node_string_at(standing->object, "status.error")) &&
+           (standing_keeps_state(standing) || patch_has_added_folders(standing));
+}
+
+static const char *say_not_resumed(struct arena *arena, const char *why, const char *obstacle)
+{
+    return arena_printf(arena,
+                        "not adopted: %s. NO JOB RUNS, and the operator's is not resumed, since %s",
+                        why, obstacle);
+}
+
 /* Only where no job of ours has run on this note, or can. */
 static struct move give_back(struct arena *arena, const struct standing *standing, const char *why)
 {
     const struct operator_view *theirs = &standing->theirs;
-    if (!theirs->note.stops_job || (theirs->is_told_to_stop && !theirs->has_stopped)) {
+    if (theirs->note.stops_job && !theirs->is_told_to_stop) {
+        return end_resume(arena, standing, why);
+    }
+    if (!theirs->note.stops_job || may_undo_at_once(standing)) {
         return undo(
             arena, standing,
             arena_printf(arena, "not adopted: %s. The operator's object is as it was", why));
     }
-    if (!theirs->is_told_to_stop) {
-        return text_equal(node_string_at(standing->reconciled, "job.state"), "suspended") ||
-                       !text_equal(
-                           node_string_at(standing->object, "status.reconciliationStatus.state"),
-                           "DEPLOYED")
-                   ? wait_for("waiting for the operator to resume its job", WAIT_FOR_OPERATOR)
-                   : undo(arena, standing,
-                          arena_printf(arena, "not adopted: %s. The operator has resumed its job",
-                                       why));
-    }
-    if (!standing->flink.was_asked) {
+    if (theirs->has_stopped && !standing->flink.was_asked) {
         return ask_flink;
     }
-    const char *obstacle = why_no_resume(arena, standing);
+    const char *obstacle = theirs->has_stopped ? why_no_resume(arena, standing) : NULL;
     return obstacle != NULL
-               ? fail(arena_printf(arena,
-                                   "not adopted: %s. NO JOB RUNS, and the operator's is not "
-                                   "resumed, since %s",
-                                   why, obstacle))
-               : write_patch(patch_resume(arena, standing),
+               ? fail(say_not_resumed(arena, why, obstacle))
+               : write_patch(patch_resume(arena, standing, why),
                              arena_printf(arena, "resuming the operator's job, since %s", why));
 }
 
@@ -132,6 +152,7 @@ static struct move begin(struct arena *arena, const struct standing *standing)
                                                : refuse(arena, obstacle);
     }
     struct hand_over_note note = begin_note(arena, standing);
+    note.problem = NULL;
     return (struct move){MOVE_BEGIN, begin_plan_text(arena, standing, &note), .note = note};
 }
 
@@ -163,6 +184,10 @@ static struct move hand_over(struct arena *arena, const struct standing *standin
             wait_for(arena_printf(arena, "the operator has suspended it, but %s", proof.doubt),
                      WAIT_FOR_FLINK);
         move.status = EXIT_NO;
+        move.last_words = arena_printf(arena,
+                                       "not adopted: the operator has suspended it, but %s, so "
+                                       "nothing is started or resumed. %s",
+                                       proof.doubt, proof_advice(arena, standing, NULL));
         return move;
     }
     if (proof.doubt != NULL) {
@@ -170,6 +195,7 @@ static struct move hand_over(struct arena *arena, const struct standing *standin
     }
     note.is_handed_over = true;
     note.savepoint = proof.savepoint;
+    note.generation = operator_generation(standing->object);
     return write_patch(patch_note(arena, standing, &note),
                        note.savepoint != NULL
                            ? arena_printf(arena, "the job has stopped with %s", note.savepoint)
@@ -223,10 +249,12 @@ static struct move before_start(struct arena *arena, const struct standing *stan
         return give_back(arena, standing, record->adoption.problem);
     }
     if (stage == ADOPTION_NONE && note->is_handed_over) {
-        return fail(arena_printf(arena,
-                                 "it was handed over before, and the agent's record of what came "
-                                 "of that is lost. Delete the operator's object, and see \"%s\"",
-                                 command(arena, standing, "status")));
+        return fail(arena_printf(
+            arena,
+            "it was handed over before, with %s, and the agent's record of what came of that is "
+            "lost. Commit any such path as job.initialSavepointPath, delete the operator's object, "
+            "and run \"%s\"; the agent then looks for newer state",
+            text_or(note->savepoint, "no savepoint"), command(arena, standing, "retry")));
     }
     if (!is_own) {
         return begin(arena, standing);

@@ -54,6 +54,14 @@ const char *standing_job_id(const struct standing *standing)
                    standing->theirs.note.job_id);
 }
 
+bool standing_keeps_state(const struct standing *standing)
+{
+    const struct node *replaced = node_find(standing->theirs.note.settings, "job.upgradeMode");
+    const char *mode = node_as_string(
+        replaced != NULL ? replaced : node_find(standing->object, "spec.job.upgradeMode"));
+    return !text_equal(text_or(mode, "stateless"), "stateless");
+}
+
 static const struct mark {
     const char *place;
     const char *key;
@@ -130,11 +138,11 @@ const char *standing_why_managed(struct arena *arena, const struct standing *sta
                         standing->id.namespace, text_for_shell(arena, json_text(arena, removal)));
 }
 
-static bool has_unseen_change(struct arena *arena, const struct node *object)
+bool object_has_unseen_change(struct arena *arena, const struct node *object)
 {
     const struct node *stored = json_try_parse(
         arena, node_string_at(object, "status.reconciliationStatus.lastReconciledSpec"));
-    int64_t generation = node_as_integer(node_find(object, "metadata.generation"), 0);
+    int64_t generation = operator_generation(object);
     int64_t before_1_8 =
         node_as_integer(node_find(stored, "resource_metadata.metadata.generation"), generation);
     return node_as_integer(node_find(object, "status.observedGeneration"), before_1_8) < generation;
@@ -158,7 +166,7 @@ const char *standing_why_unstable(struct arena *arena, const struct standing *st
         return arena_printf(arena, "the operator shows it as %s",
                             text_equal(state, "DEPLOYED") ? lifecycle : text_or(state, "new"));
     }
-    if (has_unseen_change(arena, standing->object)) {
+    if (object_has_unseen_change(arena, standing->object)) {
         return "the operator has yet to act on the last change of its spec";
     }
     if (!standing->theirs.has_job) {

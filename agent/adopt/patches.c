@@ -1,3 +1,5 @@
+#include <strings.h>
+
 #include "agent/adopt/adopt.h"
 #include "render/base/tree_edit.h"
 
@@ -21,6 +23,13 @@ static const char *setting_in_effect(const struct standing *standing, const char
 {
     return text_or(object_setting(map_get(standing->object, "spec"), key),
                    map_string(list_find(standing->flink.settings, "key", key), "value"));
+}
+
+static bool has_ha(const struct standing *standing)
+{
+    const char *type = text_or(setting_in_effect(standing, "high-availability.type"),
+                               setting_in_effect(standing, "high-availability"));
+    return !text_is_empty(type) && strcasecmp(type, "none") != 0;
 }
 
 struct folders standing_folders(const struct standing *standing)
@@ -69,6 +78,11 @@ static void ask_for_savepoint(const struct edit *edit, const struct standing *st
     for (size_t i = 0; i < ARRAY_LENGTH(stop_settings); i++) {
         replace(edit, "flinkConfiguration", stop_settings[i][0], stop_settings[i][1]);
     }
+    /* It would stay for a day, and without HA it runs the job again if its pod restarts. */
+    if (!has_ha(standing)) {
+        replace(edit, "flinkConfiguration", "kubernetes.operator.jm-deployment.shutdown-ttl",
+                "1 min");
+    }
     if (folders.savepoints == NULL) {
         replace(edit, "flinkConfiguration", SAVEPOINTS_KEY, savepoints);
     }
@@ -95,11 +109,18 @@ struct node *patch_suspend(struct arena *arena, const struct standing *standing)
     return patch;
 }
 
+bool patch_has_added_folders(const struct standing *standing)
+{
+    const struct node *settings = map_get(standing->theirs.note.settings, "flinkConfiguration");
+    return map_get(settings, SAVEPOINTS_KEY) != NULL || map_get(settings, CHECKPOINTS_KEY) != NULL;
+}
+
 /* The mode stays for now: with `stateless`, the operator would start the job empty. */
-struct node *patch_resume(struct arena *arena, const struct standing *standing)
+struct node *patch_resume(struct arena *arena, const struct standing *standing, const char *why)
 {
     struct hand_over_note note = standing->theirs.note;
     note.is_handed_over = false;
+    note.problem = why;
     struct node *patch = patch_note(arena, standing, &note);
     tree_set_string(arena, patch, "spec.job.state", "running");
     return patch;

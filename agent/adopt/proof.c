@@ -25,8 +25,11 @@ static struct proof proof_by_flink(const struct job_view *job)
 
 struct proof proof_of_stop(struct arena *arena, const struct standing *standing)
 {
-    if (standing->flink.job.status != JOB_ABSENT) {
-        return proof_by_flink(&standing->flink.job);
+    const struct job_view *job = &standing->flink.job;
+    /* A JobManager that has taken over knows how the job has ended, and none of its snapshots. */
+    bool tells_nothing = job->status == JOB_FINISHED && job->completed.id + job->savepoint.id == 0;
+    if (job->status != JOB_ABSENT && !tells_nothing) {
+        return proof_by_flink(job);
     }
     const char *mode = node_string_at(standing->reconciled, "job.upgradeMode");
     const char *state = node_string_at(standing->object, "status.jobStatus.state");

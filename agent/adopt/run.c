@@ -103,7 +103,11 @@ static void keep_waiting(struct run *run, const struct record *record, const str
     say(run, move->message);
     bool agent_is_gone = record->operation.kind != OPERATION_NONE &&
                          clock_now() > record->operation.deadline + AGENT_IS_OVERDUE;
-    if (move->patience > 0 ? clock_steady() > run->said_at + move->patience : agent_is_gone) {
+    bool is_used_up =
+        move->patience > 0 ? clock_steady() > run->said_at + move->patience : agent_is_gone;
+    if (is_used_up && move->last_words != NULL) {
+        end_run(run, move->status, move->last_words, false);
+    } else if (is_used_up) {
         break_off(run, move->status, arena_printf(run->arena, "gave up: %s", move->message));
     }
 }

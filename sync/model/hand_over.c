@@ -48,6 +48,8 @@ static struct hand_over_note read_note(struct arena *arena, const struct node *o
         .settings = map_get(stop, "settings"),
         .is_handed_over = map_bool(note, "handedOver", false),
         .savepoint = map_string(note, "savepoint"),
+        .generation = map_integer(note, "generation", 0),
+        .problem = map_string(note, "problem"),
     };
 }
 
@@ -69,6 +71,9 @@ const char *hand_over_note_text(struct arena *arena, const struct hand_over_note
     }
     map_set(arena, map, "handedOver", note->is_handed_over ? yes : NULL);
     map_set_string(arena, map, "savepoint", note->savepoint);
+    map_set(arena, map, "generation",
+            note->is_handed_over ? node_integer(arena, note->generation) : NULL);
+    map_set_string(arena, map, "problem", note->problem);
     return json_text(arena, map);
 }
 
@@ -80,10 +85,16 @@ const struct node *operator_reconciled_spec(struct arena *arena, const struct no
     return map_get(stored, "spec") != NULL ? map_get(stored, "spec") : stored;
 }
 
+int64_t operator_generation(const struct node *object)
+{
+    return node_as_integer(node_find(object, "metadata.generation"), 0);
+}
+
 struct operator_view operator_view_of(struct arena *arena, const struct node *object)
 {
     const struct node *reconciled = operator_reconciled_spec(arena, object);
     const char *state = node_string_at(object, "status.reconciliationStatus.state");
+    struct hand_over_note note = read_note(arena, object);
     return (struct operator_view){
         .kind = map_string(object, "kind"),
         .has_job = node_is(node_find(object, "spec.job"), NODE_MAP) ||
@@ -91,6 +102,7 @@ struct operator_view operator_view_of(struct arena *arena, const struct node *ob
         .is_told_to_stop = text_equal(node_string_at(object, "spec.job.state"), "suspended"),
         .has_stopped = text_equal(node_string_at(reconciled, "job.state"), "suspended") &&
                        text_equal(state, "DEPLOYED"),
-        .note = read_note(arena, object),
+        .has_changed = note.is_handed_over && note.generation != operator_generation(object),
+        .note = note,
     };
 }

@@ -24,6 +24,9 @@ struct hand_over_note {
 
     bool is_handed_over;   /* the job has provably stopped, and the agent may start its own */
     const char *savepoint; /* the one that stopped it */
+    int64_t generation;    /* of the object then */
+
+    const char *problem; /* why the command is resuming the job */
 };
 
 /* A FlinkDeployment or a FlinkSessionJob. */
@@ -32,6 +35,7 @@ struct operator_view {
     bool has_job;
     bool is_told_to_stop;
     bool has_stopped; /* the operator is done with that, and not in the midst of an upgrade */
+    bool has_changed; /* its spec has, since the hand-over, so the job may have run again */
     struct hand_over_note note;
 };
 
@@ -39,6 +43,7 @@ struct operator_view {
 struct operator_view operator_view_of(struct arena *arena, const struct node *object);
 /* The spec that the operator last acted on, with its autoscaler's overrides; or NULL. */
 const struct node *operator_reconciled_spec(struct arena *arena, const struct node *object);
+int64_t operator_generation(const struct node *object);
 const char *hand_over_note_text(struct arena *arena, const struct hand_over_note *note);
 
 /* It runs no job, and starts none until someone changes its spec. */

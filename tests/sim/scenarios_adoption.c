@@ -150,6 +150,26 @@ static void an_adoption_drops_no_state_though_the_spec_allows_that(struct cluste
     EXPECT(cluster, stage(cluster) == ADOPTION_DROPPED && is_red_with(cluster, "drops none"));
 }
 
+static void a_job_is_not_stopped_for_a_release_that_was_not_tried(struct cluster *cluster)
+{
+    cluster->blueprint.argument = "--unknown-flink";
+    commit_beside_the_operator(cluster);
+    prepare(cluster);
+    settle(cluster->world);
+    EXPECT(cluster,
+           stage(cluster) == ADOPTION_DROPPED && is_red_with(cluster, "could not be made"));
+}
+
+static void a_hand_over_is_void_once_the_operators_spec_has_changed(struct cluster *cluster)
+{
+    commit_beside_the_operator(cluster);
+    prepare(cluster);
+    hand_over(cluster);
+    cluster->weather.theirs.has_changed = true;
+    await_verdict(cluster);
+    EXPECT(cluster, stage(cluster) == ADOPTION_DROPPED && cluster->tally.starts == 0);
+}
+
 static void a_job_that_fails_at_once_is_gone_before_it_is_given_back(struct cluster *cluster)
 {
     cluster->blueprint.argument = "--crash";
@@ -292,6 +312,8 @@ const struct scenario ADOPTION_SCENARIOS[] = {
     SCENARIO(a_note_does_not_start_a_job_beside_one_that_was_resumed, ANY_HA),
     SCENARIO(a_commit_waits_only_for_an_adoption_that_has_stopped_the_job, ANY_HA),
     SCENARIO(an_adoption_drops_no_state_though_the_spec_allows_that, ANY_HA),
+    SCENARIO(a_job_is_not_stopped_for_a_release_that_was_not_tried, WITHOUT_HA),
+    SCENARIO(a_hand_over_is_void_once_the_operators_spec_has_changed, WITHOUT_HA),
     SCENARIO(a_job_that_fails_at_once_is_gone_before_it_is_given_back, ANY_HA),
     SCENARIO(a_job_is_given_back_only_without_a_checkpoint_whatever_strikes, ANY_HA),
     SCENARIO(a_nonce_that_was_raised_for_the_operator_counts_as_seen, WITHOUT_HA),

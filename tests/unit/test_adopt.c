@@ -312,6 +312,10 @@ static void without_flink_the_sizes_are_the_autoscalers_overrides(void **state)
     silence_flink(scene);
     commit(scene, "'job':{'jarURI':'local:///a.jar','parallelism':3,'upgradeMode':'savepoint'}");
     expect_refusal(scene, "Commit job.parallelism: 2");
+    edit(scene, "{'spec':{'taskManager':{'replicas':2},'flinkConfiguration':{'taskmanager."
+                "numberOfTaskSlots':'4'}}}");
+    reconcile(scene);
+    expect_refusal(scene, "at parallelism 8, and Git says 3");
     edit(scene,
          "{'spec':{'flinkConfiguration':{'pipeline':{'jobvertex-parallelism-overrides':'" SOURCE
          ":12, " SINK ": 3,nonsense:4'}}}}");
@@ -406,7 +410,7 @@ static void a_path_that_is_not_proved_starts_nothing_and_resumes_nothing(void **
     operator_stops(scene, NEW_PATH);
     flink_shows_the_stop(scene);
     scene->flink.job.savepoint.stops_job = false;
-    assert_int_equal(expect(scene, MOVE_WAIT, "does not show").status, EXIT_NO);
+    assert_true(text_contains(expect(scene, MOVE_WAIT, "does not show").last_words, "Look in"));
     scene->flink.job = (struct job_view){.status = JOB_RUNNING};
     expect(scene, MOVE_WAIT, "has not ended");
 }
@@ -473,6 +477,46 @@ static void the_operators_job_is_resumed_only_once_the_agent_has_dropped_ours(vo
     assert_true(node_equal(map_get(scene->object, "spec"), before));
 }
 
+static void a_stop_under_way_is_taken_back_before_the_mode_is(void **state)
+{
+    struct scene *scene = *state;
+    edit(scene, "{'spec':{'job':{'upgradeMode':'stateless'}}}");
+    play_until_suspended(scene);
+    agent_reaches(scene, ADOPTION_DROPPED);
+    expect(scene, MOVE_PATCH, "resuming");
+    edit(scene, "{'metadata':{'generation':5}}");
+    expect(scene, MOVE_WAIT, "to resume");
+    assert_string_equal(field(scene, "spec.job.upgradeMode"), "savepoint");
+    edit(scene, "{'status':{'observedGeneration':5}}");
+    assert_true(expect(scene, MOVE_PATCH, "it broke").is_last);
+    assert_string_equal(field(scene, "spec.job.upgradeMode"), "stateless");
+}
+
+static void a_second_run_does_not_take_its_own_mode_for_the_jobs(void **state)
+{
+    struct scene *scene = *state;
+    commit(scene, "'job':{'jarURI':'local:///a.jar','parallelism':2}");
+    edit(scene, "{'spec':{'job':{'upgradeMode':null}}}");
+    play_until_suspended(scene);
+    operator_stops(scene, NEW_PATH);
+    agent_reaches(scene, ADOPTION_DROPPED);
+    scene->own_id = NULL;
+    expect(scene, MOVE_BEGIN, NEW_PATH);
+}
+
+static void a_hand_over_holds_only_while_the_spec_stays_as_it_was(void **state)
+{
+    struct scene *scene = *state;
+    play_until_suspended(scene);
+    operator_stops(scene, NEW_PATH);
+    /* As a JobManager that has taken over reports it. */
+    scene->flink = (struct their_flink){.job.status = JOB_FINISHED};
+    expect(scene, MOVE_PATCH, NEW_PATH);
+    assert_false(look(scene).theirs.has_changed);
+    edit(scene, "{'metadata':{'generation':6}}");
+    assert_true(look(scene).theirs.has_changed);
+}
+
 static void a_job_that_may_have_got_further_is_never_given_back(void **state)
 {
     struct scene *scene = *state;
@@ -483,7 +527,7 @@ static void a_job_that_may_have_got_further_is_never_given_back(void **state)
 
     scene->record.adoption = (struct adoption){0};
     scene->own_id = NULL;
-    expect(scene, MOVE_END, "record of what came of that is lost");
+    expect(scene, MOVE_END, "handed over before, with " NEW_PATH);
 }
 
 static void a_rebuilt_record_whose_job_runs_lets_the_object_go(void **state)
@@ -525,6 +569,8 @@ static void a_suspended_job_is_taken_if_its_path_is_proved_and_is_never_resumed(
     scene->record.state.kind = STATE_NEVER_RAN;
     commit(scene, "'job':{'jarURI':'local:///a.jar','state':'suspended'}");
     expect_refusal(scene, "job.initialSavepointPath: " NEW_PATH);
+    commit(scene, "'job':{'jarURI':'local:///a.jar','parallelism':3,'upgradeMode':'savepoint'}");
+    expect_refusal(scene, "Git says 3");
     commit(scene, IN_GIT);
     expect(scene, MOVE_BEGIN, "suspended, as it is");
     agent_reaches(scene, ADOPTION_WAITING);
@@ -584,6 +630,9 @@ int main(void)
         IN_SCENE(flink_overrules_a_stale_status_which_the_operator_is_not_resumed_from),
         IN_SCENE(a_failed_savepoint_takes_the_whole_patch_back),
         IN_SCENE(the_operators_job_is_resumed_only_once_the_agent_has_dropped_ours),
+        IN_SCENE(a_stop_under_way_is_taken_back_before_the_mode_is),
+        IN_SCENE(a_second_run_does_not_take_its_own_mode_for_the_jobs),
+        IN_SCENE(a_hand_over_holds_only_while_the_spec_stays_as_it_was),
         IN_SCENE(a_job_that_may_have_got_further_is_never_given_back),
         IN_SCENE(a_rebuilt_record_whose_job_runs_lets_the_object_go),
         IN_SCENE(an_object_that_was_resumed_beside_our_job_is_not_deleted),

@@ -217,6 +217,10 @@ static enum flow await_note(struct context *context)
             context_printf(context, "its adoption was called off. To begin again, run \"%s\"",
                            context_command(context, "adopt")));
     }
+    if (theirs->has_changed) {
+        return operation_end(context, OUTCOME_FAILED,
+                             "the operator's object has changed since its job was handed over");
+    }
     if (!theirs->has_job || (theirs->note.is_handed_over && operator_stands_by(theirs))) {
         return take_job(context, theirs->note.savepoint);
     }

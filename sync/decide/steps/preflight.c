@@ -82,6 +82,14 @@ static enum flow conclude(struct context *context, struct texts notes)
 
 static enum flow go_on_without(struct context *context, const char *why)
 {
+    /* Nothing else would show that the job keeps its parallelism. */
+    if (context->record.operation.start_from == START_FROM_OPERATOR) {
+        return next_release_fail(context,
+                                 context_printf(context,
+                                                "its preflight could not be made: %s. To adopt it "
+                                                "unchecked, commit upgrade.preflight: false",
+                                                why));
+    }
     struct texts notes = {0};
     texts_printf(context->arena, &notes, "preflight not made: %s", why);
     return conclude(context, notes);
