@@ -139,6 +139,28 @@ static enum flow await_state_ref(struct context *context)
                                    problem != NULL ? ": " : "", text_or(problem, "")));
 }
 
+static bool has_work_under_way(struct relatives relatives)
+{
+    for (size_t i = 0; i < relatives.count; i++) {
+        const struct record *record = relatives.items[i].record;
+        if (record != NULL && record->operation.kind != OPERATION_NONE &&
+            record->phase != PHASE_BLOCKED) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Those that it waits for may be waiting too. A refusal is looked at again like any wait. */
+static enum flow await_relatives(struct context *context, const struct change *change)
+{
+    const struct fleet_facts *fleet = &context->in->fleet;
+    const struct cluster_spec *spec = change->to != NULL ? change->to : change->from;
+    bool is_in_vain = context->now > context->record.attempt.seen_at + spec->upgrade.timeout &&
+                      !has_work_under_way(fleet->sessions) && !has_work_under_way(fleet->jobs);
+    return conclude(context, is_in_vain ? OUTCOME_REFUSED : OUTCOME_PENDING, change->awaited);
+}
+
 static enum flow halt_deletion(struct context *context, enum obstacle obstacle)
 {
     const char *prune = context_command(context, "prune");
@@ -168,7 +190,7 @@ static enum flow await_obstacle(struct context *context, const struct change *ch
     case OBSTACLE_WAVE_FAILED:
         return conclude(context, OUTCOME_HALTED, operation_wave_message(context));
     case OBSTACLE_SESSION:
-        return conclude(context, OUTCOME_PENDING, change->awaited);
+        return await_relatives(context, change);
     case OBSTACLE_WAVE_FULL:
         return conclude(context, OUTCOME_PENDING, "other upgrades of this commit go first");
     default:

@@ -284,8 +284,9 @@ struct change change_for(struct arena *arena, const struct change_request *reque
     if (is_session_job && begins_work(&change)) {
         heed_session(arena, request, &session, &change);
     } else if (change.action == ACTION_SCALE && change.replicas < change.from_replicas) {
-        heed_shortage(arena, &change,
-                      session_would_crowd_jobs(arena, goal, request->fleet.jobs, change.replicas));
+        heed_shortage(
+            arena, &change,
+            session_would_crowd_jobs(arena, record, goal, request->fleet.jobs, change.replicas));
     }
     if (begins_work(&change)) {
         change.operation = operation_for(arena, record, &change);
@@ -294,6 +295,10 @@ struct change change_for(struct arena *arena, const struct change_request *reque
         plan_steps(record, &change);
         if (change.awaited == NULL && change_has_step(&change, DO_STOP)) {
             change.awaited = session_why_job_is_held(arena, request->id.name, request->fleet.jobs);
+        }
+        if (change.awaited == NULL && (goal == NULL || goal->job.present)) {
+            change.awaited =
+                session_why_job_is_leaving(arena, request->id.name, request->fleet.jobs);
         }
         change.fate = fate_of(record, &change);
     }

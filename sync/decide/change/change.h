@@ -289,6 +289,8 @@ int session_replicas_for_all(const struct record *session, struct relatives jobs
 /* Why the cluster's pods must stay for now; or NULL. */
 const char *session_why_job_is_held(struct arena *arena, const char *session,
                                     struct relatives jobs);
+const char *session_why_job_is_leaving(struct arena *arena, const char *session,
+                                       struct relatives jobs);
 int session_count_running(const char *session, struct relatives jobs);
 /* How many of the slots in use those jobs do not account for. */
 int session_slots_beyond_jobs(const char *session, struct relatives jobs, int slots_in_use);
@@ -296,8 +298,9 @@ int session_slots_beyond_jobs(const char *session, struct relatives jobs, int sl
 struct shortage session_lacks_slots(struct arena *arena, const struct session_state *session,
                                     struct relatives others, int needed);
 /* For a cluster that goes down to that count. */
-struct shortage session_would_crowd_jobs(struct arena *arena, const struct cluster_spec *goal,
-                                         struct relatives jobs, int replicas);
+struct shortage session_would_crowd_jobs(struct arena *arena, const struct record *record,
+                                         const struct cluster_spec *goal, struct relatives jobs,
+                                         int replicas);
 
 /* ---- peers.c and rename.c: the rules that span an agent's clusters ---- */
 

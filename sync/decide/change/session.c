@@ -277,6 +277,18 @@ const char *session_why_job_is_held(struct arena *arena, const char *session, st
     return NULL;
 }
 
+const char *session_why_job_is_leaving(struct arena *arena, const char *session,
+                                       struct relatives jobs)
+{
+    for (size_t i = 0; i < jobs.count; i++) {
+        const struct relative *job = &jobs.items[i];
+        if (session_runs_job(session, job->record) && relative_is_changing(job)) {
+            return arena_printf(arena, "waiting for its job %s to leave it", job->name);
+        }
+    }
+    return NULL;
+}
+
 int session_count_running(const char *session, struct relatives jobs)
 {
     int count = 0;
@@ -316,10 +328,11 @@ struct shortage session_lacks_slots(struct arena *arena, const struct session_st
         .will_pass = false};
 }
 
-struct shortage session_would_crowd_jobs(struct arena *arena, const struct cluster_spec *goal,
-                                         struct relatives jobs, int replicas)
+struct shortage session_would_crowd_jobs(struct arena *arena, const struct record *record,
+                                         const struct cluster_spec *goal, struct relatives jobs,
+                                         int replicas)
 {
-    struct session_state session = {.name = goal->name, .stance = SESSION_SERVES};
+    struct session_state session = {goal->name, SESSION_SERVES, .record = record};
     struct slots_held held = count_held(arena, &session, jobs);
     if (held.count <= (int64_t)replicas * goal->slots) {
         return (struct shortage){0};

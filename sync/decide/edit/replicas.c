@@ -40,6 +40,11 @@ struct wanted_count replicas_note_wanted(struct context *context)
     limits.caps = (struct vertex_caps){0};
     int usable = size_replicas(spec, asked, &limits, !is_held);
     note_asked(context, asked, usable);
+    if (!is_held && !spec->job.present) {
+        /* An autoscaler takes no slots away from a session cluster's jobs. */
+        int needed = session_replicas_for_all(record, context->in->fleet.jobs);
+        usable = MAX(usable, MIN(needed, record->current.replicas));
+    }
     struct vertex_caps caps = vertex_caps_scaled(context->arena, record_caps_under(record, spec),
                                                  record->current.replicas, usable);
     return (struct wanted_count){usable, is_held ? CAUSE_HOLD : CAUSE_AUTOSCALER, caps};

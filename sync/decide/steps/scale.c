@@ -354,6 +354,35 @@ static enum flow finish_scaling(struct context *context)
     return operation_reach_goal(context, NULL);
 }
 
+/* A job may have taken a slot on one that was idle when the cluster began to shrink. */
+static enum flow keep_busy_task_managers(struct context *context)
+{
+    struct record *record = &context->record;
+    const struct flink_view *flink = &context->seen->flink;
+    if (!record->operation.spec->fits_jobs || record->operation.cause == CAUSE_HOLD ||
+        context->in->fleet.jobs.count == 0) {
+        return CONTINUE;
+    }
+    if (!flink->answered) {
+        return decision_wait(context, health_why_down(context));
+    }
+    int busy = 0;
+    for (size_t i = 0; i < flink->load_count; i++) {
+        busy += flink->loads[i].subtasks > 0;
+    }
+    busy = MIN(busy, pods_of_current(context)->task_manager_replicas);
+    if (busy <= target_replicas(record)) {
+        return CONTINUE;
+    }
+    if (is_being_undone(record)) {
+        record->current.replicas = busy;
+        record->applied_replicas = busy;
+    } else {
+        record->operation.replicas = busy;
+    }
+    return decision_log(context, "jobs have slots on TaskManagers that were to go", "keep those");
+}
+
 static enum flow lower_count(struct context *context)
 {
     struct effect lower = count_effect(&context->record);
@@ -364,6 +393,7 @@ static enum flow lower_count(struct context *context)
         return decision_wait(context, NULL);
     }
     RETURN_IF_DECIDED(decision_require(context, LOOK_LOADS));
+    RETURN_IF_DECIDED(keep_busy_task_managers(context));
     lower.pod_count = choose_least_loaded(context, lower.count, &pods);
     lower.pods = pods;
     return decision_emit(context, &lower, "there are more TaskManagers than the job needs",

@@ -15,11 +15,12 @@ static struct session_state goals_session(const struct context *context)
 static enum flow await_session(struct context *context, const struct session_state *session)
 {
     const char *why = session_why_unavailable(context->arena, session);
-    if (session->spec == NULL && operation_has_newer_goal(context)) {
+    bool is_stuck = session->spec == NULL || session->record->phase == PHASE_BLOCKED;
+    if (is_stuck && operation_has_newer_goal(context)) {
         return operation_end(context, OUTCOME_SUPERSEDED, "a newer commit has arrived");
     }
     if (session->spec != NULL) {
-        context->blocked = session->record->phase == PHASE_BLOCKED ? why : NULL;
+        context->blocked = is_stuck ? why : NULL;
         operation_put_off_deadline(context);
     } else if (operation_keep_deadline(context) == OVERDUE) {
         return operation_end(context, OUTCOME_PENDING, why);

@@ -69,8 +69,9 @@ static bool is_awaited(const struct context *context, const struct record *job, 
     if (session_runs_job(name, job)) {
         return !is_ready_to_stop(record, job);
     }
-    return spec_should_run(job->operation.spec) && text_equal(job->operation.spec->session, name) &&
-           job->phase != PHASE_BLOCKED;
+    /* A job that is between two runs goes first, but only onto a release that has been green. */
+    return record->current.proven && spec_should_run(job->operation.spec) &&
+           text_equal(job->operation.spec->session, name) && job->phase != PHASE_BLOCKED;
 }
 
 /* Why a job that has nothing under way will not do as it is asked; or NULL. */
@@ -196,13 +197,41 @@ static enum flow carry_jobs_over(struct context *context)
     return decision_log(context, "its jobs are ready", "have them stop with savepoints");
 }
 
-/* A commit that mends a broken cluster must not wait for savepoints that cannot be taken. */
+static bool lacks_slots_for_jobs(const struct context *context)
+{
+    struct relatives jobs = context->in->fleet.jobs;
+    int slots = context->seen->flink.slots;
+    for (size_t i = 0; i < jobs.count; i++) {
+        const struct record *job = jobs.items[i].record;
+        slots -= session_runs_job(context->in->id.name, job) ? job->current.replicas : 0;
+    }
+    return slots < 0 && health_why_down(context) != NULL;
+}
+
+/* An agent that merely cannot get through knows of no trouble. */
 static bool is_too_broken_to_ask(const struct context *context)
 {
     const struct record *record = &context->record;
+    const struct flink_view *flink = &context->seen->flink;
     return !view_has_ready_job_manager(pods_of_current(context)) ||
            (!record->operation.jobs_may_stop && keeps_jobs_by_ha(record) &&
-            health_why_down(context) != NULL);
+            (flink->answered ? lacks_slots_for_jobs(context) : flink->reachable));
+}
+
+/* A commit that mends a broken cluster must not wait for savepoints that cannot be taken. */
+static enum flow leave_jobs_on_broken_cluster(struct context *context)
+{
+    struct record *record = &context->record;
+    millis *since = &record->health.unhealthy_since;
+    if (count_own_jobs(context) > 0 && record->current.proven) {
+        if (*since < MAX(context->in->memory.awake_since, record->operation.started_at)) {
+            *since = context->now;
+        }
+        if (context->now < *since + SETTLE_TIMEOUT) {
+            return decision_wait(context, health_why_down(context));
+        }
+    }
+    return refuse_to_strand_jobs(context, false);
 }
 
 enum flow session_stop_jobs(struct context *context)
@@ -215,12 +244,10 @@ enum flow session_stop_jobs(struct context *context)
     if (goal == NULL || goal->job.present) {
         RETURN_IF_DECIDED(await_jobs(context, false, true));
     } else if (context->in->fleet.jobs.count > 0 && !is_too_broken_to_ask(context)) {
+        context->record.health.unhealthy_since = 0;
         RETURN_IF_DECIDED(carry_jobs_over(context));
-    } else if (count_own_jobs(context) > 0 && record->current.proven &&
-               operation_time_in_step(context) < SETTLE_TIMEOUT) {
-        return decision_wait(context, health_why_down(context));
     } else {
-        RETURN_IF_DECIDED(refuse_to_strand_jobs(context, false));
+        RETURN_IF_DECIDED(leave_jobs_on_broken_cluster(context));
     }
     return refuse_to_lose_jobs(context, 0);
 }

@@ -4,6 +4,8 @@
  */
 #include "sync/decide/track/track.h"
 
+#define RECOVERY_TAKES MINUTE
+
 static const struct record *sessions_record(const struct context *context)
 {
     const struct relative *session =
@@ -130,6 +132,7 @@ enum flow session_job_follow_unknown(struct context *context)
     RETURN_IF_DECIDED(follow_session(context));
     if (session_is_gone(context)) {
         RETURN_IF_DECIDED(decision_require(context, LOOK_FRESH));
+        context->record.carry.is_away |= release->proven;
         return evict_lost(context, context_printf(context, "its session cluster %s went down",
                                                   release->spec->session));
     }
@@ -167,7 +170,10 @@ enum flow session_job_evict(struct context *context)
         RETURN_IF_DECIDED(track_run(context));
         struct effect cancel = job_effect(context, EFFECT_CANCEL_JOB);
         decision_poll(context);
-        return context->job->status == JOB_CANCELLING || job_has_ended(context)
+        /* Cancelled before it has its graph back, a job that was recovered shows no checkpoints. */
+        bool is_recovering = context->job->tasks == 0 && job_may_have_run(context) &&
+                             context->job->flink_now < context->job->started_at + RECOVERY_TAKES;
+        return context->job->status == JOB_CANCELLING || job_has_ended(context) || is_recovering
                    ? CONTINUE
                    : decision_emit(context, &cancel, "the job has been given up", "cancel it");
     }

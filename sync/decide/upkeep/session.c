@@ -103,25 +103,38 @@ enum flow session_job_go_along(struct context *context)
     return session_moves_jobs(&session) ? go_along(context, &session) : CONTINUE;
 }
 
+/* A job that is back says so only in the record after the one that ends its operation. */
+static bool is_still_stopped(const struct record *job)
+{
+    return job->carry.is_away && (job->operation.kind != OPERATION_NONE || job->needs_rollback ||
+                                  record_job_is_down(job));
+}
+
+/* The attempt has replaced a broken release under the job, and left that to HA. */
+static bool is_still_recovering(const struct context *context, const struct record *job)
+{
+    const struct release *release = &context->record.current;
+    return session_runs_job(context->in->id.name, job) && job->current.proven &&
+           release->opened_at > MAX(context->record.attempt.seen_at, job->current.opened_at) &&
+           (job->current.session_release != release->number || !job->ready);
+}
+
 struct jobs_away session_jobs_away(const struct context *context)
 {
     struct relatives jobs = context->in->fleet.jobs;
     struct jobs_away away = {0};
     for (size_t i = 0; i < jobs.count && !away.has_failed; i++) {
         const struct record *job = jobs.items[i].record;
-        if (job == NULL || !job->carry.is_away) {
+        if (job == NULL || !(is_still_stopped(job) || is_still_recovering(context, job))) {
             continue;
         }
         bool is_at_work = job->operation.kind != OPERATION_NONE;
-        /* A job that is back says so only in the record after the one that ends its operation. */
-        if (!is_at_work && !job->needs_rollback && !record_job_is_down(job)) {
-            continue;
-        }
         struct cluster_id id = {context->in->id.namespace, jobs.items[i].name};
         away.why = context_printf(context, "its job %s has not come back; see \"%s\"", id.name,
                                   cluster_command(context->arena, id, "status"));
         away.has_failed =
-            !is_at_work && !job->needs_rollback && job->history_count > 0 &&
+            is_still_stopped(job) && !is_at_work && !job->needs_rollback &&
+            job->history_count > 0 &&
             job->history[job->history_count - 1].at > context->record.current.opened_at;
         away.are_coming |= is_at_work && job->phase != PHASE_BLOCKED;
     }
