@@ -56,6 +56,10 @@ void flink_process_ended(struct workload *workload, struct pod *pod)
     if (pod == workload->flink.leader) {
         flink_lose_leadership(workload);
     }
+    if (pod->has_sent && !workload->evidence.let_go_on_record) {
+        /* Its main() gets no further, or has left no word of that. */
+        workload->program.has_second_job = false;
+    }
     bool was_busy = pod->subtasks > 0;
     pod->process = PROCESS_NONE;
     pod->awaits_opening = false;

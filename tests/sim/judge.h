@@ -93,6 +93,8 @@ struct evidence {
     bool had_tasks;
     bool hidden; /* Flink cannot be asked for its checkpoints now */
     millis hidden_until;
+    bool is_sound; /* it answers, and has all its TaskManagers */
+    millis sound_until;
     millis opened_at;
     bool lost_before_submitting; /* with HA */
     const char *doubt;           /* why its newest state cannot be known, or NULL */
@@ -133,7 +135,7 @@ void judge_standing_record(struct cluster *cluster, const struct record *record,
 
 /* judge_session.c: a session cluster carries its jobs over, and disturbs none to shrink. */
 void judge_taking_up(const struct workload *host, const struct workload *job);
-void judge_session_removal(const struct workload *host);
+void judge_session_eviction(const struct workload *host, millis looked_at);
 void judge_session_ha_deletion(const struct cluster *session, const struct ha_data *data);
 void judge_task_manager_removal(const struct workload *host, const struct pod *pod);
 void judge_session_record(struct cluster *session, const struct record *record);

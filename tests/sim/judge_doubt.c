@@ -258,6 +258,7 @@ static void note_progress(struct workload *workload, const struct record *record
     /* To take away a JobManager that could have been asked throws away what it knew. */
     if (release->stage == RELEASE_EVICTING && !evidence->evicting_on_record) {
         evidence->evicting_on_record = true;
+        judge_session_eviction(workload, looked_at);
         if (workload->ha == NULL && !was_hidden && evidence->doubt == NULL &&
             workload->spec->session == NULL) {
             evidence->doubt_is_avoidable = true;

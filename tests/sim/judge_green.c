@@ -42,6 +42,11 @@ void judge_watch(struct workload *workload)
     evidence->well_until[evidence->well_at_parallelism] = now;
     evidence->well_at_parallelism = well_at_parallelism(workload);
 
+    evidence->sound_until = evidence->is_sound ? now : evidence->sound_until;
+    bool answers = workload->cluster->weather.flink_hangs ? rest_is_reachable(workload)
+                                                          : rest_is_serving(workload);
+    evidence->is_sound = answers && flink_task_managers(workload) >= workload->task_managers;
+
     if (evidence->hidden) {
         evidence->hidden_until = now;
     }

@@ -1,11 +1,10 @@
 /* What a session cluster owes its jobs, and what they owe each other. */
 #include "tests/sim/judge.h"
 
-#include "tests/sim/flink_rest.h"
 #include "tests/sim/world.h"
 
-/* Longer than the agent takes to act on a JobManager that has not answered. */
-#define SILENCE_COUNTS_FOR (30 * SECOND)
+/* A session cluster that was sound this recently is not too broken to stop its jobs. */
+#define TROUBLE_LASTS (15 * SECOND)
 
 void judge_taking_up(const struct workload *host, const struct workload *job)
 {
@@ -21,11 +20,11 @@ void judge_taking_up(const struct workload *host, const struct workload *job)
     }
 }
 
-void judge_session_removal(const struct workload *host)
+void judge_session_eviction(const struct workload *host, millis looked_at)
 {
     struct world *world = host->cluster->world;
-    if (!host->has[PART_JOB_MANAGER] || !rest_is_reachable(host) ||
-        host->evidence.hidden_until >= world->step_began_at - SILENCE_COUNTS_FOR) {
+    if (looked_at - MAX(host->evidence.sound_until, host->evidence.is_sound ? world->now : 0) >
+        TROUBLE_LASTS) {
         return;
     }
     for (const struct workload *job = host->cluster->jobs; job != NULL; job = job->next_job) {
@@ -34,8 +33,8 @@ void judge_session_removal(const struct workload *host)
             !text_equal(cluster_record(job->cluster)->current.run.job_id, job->identity.job_id);
         if (job->tenancy.host == host && job_is_live(&job->flink.job) && !is_nobodys &&
             host->evidence.proven_on_record) {
-            world_fail(world, "the JobManager of %s is removed under %s, which could be stopped",
-                       host->name, job->name);
+            world_fail(world, "%s is taken down under %s, which could be stopped", host->name,
+                       job->name);
         }
     }
 }

@@ -199,7 +199,6 @@ void judge_job_manager_removal(struct workload *workload)
 {
     const struct evidence *evidence = &workload->evidence;
     bool has_done_its_part = workload->spec->session != NULL && evidence->proven_on_record;
-    judge_session_removal(workload);
     if (evidence->has_processed && !evidence->let_go_on_record && !has_done_its_part &&
         !workload->cluster->truth.record_was_lost) {
         world_fail(workload->cluster->world,

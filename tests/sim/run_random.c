@@ -164,7 +164,9 @@ static void commit_to_session(struct cluster *session)
         blueprint->old_flink = false;
     } else if (kind == 5) {
         struct blueprint *job = &household_of(world).job->blueprint;
-        job->on_session = job->on_session == NULL ? session->id.name : NULL;
+        static const char *const HOMES[] = {NULL, "shared", "spare"};
+        job->on_session = HOMES[draw(world, ARRAY_LENGTH(HOMES))];
+        world_find_cluster(world, "spare")->in_git |= text_equal(job->on_session, "spare");
     } else if (kind == 6) {
         household_of(world).job->in_git = false;
         household_of(world).neighbour->in_git = false;
@@ -174,6 +176,7 @@ static void commit_to_session(struct cluster *session)
     }
     /* No job can go back to an older Flink. */
     household_of(world).job->blueprint.old_flink = blueprint->old_flink;
+    world_find_cluster(world, "spare")->blueprint.old_flink = blueprint->old_flink;
     push(world);
 }
 
@@ -266,6 +269,9 @@ static void change_weather(struct cluster *cluster)
     weather->drops_restore_path = one_in(world, 4);
     weather->mounts_lag = one_in(world, 3);
     weather->flink_hangs = !weather->mounts_lag;
+    if (world->has_session_jobs) {
+        weather->room_for_task_managers = one_in(world, 4) ? 3 : 0;
+    }
     world->job_was_harmed = true;
     TRACE(world, "FAULT",
           "savepoints: slow %d, failing %d, failing to stop %d; pods linger %d; "
@@ -423,6 +429,9 @@ static void play_on_session(struct world *world, const void *script)
     blueprint.scheduler = blueprint.scheduler != NULL ? "default" : NULL;
     struct household household = household_around(world_add_cluster(world, "orders", blueprint));
     household.job->blueprint.fits_jobs = false;
+    struct cluster *spare = world_add_cluster(world, "spare", household.session->blueprint);
+    spare->blueprint.fits_jobs = true;
+    spare->in_git = false;
     add_bystander(world);
     struct plot plots[HOUSEHOLD];
     const char *savepoint = person_bring_savepoint(world, "s3://elsewhere/savepoint-1");

@@ -20,6 +20,12 @@ static void expect_jobs_well(struct household household)
     expect_quiet(household.job->world, HOUR);
 }
 
+static bool has_green_commit(void *subject)
+{
+    struct cluster *cluster = subject;
+    return text_equal(cluster->truth.green_commit, cluster->world->head->id);
+}
+
 static void a_cluster_grows_and_shrinks_with_its_jobs_and_disturbs_none(struct cluster *cluster)
 {
     cluster->blueprint.fits_jobs = true;
@@ -34,6 +40,22 @@ static void a_cluster_grows_and_shrinks_with_its_jobs_and_disturbs_none(struct c
     EXPECT(cluster, running(household.session) == host && flink_task_managers(host) <= 2);
     EXPECT(cluster, is_untouched(household.neighbour));
     expect_quiet(cluster->world, HOUR);
+}
+
+static void a_growth_that_is_given_up_keeps_the_task_managers_in_use(struct cluster *cluster)
+{
+    cluster->blueprint.fits_jobs = true;
+    struct household household = deploy_household(cluster);
+    cluster->blueprint.replicas = 6;
+    household.session->weather.room_for_task_managers = 3;
+    push(cluster->world);
+    run_for(cluster->world, 30 * SECOND);
+    person_submit_jobs(household.session, 1);
+    cluster->blueprint.replicas = 2;
+    push(cluster->world);
+    run_for(cluster->world, 10 * MINUTE);
+    expect_all_green(cluster->world);
+    EXPECT(cluster, household.session->tally.busy_task_managers_lost == 0);
 }
 
 static void a_cluster_grows_for_a_graph_with_two_groups(struct cluster *cluster)
@@ -239,7 +261,8 @@ static void a_commit_fixes_a_broken_cluster_and_its_jobs_keep_their_state(struct
     EXPECT(cluster, !cluster->truth.ready && !household.session->truth.ready);
     household.session->blueprint.build++;
     push(cluster->world);
-    run_for(cluster->world, 20 * MINUTE);
+    world_run(cluster->world, cluster->world->now + HOUR, has_green_commit, household.session);
+    EXPECT(cluster, runs_well(cluster, repository_spec(cluster)));
     expect_all_green(cluster->world);
     EXPECT(cluster, running(household.session) != broken);
     cluster->blueprint.build++;
@@ -260,9 +283,9 @@ static void a_job_on_hold_is_not_stopped_for_its_cluster(struct cluster *cluster
     person_hold(cluster, true, 0);
     household.session->blueprint.build++;
     push(cluster->world);
-    settle(cluster->world);
+    run_for(cluster->world, 5 * MINUTE);
     EXPECT(cluster, is_untouched(cluster) && is_untouched(household.neighbour));
-    EXPECT(cluster, text_contains(agent_verdict(household.session).message, cluster->id.name));
+    EXPECT(cluster, is_red_with(household.session, "its job orders is on hold"));
     expect_quiet(cluster->world, HOUR);
     person_hold(cluster, false, 0);
     expect_all_green(cluster->world);
@@ -294,6 +317,74 @@ static void a_deletion_that_meets_a_job_at_work_waits_for_no_one_in_vain(struct 
     push_all_to_green(cluster->world);
 }
 
+static void jobs_go_back_when_the_new_task_managers_never_register(struct cluster *cluster)
+{
+    cluster->blueprint.old_flink = true;
+    struct household household = deploy_household(cluster);
+    household.session->blueprint.old_flink = false;
+    push(cluster->world);
+    run_until_step(household.session, STEP_VERIFY);
+    take_task_managers_away(household.session->workloads);
+    settle(cluster->world);
+    EXPECT(cluster, is_red_with(household.session, "rolled back"));
+    expect_jobs_well(household);
+}
+
+static void a_short_trouble_does_not_cost_the_jobs_their_savepoints(struct cluster *cluster)
+{
+    struct household household = deploy_household(cluster);
+    cluster->weather.preflights_hang = true;
+    household.session->blueprint.build++;
+    push(cluster->world);
+    run_until_step(household.session, STEP_STOP);
+    run_for(cluster->world, 30 * SECOND);
+    household.session->weather.flink_hangs = true;
+    household.session->weather.flink_unreachable_until = cluster->world->now + 15 * SECOND;
+    run_for(cluster->world, 20 * SECOND);
+    cluster->weather.preflights_hang = false;
+    expect_all_green(cluster->world);
+    expect_jobs_carried_over(household);
+}
+
+static void a_cluster_is_replaced_by_one_that_is_slow_to_start(struct cluster *cluster)
+{
+    struct household household = deploy_household(cluster);
+    struct cluster *heir = world_add_cluster(cluster->world, "spare", household.session->blueprint);
+    heir->weather.room_for_pods = 1;
+    household.session->in_git = false;
+    cluster->blueprint.on_session = heir->id.name;
+    household.neighbour->blueprint.on_session = heir->id.name;
+    push(cluster->world);
+    run_for(cluster->world, 150 * SECOND);
+    heir->weather.room_for_pods = 0;
+    expect_all_green(cluster->world);
+}
+
+static void an_autoscaler_takes_no_slots_from_the_jobs(struct cluster *cluster)
+{
+    cluster->blueprint.replicas = 3;
+    struct household household = household_around(cluster);
+    household.session->blueprint.replicas = 4;
+    household.session->blueprint.max_replicas = 6;
+    push_all_to_green(cluster->world);
+    person_scale(household.session, 2);
+    settle(cluster->world);
+    EXPECT(cluster, flink_task_managers(running(household.session)) == 3);
+    expect_jobs_well(household);
+}
+
+static void a_count_that_is_too_low_for_the_jobs_is_refused(struct cluster *cluster)
+{
+    struct household household = deploy_household(cluster);
+    person_submit_jobs(household.session, 1);
+    settle(cluster->world);
+    household.session->blueprint.replicas = 2;
+    push_to_red(household.session, "5 slots");
+    EXPECT(cluster, is_untouched(cluster) && is_untouched(household.neighbour));
+    person_submit_jobs(household.session, 0);
+    expect_all_green(cluster->world);
+}
+
 static void a_cluster_that_leaves_git_without_its_jobs_stays(struct cluster *cluster)
 {
     struct household household = deploy_household(cluster);
@@ -309,6 +400,7 @@ static void a_cluster_that_leaves_git_without_its_jobs_stays(struct cluster *clu
 
 const struct scenario SESSION_CLUSTER_SCENARIOS[] = {
     SCENARIO(a_cluster_grows_and_shrinks_with_its_jobs_and_disturbs_none, ANY_HA),
+    SCENARIO(a_growth_that_is_given_up_keeps_the_task_managers_in_use, WITHOUT_HA),
     SCENARIO(a_cluster_grows_for_a_graph_with_two_groups, ANY_HA),
     SCENARIO(an_upgrade_carries_the_jobs_over_with_savepoints, ANY_HA),
     SCENARIO(a_cluster_that_is_recreated_carries_its_jobs_over, ANY_HA),
@@ -329,6 +421,11 @@ const struct scenario SESSION_CLUSTER_SCENARIOS[] = {
     SCENARIO(a_job_on_hold_is_not_stopped_for_its_cluster, ANY_HA),
     SCENARIO(a_cluster_is_deleted_after_its_jobs_and_all_come_back, ANY_HA),
     SCENARIO(a_deletion_that_meets_a_job_at_work_waits_for_no_one_in_vain, ANY_HA),
+    SCENARIO(jobs_go_back_when_the_new_task_managers_never_register, ANY_HA),
+    SCENARIO(a_short_trouble_does_not_cost_the_jobs_their_savepoints, ANY_HA),
+    SCENARIO(a_cluster_is_replaced_by_one_that_is_slow_to_start, ANY_HA),
+    SCENARIO(an_autoscaler_takes_no_slots_from_the_jobs, WITHOUT_HA),
+    SCENARIO(a_count_that_is_too_low_for_the_jobs_is_refused, WITHOUT_HA),
     SCENARIO(a_cluster_that_leaves_git_without_its_jobs_stays, ANY_HA),
     {0},
 };

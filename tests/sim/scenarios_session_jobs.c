@@ -311,6 +311,35 @@ static void a_job_moves_to_another_session_cluster(struct cluster *cluster)
     EXPECT(cluster, is_untouched(household.neighbour));
 }
 
+static void two_jobs_that_swap_full_clusters_are_refused(struct cluster *cluster)
+{
+    struct household household = household_around(cluster);
+    household.session->blueprint.replicas = 1;
+    struct cluster *other =
+        world_add_cluster(cluster->world, "spare", household.session->blueprint);
+    household.neighbour->blueprint.on_session = other->id.name;
+    push_all_to_green(cluster->world);
+    household.neighbour->blueprint.on_session = household.session->id.name;
+    cluster->blueprint.on_session = other->id.name;
+    push(cluster->world);
+    run_for(cluster->world, 10 * MINUTE);
+    EXPECT(cluster, is_red_with(cluster, "needs 2 slots") && is_untouched(cluster));
+    expect_quiet(cluster->world, HOUR);
+    other->blueprint.replicas = 2;
+    push_all_to_green(cluster->world);
+}
+
+static void a_renamed_job_does_not_start_empty(struct cluster *cluster)
+{
+    struct household household = deploy_household(cluster);
+    struct blueprint blueprint = cluster->blueprint;
+    blueprint.jar = cluster->id.name;
+    struct cluster *renamed = world_add_cluster(cluster->world, "purchases", blueprint);
+    cluster->in_git = false;
+    push_to_red(renamed, "under a new name");
+    EXPECT(cluster, renamed->tally.starts == 0 && is_untouched(household.neighbour));
+}
+
 static void a_job_becomes_an_application_and_goes_back(struct cluster *cluster)
 {
     struct household household = deploy_household(cluster);
@@ -396,6 +425,8 @@ const struct scenario SESSION_JOB_SCENARIOS[] = {
     SCENARIO(jobs_fail_over_by_ha_while_no_agent_runs, WITH_HA),
     SCENARIO(a_job_that_failed_while_no_agent_ran_is_found_in_the_storage, ANY_HA),
     SCENARIO(a_job_moves_to_another_session_cluster, ANY_HA),
+    SCENARIO(two_jobs_that_swap_full_clusters_are_refused, WITHOUT_HA),
+    SCENARIO(a_renamed_job_does_not_start_empty, WITHOUT_HA),
     SCENARIO(a_job_becomes_an_application_and_goes_back, ANY_HA),
     SCENARIO(lost_records_of_a_cluster_and_its_jobs_restart_nothing, ANY_HA),
     SCENARIO(a_job_that_has_lost_all_its_objects_is_not_submitted_twice, ANY_HA),
