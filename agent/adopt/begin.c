@@ -194,6 +194,16 @@ static void name_state_to_try(struct arena *arena, const struct standing *standi
     }
 }
 
+static bool allows_unclaimed_state(const struct node *spec)
+{
+    const char *setting =
+        text_or(object_setting(spec, "execution.state-recovery.ignore-unclaimed-state"),
+                object_setting(spec, "execution.savepoint.ignore-unclaimed-state"));
+    bool is_set = false;
+    return node_as_bool(node_find(spec, "job.allowNonRestoredState"), false) ||
+           (setting != NULL && boolean_parse(setting, &is_set) && is_set);
+}
+
 struct hand_over_note begin_note(struct arena *arena, const struct standing *standing)
 {
     struct hand_over_note note = standing->theirs.note;
@@ -203,6 +213,8 @@ struct hand_over_note begin_note(struct arena *arena, const struct standing *sta
             .without_savepoint = !standing->theirs.has_job || !needs_savepoint(standing),
         };
     }
+    note.may_drop_state = standing->record->attempt.spec->job.allow_non_restored_state &&
+                          !allows_unclaimed_state(map_get(standing->object, "spec"));
     if (!note.without_savepoint) {
         name_state_to_try(arena, standing, &note);
     }
@@ -293,6 +305,9 @@ const char *begin_plan_text(struct arena *arena, const struct standing *standing
     if (standing->flink.silence != NULL && !standing->theirs.is_told_to_stop) {
         buffer_printf(&text, "  Its Flink cannot be asked (%s), so only its status counts.\n",
                       standing->flink.silence);
+    }
+    if (note->may_drop_state && !note->without_savepoint) {
+        buffer_printf(&text, "  State that the new job does not take is dropped, as Git allows.\n");
     }
     if (record->state.kind == STATE_SAVED) {
         buffer_printf(&text, "  What flinksync has of an earlier run, %s, is not used.\n",

@@ -52,6 +52,7 @@ enum flow adoption_begin(struct context *context, const char **obstacle)
         .vertices = note->vertices,
         .checkpoints = note->checkpoints,
         .snapshot = note->snapshot,
+        .may_drop_state = note->may_drop_state,
     };
     record->max_parallelism = 0;
     attempt_set_outcome(context, OUTCOME_PENDING, NULL);

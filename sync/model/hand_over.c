@@ -41,6 +41,7 @@ static struct hand_over_note read_note(struct arena *arena, const struct node *o
         .vertices = vertex_caps_read(arena, map_string(note, "vertices")),
         .checkpoints = map_string(note, "checkpoints"),
         .snapshot = map_string(note, "snapshot"),
+        .may_drop_state = map_bool(note, "mayDropState", false),
         .stops_job = stop != NULL,
         .without_savepoint = map_bool(note, "withoutSavepoint", false),
         .job_id = map_string(stop, "jobId"),
@@ -61,6 +62,7 @@ const char *hand_over_note_text(struct arena *arena, const struct hand_over_note
     map_set_string(arena, map, "vertices", vertex_caps_text(arena, note->vertices));
     map_set_string(arena, map, "checkpoints", note->checkpoints);
     map_set_string(arena, map, "snapshot", note->snapshot);
+    map_set(arena, map, "mayDropState", note->may_drop_state ? yes : NULL);
     map_set(arena, map, "withoutSavepoint", note->without_savepoint ? yes : NULL);
     if (note->stops_job) {
         struct node *stop = map_ensure(arena, map, "stop");

@@ -15,6 +15,7 @@ struct hand_over_note {
     struct vertex_caps vertices; /* the parallelism of each of the job's */
     const char *checkpoints;     /* for the preflight: the folder of the job's checkpoints; or */
     const char *snapshot;        /* one of its snapshots; or neither */
+    bool may_drop_state; /* Git allows that and the operator's spec does not, so it is meant */
 
     bool stops_job;              /* the command has suspended the job, and only then resumes it */
     bool without_savepoint;      /* the job has no state to carry */

@@ -450,8 +450,9 @@ struct adoption {
     struct vertex_caps pins;     /* those that no cap can keep there */
     const char *checkpoints;     /* these two are for the preflight */
     const char *snapshot;
+    bool may_drop_state;
     const char *savepoint; /* that the operator's job has stopped with */
-    const char *problem;   /* why it was dropped */
+    const char *problem;   /* why it was dropped; or what is wrong while it is kept */
     millis kept_at;
 };
 

@@ -370,6 +370,7 @@ static const struct stored_field adoption_fields[] = {
     LATER_ENUM("stage", stage, adoption_names),
     FIELD("id", id),
     FIELD("hasStarted", has_started),
+    FIELD("mayDropState", may_drop_state),
     LIST("vertices", vertices.items, vertices.count, cap_fields),
     LIST("pins", pins.items, pins.count, cap_fields),
     FIELD("checkpoints", checkpoints),

@@ -140,7 +140,7 @@ static void a_commit_waits_only_for_an_adoption_that_has_stopped_the_job(struct 
     EXPECT(cluster, cluster->tally.starts == 2);
 }
 
-static void an_adoption_drops_no_state_though_the_spec_allows_that(struct cluster *cluster)
+static void an_adoption_drops_state_only_where_that_is_meant(struct cluster *cluster)
 {
     cluster->blueprint.new_uids = cluster->blueprint.allow_non_restored = true;
     commit_beside_the_operator(cluster);
@@ -148,6 +148,11 @@ static void an_adoption_drops_no_state_though_the_spec_allows_that(struct cluste
     prepare(cluster);
     settle(cluster->world);
     EXPECT(cluster, stage(cluster) == ADOPTION_DROPPED && is_red_with(cluster, "drops none"));
+
+    cluster->weather.theirs.note.may_drop_state = true;
+    prepare(cluster);
+    hand_over(cluster);
+    finish(cluster);
 }
 
 static void a_job_is_not_stopped_for_a_release_that_was_not_tried(struct cluster *cluster)
@@ -311,7 +316,7 @@ const struct scenario ADOPTION_SCENARIOS[] = {
     SCENARIO(a_job_starts_only_once_it_is_handed_over_and_takes_its_names_last, ANY_HA),
     SCENARIO(a_note_does_not_start_a_job_beside_one_that_was_resumed, ANY_HA),
     SCENARIO(a_commit_waits_only_for_an_adoption_that_has_stopped_the_job, ANY_HA),
-    SCENARIO(an_adoption_drops_no_state_though_the_spec_allows_that, ANY_HA),
+    SCENARIO(an_adoption_drops_state_only_where_that_is_meant, ANY_HA),
     SCENARIO(a_job_is_not_stopped_for_a_release_that_was_not_tried, WITHOUT_HA),
     SCENARIO(a_hand_over_is_void_once_the_operators_spec_has_changed, WITHOUT_HA),
     SCENARIO(a_job_that_fails_at_once_is_gone_before_it_is_given_back, ANY_HA),

@@ -294,6 +294,19 @@ static void a_checkpoint_that_flink_has_discarded_still_leads_to_the_folder(void
     assert_string_equal(expect(scene, MOVE_BEGIN, "").note.checkpoints, "s3://b/cp/" JOB);
 }
 
+static void state_may_be_dropped_only_where_git_alone_allows_that(void **state)
+{
+    struct scene *scene = *state;
+    commit(
+        scene,
+        "'job':{'jarURI':'local:///a.jar','upgradeMode':'savepoint','allowNonRestoredState':true}");
+    expect(scene, MOVE_BEGIN, "is dropped");
+    assert_true(look(scene).theirs.note.may_drop_state);
+    scene->own_id = NULL;
+    edit(scene, "{'spec':{'job':{'allowNonRestoredState':true}}}");
+    assert_false(expect(scene, MOVE_BEGIN, "").note.may_drop_state);
+}
+
 static void a_job_that_was_rescaled_meanwhile_is_prepared_again(void **state)
 {
     static const struct vertex_view wider[] = {{SOURCE, .parallelism = 4}};
@@ -621,6 +634,7 @@ int main(void)
         IN_SCENE(the_job_stops_only_once_ours_waits_and_the_object_goes_only_after_green),
         IN_SCENE(a_second_run_goes_on_where_the_first_has_ended),
         IN_SCENE(a_checkpoint_that_flink_has_discarded_still_leads_to_the_folder),
+        IN_SCENE(state_may_be_dropped_only_where_git_alone_allows_that),
         IN_SCENE(a_job_that_was_rescaled_meanwhile_is_prepared_again),
         IN_SCENE(without_flink_the_sizes_are_the_autoscalers_overrides),
         IN_SCENE(what_is_managed_or_not_stable_is_refused),

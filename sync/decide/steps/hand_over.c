@@ -165,9 +165,10 @@ static enum flow check_ids(struct context *context, const struct preflight_view 
                 context,
                 context_printf(
                     context,
-                    "no operator of the new job takes the state of %s, and an adoption drops none. "
-                    "Commit the job that the operator runs, with its settings for chaining, and "
-                    "change it afterwards",
+                    "no operator of the new job takes the state of %s, and an adoption drops none "
+                    "unasked. Commit the job that the operator runs, with its settings for "
+                    "chaining. To drop that state, set job.allowNonRestoredState in Git, and not "
+                    "in the operator's object",
                     text_or(state->name, context_printf(context, "operator %s", state->id))));
         }
     }
@@ -181,7 +182,8 @@ enum flow hand_over_check_graph(struct context *context, const struct preflight_
     if (operation->start_from != START_FROM_OPERATOR) {
         return CONTINUE;
     }
-    RETURN_IF_DECIDED(spec_is_stateful(operation->spec) ? check_ids(context, report) : CONTINUE);
+    bool keeps_all = spec_is_stateful(operation->spec) && !context->record.adoption.may_drop_state;
+    RETURN_IF_DECIDED(keeps_all ? check_ids(context, report) : CONTINUE);
     return check_size(context, report, graph);
 }
 

@@ -63,9 +63,10 @@ enum flow gate_keep(struct context *context)
     struct release *release = &context->record.current;
     struct job_run *run = &release->run;
     const struct release_view *view = pods_of_current(context);
-    /* An adoption drops no state, also where its preflight could not check that. */
-    bool keeps_all_state =
-        context->record.adoption.stage == ADOPTION_STARTING && spec_is_stateful(release->spec);
+    /* An adoption drops no state unasked, also where its preflight could not check that. */
+    bool keeps_all_state = context->record.adoption.stage == ADOPTION_STARTING &&
+                           !context->record.adoption.may_drop_state &&
+                           spec_is_stateful(release->spec);
     struct gate gate = {
         .state = job_was_submitted(context, view) ? GATE_STARTED : GATE_OPEN,
         .warm_pod = view->gate.warm_pod,
