@@ -218,7 +218,19 @@ def test_the_session_moves_from_flink_1_20_to_2_1_with_its_jobs(stage, ha):
     host, orders, clicks = session_of(stage, "orders", "clicks", version="1.20", ha=ha)
     host.start()
 
+    # Flink 2.1 restores what the FileSink of 1.20.0 has kept, and then fails on it.
     host.spec |= {"image": lab.image("2.1"), "flinkVersion": "2.1"}
+    commit = host.push()
+    host.expect_red(commit)
+    stage.repo.revert(commit)
+    for job in (orders, clicks):
+        job.expect_failover()
+    assert host.flink.get("/overview")["flink-version"].startswith("1.20")
+
+    # A stop commits all of the sink's files, so its state can go.
+    for job in (orders, clicks):
+        job.spec["job"]["args"].append("sink-uid=out-2")
+        job.spec["job"]["allowNonRestoredState"] = True
     expect_carried_over(host)
 
     assert host.flink.get("/overview")["flink-version"].startswith("2.1")
