@@ -112,7 +112,7 @@ def test_a_session_of_the_first_release_takes_a_job_and_then_the_jar_that_was_tr
     pods = host.pods()
     stage.agent.stop()
     stage.agent.binary = BINARY
-    stage.agent.start()
+    stage.agent.start("--namespaces", stage.name)
 
     orders = SessionJob(host, "orders")
     del orders.spec["job"]["jarURI"]

@@ -44,7 +44,7 @@ class Host(Session):
 
     def start(self) -> None:
         commit = self.push("Add the session")
-        self.stage.agent.start()
+        self.stage.agent.start("--namespaces", self.kube.name)
         for member in (self, *self.jobs):
             member.expect_green(commit)
 
