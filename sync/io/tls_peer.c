@@ -13,7 +13,10 @@
 
 #define FORGOTTEN_AFTER (2 * MINUTE)
 #define EARLIEST_WARNING (30 * DAY)
-#define HOW_TO_RENEW "Flink reads it only as it starts, so renew it and run \"flinksync restart\""
+#define HOW_TO_RENEW                                                                               \
+    "Flink reads it only as it starts, so renew it and run \"flinksync restart\", or \"retry\" "   \
+    "if "                                                                                          \
+    "the commit that renews it fails"
 
 enum {
     /* For all peers together; a process may have as few as 1,024 descriptors. */

@@ -233,7 +233,9 @@ def test_a_session_with_internal_tls_serves_its_jobs_and_tries_a_new_secret(stag
 
     host.spec["restTLS"] = {"secretName": "good"}
     host.new_image()
-    host.expect_all_green(host.push())
+    commit = host.push()
+    host.expect_green(commit)
+    job.expect_green(commit)
     assert job.savepoints() == {job.restored_from()}
     job.expect_progress()
 
@@ -247,3 +249,28 @@ def test_a_session_with_internal_tls_serves_its_jobs_and_tries_a_new_secret(stag
     host.command("restart")
     job.expect_failover()
     assert job.flink.job_id() == job_id
+
+
+@pytest.mark.slow
+def test_a_session_without_ha_that_tls_hides_moves_only_on_a_retry(stage, root, client):
+    host = Host(stage, Setup(ha="none"))
+    job = SessionJob(host, "orders")
+    root.issue(service_of(host)).store_in(stage.kube, "old")
+    host.spec["restTLS"] = {"secretName": "old"}
+    talk_as(host, client)
+    job.flink.url, job.flink.get = host.flink.url, host.flink.get
+    host.start()
+    run = job.run()
+
+    other = authority(stage.scratch, "other")
+    other.issue(service_of(host)).store_in(stage.kube, "new")
+    client = other.issue("agent")
+    client.mount_at(stage.scratch / "agent-tls")
+    host.spec["restTLS"] = {"secretName": "new"}
+    assert "ends any job that is not in Git" in why_red(host, host.push())
+    assert job.run() == run
+
+    host.flink.context = client.context()
+    host.command("retry", status=None)
+    job.expect_failover()
+    assert job.restored_from().parent.name == run[0]

@@ -29,8 +29,8 @@ static bool wants_preflight(const struct record *record, const struct operation 
         return is_live || operation->for_attempt || operation->for_request;
     }
     /* No other pod of the new spec would be there to try TLS with before the stop. */
-    return goal->rest_tls && goal->session == NULL && is_live && record->current.proven &&
-           goal->upgrade.strategy == STRATEGY_RECREATE;
+    return goal->rest_tls && goal->session == NULL && is_live &&
+           operation_stops_first(record, operation);
 }
 
 struct operation operation_complete(const struct record *record, struct operation draft)

@@ -238,7 +238,8 @@ enum flow session_stop_jobs(struct context *context)
 {
     const struct record *record = &context->record;
     const struct cluster_spec *goal = record->operation.spec;
-    if (goal == NULL && record->operation.without_savepoint) {
+    if ((goal == NULL && record->operation.without_savepoint) ||
+        (record->current.spec->ha.type == HA_NONE && tls_stop_is_forced(context))) {
         return CONTINUE;
     }
     if (goal == NULL || goal->job.present) {

@@ -16,10 +16,21 @@ enum flow tls_await_handshake(struct context *context)
     const struct pod_view *pod = view_running_job_manager(pods_of_release(context, next->number));
     /* A job that is down is better started, even if the agent will not see it. */
     bool has_a_choice = record->operation.for_attempt ||
-                        (record->current.proven && release_is_live(&record->current));
+                        (release_is_live(&record->current) &&
+                         (record->current.proven || record->operation.for_request));
     if (!next->spec->rest_tls || next->spec->session != NULL || next->pod_uid != NULL ||
-        pod == NULL || !has_a_choice) {
+        !has_a_choice) {
         return CONTINUE;
+    }
+    /* A trial may be given up, but not the one that would justify a stop without a savepoint. */
+    if (pod == NULL) {
+        return context->seen->flink.tls_failed
+                   ? next_release_fail(context,
+                                       context_printf(context,
+                                                      "%s; and no pod could be started to try TLS "
+                                                      "with, so make room for one JobManager",
+                                                      health_why_down(context)))
+                   : CONTINUE;
     }
     if (pod->never_started) {
         return next_release_fail(context, text_or(pod->cause, "see the JobManager's log"));
@@ -47,26 +58,49 @@ enum flow tls_await_handshake(struct context *context)
                                  is_late ? handshake->silence : NULL));
 }
 
-/* Whether the job's state outlasts its pods. A session job has none of its own to take away. */
-static bool can_do_without_flink(const struct record *record)
+static bool has_lasting_checkpoint(const struct release *release)
 {
+    return release->run.checkpoint_id > 0 && release->run.taint == NULL &&
+           (release->spec->ha.type != HA_NONE || !release->run.discards_checkpoints);
+}
+
+/* Without HA, its jobs in Git start again from the storage, and no other was last seen on it. */
+static bool session_can_lose_its_jobs(const struct context *context)
+{
+    const struct record *record = &context->record;
+    struct relatives jobs = context->in->fleet.jobs;
+    for (size_t i = 0; i < jobs.count; i++) {
+        const struct record *job = jobs.items[i].record;
+        if (session_runs_job(context->in->id.name, job) && spec_is_stateful(job->current.spec) &&
+            !has_lasting_checkpoint(&job->current)) {
+            return false;
+        }
+    }
+    return record->current.spec->ha.type == HA_NONE && !record->operation.spec->job.present &&
+           jobs.count > 0 && record->slots_by_hand == 0;
+}
+
+/* Whether all state outlasts the release's pods. A session job has none of its own to take away. */
+static bool can_do_without_flink(const struct context *context)
+{
+    const struct record *record = &context->record;
     const struct release *release = &record->current;
-    const struct cluster_spec *spec = release->spec;
-    if (record->operation.spec == NULL || spec->session != NULL) {
+    if (record->operation.spec == NULL || release->spec->session != NULL) {
         return false;
     }
-    if (!spec->job.present) {
-        return change_keeps_session_jobs(spec, record->operation.spec);
+    if (!release->spec->job.present) {
+        return change_keeps_session_jobs(release->spec, record->operation.spec) ||
+               (record->operation.for_attempt && session_can_lose_its_jobs(context));
     }
-    return release->run.checkpoint_id > 0 && release->run.taint == NULL &&
-           (spec->ha.type != HA_NONE || !release->run.discards_checkpoints);
+    /* What a release that was never seen has left is settled as for any such release. */
+    return !release->proven || has_lasting_checkpoint(release);
 }
 
 bool tls_stop_is_forced(const struct context *context)
 {
     const struct record *record = &context->record;
     const struct operation *operation = &record->operation;
-    return context->seen->flink.tls_failed && can_do_without_flink(record) &&
+    return context->seen->flink.tls_failed && can_do_without_flink(context) &&
            (operation->for_request || (operation->for_attempt && record->attempt.insisted));
 }
 
@@ -74,10 +108,14 @@ enum flow tls_hold_stop(struct context *context)
 {
     const struct record *record = &context->record;
     const struct operation *operation = &record->operation;
-    bool needs_no_state = record->current.spec->job.present
-                              ? operation->state_optional && record->current.spec->session == NULL
+    const struct cluster_spec *spec = record->current.spec;
+    bool needs_no_state = spec->job.present
+                              ? operation->state_optional && spec->session == NULL
                               : operation->spec == NULL && operation->without_savepoint;
-    if (!context->seen->flink.tls_failed || !record->current.proven || needs_no_state ||
+    /* A job that was recovered while TLS failed could never be proven. */
+    bool is_good = record->current.proven ||
+                   (spec_equal(spec, record->applied) && operation->kind != OPERATION_ROLLBACK);
+    if (!context->seen->flink.tls_failed || !is_good || needs_no_state ||
         tls_stop_is_forced(context)) {
         return CONTINUE;
     }
@@ -85,10 +123,13 @@ enum flow tls_hold_stop(struct context *context)
     if (operation_time_in_step(context) < RENEWAL_TIMEOUT) {
         return decision_wait(context, why);
     }
-    return stop_give_up(context, operation->for_attempt && can_do_without_flink(record)
-                                     ? context_printf(context,
-                                                      "%s (a retry goes ahead from the last "
-                                                      "checkpoint, without a savepoint)",
-                                                      why)
-                                     : why);
+    if (!operation->for_attempt || !can_do_without_flink(context)) {
+        return stop_give_up(context, why);
+    }
+    bool loses_others = !spec->job.present && spec->ha.type == HA_NONE;
+    return stop_give_up(
+        context,
+        context_printf(context,
+                       "%s (a retry goes ahead from the last checkpoint, without a savepoint%s)",
+                       why, loses_others ? ", and ends any job that is not in Git" : ""));
 }
