@@ -21,8 +21,9 @@ struct subject {
     bool is_outside; /* a job that the plan's files say nothing of, on a cluster that they have */
     struct planned_cluster planned;
 
-    struct subjects sessions;     /* that a job's specs name */
-    struct subjects jobs;         /* that name it, by name */
+    struct subjects sessions; /* that a job's specs name */
+    struct subjects jobs;     /* that name it, by name */
+    bool is_tried_again; /* a cluster whose failed upgrade the change to one of its jobs revives */
     const struct record *outlook; /* its record, as its relatives will find it */
 };
 

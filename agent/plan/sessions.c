@@ -118,6 +118,25 @@ static void assume_count(struct subject *session)
         session_replicas_for_jobs(record->applied, (struct relatives){jobs, session->jobs.count});
 }
 
+static void foresee_another_try(struct planner *planner, struct subject *session)
+{
+    for (size_t i = 0; i < session->jobs.count && session->record != NULL; i++) {
+        const struct subject *job = session->jobs.items[i];
+        if (job->record == NULL || subject_is_untouched(job) ||
+            spec_equal(spec_in_git(job), job->record->attempt.spec)) {
+            continue;
+        }
+        const struct record changed = {.attempt.seen_at = INT64_MAX};
+        if (session_tries_again_for(session->record, job->id.name, &changed)) {
+            struct record *revived = ARENA_NEW(planner->arena, struct record);
+            *revived = *session->record;
+            revived->attempt.outcome = OUTCOME_PENDING;
+            session->record = revived;
+            session->is_tried_again = true;
+        }
+    }
+}
+
 /* What it will want of its cluster, less what it holds there. */
 static int slots_to_gain(const struct subject *job)
 {
@@ -198,8 +217,8 @@ static void hold_up(struct planner *planner, struct subject *session, const stru
                      job->id.name, refusal);
     } else if (job->record->held) {
         planned->wait_reason =
-            arena_printf(arena, "its job %s is on hold, so this waits for \"%s\" and \"%s\"",
-                         job->id.name, cluster_command(arena, job->id, "unhold"), again);
+            arena_printf(arena, "its job %s is on hold, so this waits for \"%s\"", job->id.name,
+                         cluster_command(arena, job->id, "unhold"));
     } else {
         planned->wait_reason = arena_printf(
             arena, "its job %s still runs on it; delete or move that first, and run \"%s\"",
@@ -294,6 +313,7 @@ void sessions_plan(struct planner *planner)
     link_jobs(planner, &jobs, &sessions);
     for (size_t i = 0; i < sessions.count; i++) {
         assume_count(sessions.items[i]);
+        foresee_another_try(planner, sessions.items[i]);
     }
     foresee_freed_slots(planner, jobs);
     for (size_t i = 0; i < sessions.count; i++) {

@@ -166,7 +166,7 @@ static struct change change_of(struct planner *planner, const struct subject *su
     if (peer.desire == DESIRE_INVALID) {
         return no_change(arena, record, peer, ACTION_REFUSED, subject->head->first_error);
     }
-    if (subject_is_untouched(subject) && !is_resized_by_jobs(subject)) {
+    if (subject_is_untouched(subject) && !is_resized_by_jobs(subject) && !subject->is_tried_again) {
         return no_change(arena, record, peer, ACTION_NONE, NULL);
     }
     if (peer.desire == DESIRE_UNKNOWN) {

@@ -6,6 +6,8 @@
 
 /* How long a cluster in trouble may take to recover, before its jobs are left to HA. */
 #define SETTLE_TIMEOUT (20 * SECOND)
+/* After a gap, a job's record may be newer than the one that this agent has. No write checks it. */
+#define RECORDS_CATCH_UP (10 * SECOND)
 
 static bool has_lost_its_jobs(const struct context *context)
 {
@@ -167,7 +169,7 @@ static enum flow refuse_to_strand_jobs(struct context *context, bool can_be_aske
         }
         bool has_no_savepoint = job->state.kind == STATE_UNKNOWN ||
                                 (job->state.kind == STATE_SAVED && !job->state.point.is_savepoint);
-        bool may_take_one = release_is_live(&job->current) || job->operation.kind != OPERATION_NONE;
+        bool may_take_one = release_is_live(&job->current) || spec_should_run(job->operation.spec);
         if (!(may_take_one && can_be_asked) &&
             (has_no_savepoint || release_is_live(&job->current))) {
             return stop_give_up(
@@ -188,6 +190,9 @@ static enum flow carry_jobs_over(struct context *context)
     }
     if (operation->for_attempt && !operation->for_request && operation_has_newer_goal(context)) {
         return operation_end(context, OUTCOME_SUPERSEDED, "a newer commit has arrived");
+    }
+    if (context->now < context->in->memory.awake_since + RECORDS_CATCH_UP) {
+        return decision_wait(context, "waiting for its jobs' records");
     }
     RETURN_IF_DECIDED(refuse_to_lose_jobs(context, count_own_jobs(context)));
     RETURN_IF_DECIDED(refuse_to_strand_jobs(context, true));
@@ -230,6 +235,7 @@ static enum flow leave_jobs_on_broken_cluster(struct context *context)
         if (context->now < *since + SETTLE_TIMEOUT) {
             return decision_wait(context, health_why_down(context));
         }
+        RETURN_IF_DECIDED(decision_require(context, LOOK_FRESH));
     }
     return refuse_to_strand_jobs(context, false);
 }

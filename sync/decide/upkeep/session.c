@@ -161,7 +161,7 @@ void session_note_slots_by_hand(struct context *context)
         if (job == NULL && jobs.items[i].desire != DESIRE_INVALID) {
             return;
         }
-        is_exact &= !session_runs_job(name, job) || job->ready || !has_others;
+        is_exact &= job == NULL || !session_runs_job(name, job) || job->ready || !has_others;
     }
     record->slots_by_hand = is_exact ? slots : MAX(slots, record->slots_by_hand);
 }
