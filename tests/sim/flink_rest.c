@@ -32,7 +32,7 @@ static bool is_cut_off(const struct cluster *cluster)
 
 bool rest_is_reachable(const struct workload *workload)
 {
-    return rest_is_serving(workload) && !is_cut_off(workload->cluster);
+    return workload != NULL && rest_is_serving(workload) && !is_cut_off(workload->cluster);
 }
 
 /* Where a request about a release goes. */

@@ -166,6 +166,16 @@ static bool storage_tells(const struct workload *workload)
            workload->spec->checkpoints.directory != NULL;
 }
 
+static bool has_leaving_job_manager(const struct cluster *session)
+{
+    for (const struct workload *each = session->workloads; each != NULL; each = each->next) {
+        if (each->flink.leader != NULL && each->flink.leader->gone_at != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A standby that has taken over leaves no trace in the pods, and forgets the jobs that ended. */
 static bool is_in_doubt_on_session(const struct workload *job)
 {
@@ -177,7 +187,8 @@ static bool is_in_doubt_on_session(const struct workload *job)
     const struct cluster *session = session_of(job->cluster->world, job->spec);
     bool was_hidden =
         went_unwatched(job) || session->weather.flink_unreachable_until >= evidence->opened_at;
-    return was_hidden && spec_session(job->spec)->job_manager.replicas > 1;
+    return was_hidden &&
+           (spec_session(job->spec)->job_manager.replicas > 1 || has_leaving_job_manager(session));
 }
 
 /* Its job has ended by a fault while its session cluster went on to another Flink. */
@@ -286,6 +297,11 @@ static bool has_terminating_pod(const struct cluster *cluster)
 static bool awaits_its_session(const struct cluster *cluster, const struct record *record)
 {
     const struct release *release = &record->current;
+    const struct workload *job = workload_find(cluster, release->number);
+    if (job != NULL && job->ha != NULL && job->ha->session != NULL && job->ha->has_job &&
+        job->ha->has_result) {
+        return true; /* it has ended, and has yet to leave the HA store */
+    }
     if (release->stage != RELEASE_EVICTING || release->spec->session == NULL) {
         return false;
     }

@@ -209,8 +209,12 @@ void person_follow_advice(struct cluster *cluster)
 {
     SCOPED_ARENA(arena);
     const char *message = cluster_record(cluster)->message;
+    const struct request_answer *answer = &cluster_record(cluster)->answer;
     bool names_objects = text_contains(message, "kubectl delete deployments");
-    if (names_objects || text_contains(message, ADVICE_ON_A_STRAY_JOB)) {
+    bool names_job = text_contains(message, ADVICE_ON_A_STRAY_JOB) ||
+                     (text_contains(answer->message, ADVICE_ON_A_STRAY_JOB) &&
+                      cluster_live_workload(cluster) != NULL);
+    if (names_objects || names_job) {
         stop_by_hand(cluster);
         if (names_objects) {
             delete_releases(cluster);
@@ -219,7 +223,6 @@ void person_follow_advice(struct cluster *cluster)
         return;
     }
     /* Nobody has checked what it finds, so the judges hold it to the newest state. */
-    const struct request_answer *answer = &cluster_record(cluster)->answer;
     bool was_refused =
         cluster->resource.overrides.request.latest && answer->outcome == OUTCOME_REFUSED;
     if (text_contains(message, "--latest") && !was_refused) {

@@ -25,7 +25,7 @@ void person_delete_namespace(struct cluster *cluster);
 /* Puts a savepoint of some earlier job in the storage, and gives its path. */
 const char *person_bring_savepoint(struct world *world, const char *name);
 
-#define ADVICE_ON_A_STRAY_JOB "Stop it there with a savepoint"
+#define ADVICE_ON_A_STRAY_JOB "Stop it there"
 
 /* Does what a `Blocked` message says, and fails the run if that leads nowhere. */
 void person_follow_advice(struct cluster *cluster);

@@ -199,6 +199,9 @@ static void meddle(struct plot *plot)
         break;
     case 4:
         person_hold(cluster, !cluster->resource.overrides.hold.on, draw(world, 4));
+        /* A session cluster's count may be too low for its jobs. */
+        world->job_was_harmed |= world->has_session_jobs && cluster->blueprint.session &&
+                                 cluster->truth.was_sized_by_hand;
         break;
     case 5:
         person_restore_latest(cluster);

@@ -1,5 +1,7 @@
 #include "tests/sim/scenario.h"
 
+#include "agent/plan/plan.h"
+
 enum {
     OLD_JOB_CHECKPOINTS = 2000
 };
@@ -224,10 +226,47 @@ void expect_all_green(struct world *world)
     expect_all_goals(world, false);
 }
 
+static struct plan plan_of_head(struct world *world)
+{
+    struct live_cluster *live = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        struct cluster *cluster = world->clusters[i];
+        if (cluster->resource.status != NULL) {
+            *ARENA_PUSH(&world->arena, live, count) =
+                (struct live_cluster){cluster->id, .record = cluster_record(cluster)};
+        }
+    }
+    struct plan_request request = {
+        .head = &world->head->catalog, .is_live = true, .live = live, .live_count = count};
+    return plan_make(&world->arena, &request);
+}
+
+static bool is_planned_to_start(const struct plan *plan, const struct cluster *cluster)
+{
+    for (size_t i = 0; i < plan->cluster_count; i++) {
+        if (text_equal(plan->clusters[i].id.name, cluster->id.name)) {
+            return change_has_step(&plan->clusters[i].change, DO_START);
+        }
+    }
+    return false;
+}
+
 void push_all_to_green(struct world *world)
 {
+    const struct workload *before[MAX_CLUSTERS];
+    size_t count = world->cluster_count;
+    for (size_t i = 0; i < count; i++) {
+        before[i] = cluster_live_workload(world->clusters[i]);
+    }
     push(world);
+    struct plan plan = plan_of_head(world);
     expect_all_green(world);
+    for (size_t i = 0; i < count; i++) {
+        struct cluster *cluster = world->clusters[i];
+        const struct workload *live = cluster_live_workload(cluster);
+        EXPECT(cluster, (live != NULL && live != before[i]) == is_planned_to_start(&plan, cluster));
+    }
 }
 
 bool is_untouched(const struct cluster *cluster)

@@ -105,6 +105,7 @@ struct household household_of(const struct world *world);
 struct household deploy_household(struct cluster *job);
 /* Settles, and expects every cluster to reach its goal unaided. */
 void expect_all_green(struct world *world);
+/* The same after a push. Those get a new release that the commit's plan says will, and no other. */
 void push_all_to_green(struct world *world);
 /* Its first job runs well, and has never been stopped, restarted or recovered. */
 bool is_untouched(const struct cluster *cluster);

@@ -179,7 +179,8 @@ static void jobs_by_hand_recover_by_ha_or_the_upgrade_is_refused(struct cluster 
         person_submit_jobs(household.session, 0);
         person_ask(household.session, REQUEST_RETRY);
     }
-    push_all_to_green(cluster->world);
+    push(cluster->world);
+    expect_all_green(cluster->world);
     expect_jobs_carried_over(household);
     EXPECT(cluster,
            running(household.session)->flink.session_jobs == (cluster->blueprint.ha != HA_NONE));
