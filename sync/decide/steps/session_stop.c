@@ -191,9 +191,6 @@ static enum flow carry_jobs_over(struct context *context)
     if (operation->for_attempt && !operation->for_request && operation_has_newer_goal(context)) {
         return operation_end(context, OUTCOME_SUPERSEDED, "a newer commit has arrived");
     }
-    if (context->now < context->in->memory.awake_since + RECORDS_CATCH_UP) {
-        return decision_wait(context, "waiting for its jobs' records");
-    }
     RETURN_IF_DECIDED(refuse_to_lose_jobs(context, count_own_jobs(context)));
     RETURN_IF_DECIDED(refuse_to_strand_jobs(context, true));
     RETURN_IF_DECIDED(await_jobs(context, true, false));
@@ -235,6 +232,8 @@ static enum flow leave_jobs_on_broken_cluster(struct context *context)
         if (context->now < *since + SETTLE_TIMEOUT) {
             return decision_wait(context, health_why_down(context));
         }
+    }
+    if (context->in->fleet.jobs.count > 0) {
         RETURN_IF_DECIDED(decision_require(context, LOOK_FRESH));
     }
     return refuse_to_strand_jobs(context, false);
@@ -247,6 +246,10 @@ enum flow session_stop_jobs(struct context *context)
     if ((goal == NULL && record->operation.without_savepoint) ||
         (record->current.spec->ha.type == HA_NONE && tls_stop_is_forced(context))) {
         return CONTINUE;
+    }
+    if (context->in->fleet.jobs.count > 0 && !record->operation.jobs_may_stop &&
+        context->now < context->in->memory.awake_since + RECORDS_CATCH_UP) {
+        return decision_wait(context, "waiting for its jobs' records");
     }
     if (goal == NULL || goal->job.present) {
         RETURN_IF_DECIDED(await_jobs(context, false, true));
