@@ -247,6 +247,9 @@ static bool try_remedy(struct cluster *cluster, bool may_retry)
     } else if (may_retry && attempt_is_stuck) {
         if (text_contains(record->attempt.message, "Get that running first")) {
             resume_jobs(cluster->world);
+        } else if (text_contains(record->attempt.message, "without that change first")) {
+            cluster->blueprint.old_flink = true;
+            push(cluster->world);
         }
         person_ask(cluster, cluster->in_git ? REQUEST_RETRY : REQUEST_PRUNE);
     } else if (may_retry && record->phase == PHASE_FAILED) {

@@ -26,6 +26,13 @@ static bool has_green_commit(void *subject)
     return text_equal(cluster->truth.green_commit, cluster->world->head->id);
 }
 
+static void upgrade_on_alarm(struct world *world)
+{
+    struct cluster *session = world->alarm_context;
+    session->blueprint.build++;
+    push(world);
+}
+
 static void a_cluster_grows_and_shrinks_with_its_jobs_and_disturbs_none(struct cluster *cluster)
 {
     cluster->blueprint.fits_jobs = true;
@@ -386,6 +393,30 @@ static void a_count_that_is_too_low_for_the_jobs_is_refused(struct cluster *clus
     expect_all_green(cluster->world);
 }
 
+static void
+a_deposed_agent_takes_no_cluster_down_under_jobs_that_it_never_saw(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    struct household household = household_around(cluster);
+    cluster->in_git = false;
+    household.neighbour->in_git = false;
+    push_all_to_green(world);
+    cluster->blueprint.suspended = true;
+    cluster->in_git = true;
+    push_all_to_green(world);
+    struct agent *deposed = world->leader;
+    deposed->steps_under_way++;
+    cluster->blueprint.suspended = false;
+    push(world);
+    world->alarm_context = household.session;
+    world->on_alarm = upgrade_on_alarm;
+    world->alarm_at = world->now + MINUTE;
+    agent_pause(deposed, MINUTE + cluster_delay(cluster, 8 * SECOND, 14 * SECOND));
+    deposed->steps_under_way--;
+    expect_all_green(world);
+    EXPECT(cluster, was_carried_over(cluster, household.session));
+}
+
 static void a_cluster_that_leaves_git_without_its_jobs_stays(struct cluster *cluster)
 {
     struct household household = deploy_household(cluster);
@@ -427,6 +458,7 @@ const struct scenario SESSION_CLUSTER_SCENARIOS[] = {
     SCENARIO(a_cluster_is_replaced_by_one_that_is_slow_to_start, ANY_HA),
     SCENARIO(an_autoscaler_takes_no_slots_from_the_jobs, WITHOUT_HA),
     SCENARIO(a_count_that_is_too_low_for_the_jobs_is_refused, WITHOUT_HA),
+    SCENARIO(a_deposed_agent_takes_no_cluster_down_under_jobs_that_it_never_saw, WITH_HA),
     SCENARIO(a_cluster_that_leaves_git_without_its_jobs_stays, ANY_HA),
     {0},
 };
