@@ -82,6 +82,8 @@ def test_caps_narrow_vertices_but_never_one_end_of_a_forward_edge(shapes):
 
     assert widths(f"{total}:2,{after}:2,gone:1") == [1, 2, 2]
     assert widths(f"{total}:2") == [1, 4, 4]
+    # An adoption fixes what the Apache operator has resized, where a cap would not hold.
+    assert widths(f"{total}:2:fixed,{after}:6:fixed") == [1, 2, 6]
 
 
 def test_an_exchange_with_records_in_flight_is_not_chained_away(shapes):

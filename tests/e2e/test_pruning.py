@@ -60,5 +60,5 @@ def test_no_second_job_starts_beside_the_apache_operators(stage):
 
     stage.sync(status=1)
 
-    assert "kubectl delete flinkdeployment ledger" in ledger.record()["message"]
+    assert "flinksync adopt ledger" in ledger.record()["message"]
     assert stage.kube.names("deployments") == []

@@ -120,6 +120,7 @@ class Reconciler:
         it.note_job_state(job["state"])
         if job["state"] == "RUNNING":
             it.note_stable()
+            it.status.pop("error", None)
         if job["state"] in ENDED:
             self._note_last_snapshot()
         if job["state"] == "CANCELED" and not it.edition.is_old:
