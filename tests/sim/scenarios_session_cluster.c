@@ -26,10 +26,11 @@ static bool has_green_commit(void *subject)
     return text_equal(cluster->truth.green_commit, cluster->world->head->id);
 }
 
-static void upgrade_on_alarm(struct world *world)
+static void begin_slow_upgrade(struct world *world)
 {
-    struct cluster *session = world->alarm_context;
-    session->blueprint.build++;
+    struct household household = household_of(world);
+    household.job->weather.preflights_hang = true;
+    household.session->blueprint.build++;
     push(world);
 }
 
@@ -398,23 +399,25 @@ a_deposed_agent_takes_no_cluster_down_under_jobs_that_it_never_saw(struct cluste
 {
     struct world *world = cluster->world;
     struct household household = household_around(cluster);
-    cluster->in_git = false;
-    household.neighbour->in_git = false;
-    push_all_to_green(world);
-    cluster->blueprint.suspended = true;
-    cluster->in_git = true;
-    push_all_to_green(world);
-    struct agent *deposed = world->leader;
-    deposed->steps_under_way++;
-    cluster->blueprint.suspended = false;
     push(world);
-    world->alarm_context = household.session;
-    world->on_alarm = upgrade_on_alarm;
-    world->alarm_at = world->now + MINUTE;
-    agent_pause(deposed, MINUTE + cluster_delay(cluster, 8 * SECOND, 14 * SECOND));
-    deposed->steps_under_way--;
+    run_until_step(household.session, STEP_PREPARE);
+    struct agent *deposed = world->leader;
+    world->on_alarm = begin_slow_upgrade;
+    world->alarm_at = world->now + 2 * MINUTE;
+    agent_pause(deposed, 3 * MINUTE);
+    EXPECT(cluster, cluster_record(household.session)->operation.step == STEP_STOP);
+    /* It hears of the cluster's record first. */
+    for (size_t i = 0; i < world->cluster_count; i++) {
+        struct cache *cache = &agent_seat(deposed, world->clusters[i])->cache;
+        for (int stream = 0; stream < STREAM_COUNT; stream++) {
+            bool is_first = world->clusters[i] == household.session && stream == STREAM_RESOURCE;
+            cache->stalled_until[stream] = world->now + (is_first ? 0 : 5 * SECOND);
+        }
+    }
+    run_for(world, MINUTE);
+    cluster->weather.preflights_hang = false;
     expect_all_green(world);
-    EXPECT(cluster, was_carried_over(cluster, household.session));
+    expect_jobs_carried_over(household);
 }
 
 static void a_cluster_that_leaves_git_without_its_jobs_stays(struct cluster *cluster)
