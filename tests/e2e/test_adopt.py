@@ -289,6 +289,23 @@ def test_a_job_that_had_no_folders_moves_with_its_state_to_a_newer_flink(stage, 
 
 
 @pytest.mark.slow
+def test_state_that_a_newer_flink_cannot_read_is_dropped_where_only_git_allows_it(stage, operator):
+    job = Operated(stage, operator, Setup("1.20"))
+    theirs = running(job)
+    job.spec |= {"image": lab.image("2.1"), "flinkVersion": "v2_1"}
+    # A stop commits all files, so the sink's state can go. The audit needs the rest.
+    job.spec["job"]["args"].append("sink-uid=out-2")
+    job.spec["job"]["allowNonRestoredState"] = True
+    job.offer()
+
+    job.command("adopt")
+
+    expect_adopted(job, theirs)
+    expect_restored_from_the_newest_savepoint(job)
+    assert job.flink.get("/config")["flink-version"].startswith("2.1")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("ha", ["kubernetes", "none"])
 def test_the_operators_job_is_resumed_only_if_ours_took_no_checkpoint(stage, operator, ha):
     job = Operated(stage, operator, Setup(ha=ha), mode="native" if ha == "none" else "standalone")
