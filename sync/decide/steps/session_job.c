@@ -19,11 +19,13 @@ static enum flow await_session(struct context *context, const struct session_sta
     if (is_stuck && operation_has_newer_goal(context)) {
         return operation_end(context, OUTCOME_SUPERSEDED, "a newer commit has arrived");
     }
-    if (session->spec != NULL) {
-        context->blocked = is_stuck ? why : NULL;
+    if (!is_stuck) {
         operation_put_off_deadline(context);
     } else if (operation_keep_deadline(context) == OVERDUE) {
-        return operation_end(context, OUTCOME_PENDING, why);
+        if (session->spec == NULL) {
+            return operation_end(context, OUTCOME_PENDING, why);
+        }
+        context->blocked = why;
     }
     return decision_wait_for_pods(context, why);
 }

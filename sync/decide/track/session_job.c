@@ -65,12 +65,14 @@ static enum flow follow_session(struct context *context)
                         "look for the job there");
 }
 
-/* Its one run of main() is over, and its gate allows no other. */
+/* A container that restarted before it saw its opening still runs main(), so only a pod's end is
+ * proof. */
 static bool submitter_is_spent(const struct context *context)
 {
     const struct release *release = &context->record.current;
     const struct pod_view *pod = view_pod(pods_of_current(context), release->pod_uid);
-    return pod == NULL || !pod->running || pod->restarts > release->pod_restarts;
+    return pod == NULL || (release->stage == RELEASE_OPENED &&
+                           (!pod->running || pod->restarts > release->pod_restarts));
 }
 
 /* Its tasks outlive a JobManager that has restarted, and a submission outlives its submitter. */
