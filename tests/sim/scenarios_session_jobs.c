@@ -205,6 +205,27 @@ static void a_submitter_that_dies_after_it_has_sent_leaves_one_job(struct cluste
     EXPECT(cluster, running(cluster) == next);
 }
 
+static void
+a_submitter_that_restarts_before_its_opening_is_never_given_up_alive(struct cluster *cluster)
+{
+    deploy_household(cluster);
+    cluster->blueprint.build++;
+    push(cluster->world);
+    run_until_step(cluster, STEP_STOP);
+    cluster->weather.mounts_lag = true;
+    run_until_step(cluster, STEP_VERIFY);
+    struct workload *next = cluster->workloads;
+    for (struct pod *pod = next->pods; pod != NULL; pod = pod->next) {
+        pod->in_first_start = false;
+        pod_crash(next, pod, "OOMKilled");
+        pod->mount_refreshes_at = cluster->world->now + 55 * SECOND;
+    }
+    cluster->weather.pods_linger = 10 * SECOND;
+    cluster->weather.submission_takes = 10 * SECOND;
+    cluster->weather.mounts_lag = false;
+    expect_all_green(cluster->world);
+}
+
 static void a_lost_reply_never_makes_two_jobs(struct cluster *cluster)
 {
     deploy_household(cluster);
@@ -415,6 +436,7 @@ const struct scenario SESSION_JOB_SCENARIOS[] = {
     SCENARIO(of_two_jobs_that_race_for_the_same_slots_one_is_refused, ANY_HA),
     SCENARIO(a_submitter_that_dies_before_it_sends_costs_no_state, ANY_HA),
     SCENARIO(a_submitter_that_dies_after_it_has_sent_leaves_one_job, ANY_HA),
+    SCENARIO(a_submitter_that_restarts_before_its_opening_is_never_given_up_alive, ANY_HA),
     SCENARIO(a_lost_reply_never_makes_two_jobs, ANY_HA),
     SCENARIO(a_submission_that_lands_after_its_pod_has_gone_makes_no_second_job, ANY_HA),
     SCENARIO(a_submission_that_never_arrives_is_made_again_by_a_new_release, ANY_HA),
