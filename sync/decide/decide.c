@@ -29,6 +29,7 @@ static enum flow choose_work(struct context *context)
     RETURN_IF_DECIDED(attempt_pursue(context));
     RETURN_IF_DECIDED(recover_by_rollback(context));
     RETURN_IF_DECIDED(session_job_go_along(context));
+    RETURN_IF_DECIDED(session_go_back(context));
     /* While the state is in doubt, old HA data may be what someone needs to find it. */
     bool is_in_doubt = record->state.kind == STATE_UNKNOWN && record->applied != NULL &&
                        spec_is_stateful(record->applied);

@@ -431,6 +431,13 @@ struct carry {
     const char *failed_job;
 };
 
+/* What a session cluster ran before its upgrade, until one of its jobs has come back. */
+struct way_back {
+    const struct cluster_spec *spec; /* NULL: there is none */
+    const char *commit;
+    int replicas;
+};
+
 enum adoption_stage {
     ADOPTION_NONE,
     ADOPTION_PREPARING,   /* a release comes up beside the operator's job */
@@ -506,6 +513,7 @@ struct record {
     const char *session_ha_id; /* a session cluster's releases share it */
     int slots_by_hand;         /* of a session cluster's, taken by jobs that are not in Git */
     struct carry carry;
+    struct way_back way_back;
     const char *abandoned_job; /* the id of a submission that was given up without being seen */
 
     const struct object_ref *objects; /* the stable objects that may exist */

@@ -355,6 +355,15 @@ static const struct stored_field object_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct way_back
+static const struct stored_field way_back_fields[] = {
+    FIELD("spec", spec),
+    FIELD("commit", commit),
+    FIELD("replicas", replicas),
+    {0},
+};
+#undef OWNER
+
 #define OWNER struct carry
 static const struct stored_field carry_fields[] = {
     TYPED("triedFor", STORED_MOMENT, tried_for),
@@ -422,6 +431,7 @@ const struct stored_field record_fields[] = {
     FIELD("sessionHaId", session_ha_id),
     FIELD("slotsByHand", slots_by_hand),
     STRUCT("carry", carry, carry_fields),
+    STRUCT("wayBack", way_back, way_back_fields),
     FIELD("abandonedJob", abandoned_job),
     LIST("objects", objects, object_count, object_fields),
     FIELD("objectsStale", objects_stale),

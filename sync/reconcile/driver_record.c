@@ -63,6 +63,7 @@ static void decode_into(struct driver *driver, struct arena *scratch, const stru
         like->next.spec,
         like->spare.spec,
         like->state_spec,
+        like->way_back.spec,
     };
     SCOPED_ERROR(error);
     const struct record *record =

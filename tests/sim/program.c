@@ -38,8 +38,10 @@ struct program program_of(const struct cluster_spec *spec)
         .jar_missing = text_contains(spec->job.jar_uri, "missing"),
         .jar_is_gone = text_contains(spec->job.jar_uri, "gone"),
         .too_big = spec->task_manager.cpu_millis > LARGEST_NODE_CPU_MILLIS,
-        .crashes = has_argument(spec, "--crash") ||
-                   text_contains(contents_find(rules_digest(spec)), "--crash"),
+        .crashes =
+            has_argument(spec, "--crash") ||
+            (has_argument(spec, "--only-flink-1") && spec->flink_version >= FLINK_VERSION(2, 0)) ||
+            text_contains(contents_find(rules_digest(spec)), "--crash"),
         .fragile = has_argument(spec, "--fragile"),
         .pinned_sink = has_argument(spec, "--wide-sink") ? 3 : has_argument(spec, "--pin-sink"),
         .discards = has_argument(spec, "--discard"),

@@ -11,7 +11,8 @@ struct program {
     bool jar_is_gone;   /* "gone" in the jar's name: the JobManager fails to fetch it */
     bool too_big;       /* a TaskManager asks for more than 32 CPUs, which no node has */
     bool crashes;       /* --crash: it throws as soon as it runs, and completes no checkpoint */
-    bool fragile;       /* --fragile: it has no restart strategy */
+    /* With --only-flink-1, it does that on any later Flink. */
+    bool fragile;    /* --fragile: it has no restart strategy */
     int pinned_sink; /* its code sets the sink's parallelism: --pin-sink to 1, --wide-sink to 3 */
     bool two_groups; /* --two-groups: the sink has a slot sharing group of its own */
     bool discards;   /* --discard: its code has its checkpoints deleted on a cancel */

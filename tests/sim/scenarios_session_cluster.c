@@ -1,4 +1,5 @@
 /* A session cluster that has jobs in Git: its size, its upgrades and its end. */
+#include "render/base/units.h"
 #include "tests/sim/scenario.h"
 
 static bool was_carried_over(struct cluster *job, struct cluster *session)
@@ -104,6 +105,45 @@ static void jobs_are_carried_to_another_flink_with_their_new_jars(struct cluster
     cluster->blueprint.build++;
     push_all_to_green(cluster->world);
     expect_jobs_carried_over(household);
+}
+
+static struct household deploy_on_old_flink(struct cluster *job, const char *neighbours_argument)
+{
+    job->blueprint.old_flink = true;
+    job->blueprint.argument = "--only-flink-1";
+    struct household household = household_around(job);
+    household.neighbour->blueprint.argument = neighbours_argument;
+    push_all_to_green(job->world);
+    household.session->blueprint.old_flink = false;
+    return household;
+}
+
+static bool is_on_old_flink(struct cluster *cluster)
+{
+    return running(cluster)->spec->flink_version < FLINK_VERSION(2, 0);
+}
+
+static void a_cluster_goes_back_if_none_of_its_jobs_runs_on_it(struct cluster *cluster)
+{
+    struct household household = deploy_on_old_flink(cluster, "--only-flink-1");
+    push_to_red(household.session, "has not come back");
+    EXPECT(cluster, is_on_old_flink(household.session));
+    EXPECT(cluster, last_in_history(household.session)->kind == OPERATION_ROLLBACK);
+    EXPECT(cluster, text_contains(started_from(cluster), "savepoint"));
+    expect_jobs_well(household);
+    household.session->blueprint.old_flink = true;
+    push_all_to_green(cluster->world);
+}
+
+static void a_cluster_stays_for_the_job_that_has_come_back(struct cluster *cluster)
+{
+    struct household household = deploy_on_old_flink(cluster, NULL);
+    push_to_red(household.session, "has not come back");
+    EXPECT(cluster, !is_on_old_flink(household.session));
+    EXPECT(cluster, was_carried_over(household.neighbour, household.session));
+    cluster->blueprint.argument = NULL;
+    push_all_to_green(cluster->world);
+    EXPECT(cluster, text_contains(started_from(cluster), "savepoint"));
 }
 
 static void more_jobs_than_a_wave_holds_are_carried_over_together(struct cluster *cluster)
@@ -440,6 +480,8 @@ const struct scenario SESSION_CLUSTER_SCENARIOS[] = {
     SCENARIO(an_upgrade_carries_the_jobs_over_with_savepoints, ANY_HA),
     SCENARIO(a_cluster_that_is_recreated_carries_its_jobs_over, ANY_HA),
     SCENARIO(jobs_are_carried_to_another_flink_with_their_new_jars, ANY_HA),
+    SCENARIO(a_cluster_goes_back_if_none_of_its_jobs_runs_on_it, ANY_HA),
+    SCENARIO(a_cluster_stays_for_the_job_that_has_come_back, ANY_HA),
     SCENARIO(more_jobs_than_a_wave_holds_are_carried_over_together, ANY_HA),
     SCENARIO(a_suspended_job_sleeps_through_an_upgrade, ANY_HA),
     SCENARIO(a_job_that_fails_preflight_fails_the_upgrade_with_nothing_stopped, ANY_HA),

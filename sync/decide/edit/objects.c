@@ -43,6 +43,7 @@ static struct stable_objects objects_to_keep(const struct context *context)
     const struct record *record = &context->record;
     struct stable_objects objects = objects_of(context, record_running_spec(record));
     add_copies(context, &objects, spec_reads(record->applied));
+    add_copies(context, &objects, spec_reads(record->way_back.spec));
     add_copies(context, &objects, record->current.reads);
     return objects;
 }

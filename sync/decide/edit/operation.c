@@ -129,6 +129,13 @@ enum flow operation_reach_goal(struct context *context, const char *fact)
     } else if (goal != NULL) {
         record->state_spec = NULL;
     }
+    if (operation->jobs_may_stop && operation->for_attempt &&
+        operation_rolls_back(record, operation)) {
+        record->way_back =
+            (struct way_back){record->applied, record->applied_commit, record->applied_replicas};
+    } else if (operation->cause != CAUSE_SESSION) {
+        record->way_back = (struct way_back){0};
+    }
     record->applied = goal;
     record->applied_replicas = operation->replicas;
     record->applied_parallelism =

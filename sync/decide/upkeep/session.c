@@ -119,6 +119,65 @@ static bool is_still_recovering(const struct context *context, const struct reco
            (job->current.session_release != release->number || !job->ready);
 }
 
+static void forget_way_back(struct context *context)
+{
+    struct record *record = &context->record;
+    if (spec_reads(record->way_back.spec).count > 0) {
+        objects_expect(context, record_running_spec(record));
+        record->epoch++;
+    }
+    record->way_back = (struct way_back){0};
+}
+
+/* It has got somewhere on the release, and the old one might not read what it has written. */
+static bool has_moved_in(const struct context *context, const struct record *job)
+{
+    const struct release *release = &job->current;
+    millis opened_at = context->record.current.opened_at;
+    return (release->opened_at >= opened_at &&
+            (release->proven || release->run.checkpoint_id > 0)) ||
+           job->state.kind == STATE_UNKNOWN || job->state.point.at >= opened_at;
+}
+
+enum flow session_go_back(struct context *context)
+{
+    struct record *record = &context->record;
+    struct way_back way = record->way_back;
+    struct relatives jobs = context->in->fleet.jobs;
+    if (way.spec == NULL) {
+        return CONTINUE;
+    }
+    bool is_needed = record->attempt.outcome != OUTCOME_SUCCEEDED &&
+                     spec_equal(record->attempt.spec, record->applied);
+    bool is_due =
+        record->attempt.outcome == OUTCOME_FAILED && session_jobs_away(context).has_failed;
+    for (size_t i = 0; i < jobs.count; i++) {
+        const struct record *job = jobs.items[i].record;
+        if (job != NULL && job->applied != NULL) {
+            is_needed &= !has_moved_in(context, job);
+            is_due &= job->operation.kind == OPERATION_NONE && !job->needs_rollback;
+        }
+    }
+    if (!is_needed) {
+        forget_way_back(context);
+    }
+    if (!is_needed || !is_due) {
+        return CONTINUE;
+    }
+    record->applied_commit = way.commit;
+    record->rolled_back_commit = record->attempt.commit;
+    struct operation operation = {
+        .kind = OPERATION_ROLLBACK,
+        .cause = CAUSE_FAILURE,
+        .spec = way.spec,
+        .replicas = way.replicas,
+        .summary = context_printf(context, "none of its jobs came back, so back to commit %.7s",
+                                  text_or(way.commit, "unknown")),
+    };
+    record->way_back = (struct way_back){0};
+    return operation_begin(context, operation);
+}
+
 struct jobs_away session_jobs_away(const struct context *context)
 {
     struct relatives jobs = context->in->fleet.jobs;

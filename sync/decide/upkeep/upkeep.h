@@ -19,6 +19,8 @@ struct jobs_away session_jobs_away(const struct context *context);
 /* Takes an upgrade up again once the job that has spoilt it is changed. */
 enum flow session_try_again(struct context *context);
 void session_note_slots_by_hand(struct context *context);
+/* Rolls a session cluster back if none of its jobs runs after its upgrade. */
+enum flow session_go_back(struct context *context);
 /* Unless it decides, it gives the count that a cluster with `fits_jobs` is to have now. */
 enum flow session_count_for_jobs(struct context *context, int *replicas);
 
