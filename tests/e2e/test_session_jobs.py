@@ -222,10 +222,10 @@ def test_the_session_moves_from_flink_1_20_to_2_1_with_its_jobs(stage, ha):
     host.spec |= {"image": lab.image("2.1"), "flinkVersion": "2.1"}
     commit = host.push()
     host.expect_red(commit)
-    stage.repo.revert(commit)
     for job in (orders, clicks):
         job.expect_failover()
     assert host.flink.get("/overview")["flink-version"].startswith("1.20")
+    stage.repo.revert(commit)
 
     # A stop commits all of the sink's files, so its state can go.
     for job in (orders, clicks):
