@@ -233,9 +233,7 @@ def test_a_session_with_internal_tls_serves_its_jobs_and_tries_a_new_secret(stag
 
     host.spec["restTLS"] = {"secretName": "good"}
     host.new_image()
-    commit = host.push()
-    host.expect_green(commit)
-    job.expect_green(commit)
+    host.deploy()
     assert job.savepoints() == {job.restored_from()}
     job.expect_progress()
 
