@@ -243,8 +243,7 @@ enum flow session_stop_jobs(struct context *context)
 {
     const struct record *record = &context->record;
     const struct cluster_spec *goal = record->operation.spec;
-    if ((goal == NULL && record->operation.without_savepoint) ||
-        (record->current.spec->ha.type == HA_NONE && tls_stop_is_forced(context))) {
+    if ((goal == NULL && record->operation.without_savepoint) || tls_stop_is_forced(context)) {
         return CONTINUE;
     }
     if (context->in->fleet.jobs.count > 0 && !record->operation.jobs_may_stop &&
