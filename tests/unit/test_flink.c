@@ -389,10 +389,10 @@ static void a_stray_job_has_the_mark_and_another_id_and_has_not_ended(void **sta
 {
     (void)state;
     SCOPED_ARENA(arena);
-    const struct node *reply = json_try_parse(
-        &arena, "{\"jobs\": [{\"jid\": \"1-ours\", \"state\": \"CANCELED\"},"
-                "{\"jid\": \"ours-2-theirs\", \"state\": \"RUNNING\"},"
-                "{\"jid\": \"3-ours\", \"state\": \"SUSPENDED\"}]}");
+    const struct node *reply =
+        json_try_parse(&arena, "{\"jobs\": [{\"jid\": \"1-ours\", \"state\": \"CANCELED\"},"
+                               "{\"jid\": \"ours-2-theirs\", \"state\": \"RUNNING\"},"
+                               "{\"jid\": \"3-ours\", \"state\": \"SUSPENDED\"}]}");
     assert_null(reply_stray_job(reply, "3-ours", "ours"));
     assert_string_equal(reply_stray_job(reply, "4-ours", "ours"), "3-ours");
 }
