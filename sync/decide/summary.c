@@ -88,6 +88,10 @@ static struct summary summarise_down(const struct context *context)
     if (record->applied == NULL && attempt->outcome != OUTCOME_FAILED) {
         return (struct summary){PHASE_PENDING, text_or(attempt->message, "not started yet")};
     }
+    /* Neither a commit nor `retry` gets past the Apache operator. */
+    if (text_contains(why, context_command(context, "adopt"))) {
+        return (struct summary){PHASE_FAILED, why};
+    }
     return (struct summary){PHASE_FAILED, context_printf(context, "%s. Push a fix, or run \"%s\"",
                                                          text_or(why, "no job is running"),
                                                          context_command(context, "retry"))};
