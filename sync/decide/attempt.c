@@ -121,7 +121,7 @@ static enum flow conclude_when_well(struct context *context)
         since = record->history[record->history_count - 1].at;
     }
     bool is_overdue = context->now > since + record->applied->upgrade.timeout && !away.are_coming;
-    if (record->objects_problem != NULL || away.has_failed || is_overdue) {
+    if (record->objects_problem != NULL || away.failed_job != NULL || is_overdue) {
         return conclude(context, OUTCOME_FAILED, problem);
     }
     decision_poll(context);

@@ -225,7 +225,6 @@ def test_the_session_moves_from_flink_1_20_to_2_1_with_its_jobs(stage, ha):
     for job in (orders, clicks):
         job.expect_failover()
     assert host.flink.get("/overview")["flink-version"].startswith("1.20")
-    stage.repo.revert(commit)
 
     # A stop commits all of the sink's files, so its state can go.
     for job in (orders, clicks):

@@ -131,8 +131,10 @@ static void a_cluster_goes_back_if_none_of_its_jobs_runs_on_it(struct cluster *c
     EXPECT(cluster, last_in_history(household.session)->kind == OPERATION_ROLLBACK);
     EXPECT(cluster, text_contains(started_from(cluster), "savepoint"));
     expect_jobs_well(household);
-    household.session->blueprint.old_flink = true;
+    cluster->blueprint.argument = NULL;
+    household.neighbour->blueprint.argument = NULL;
     push_all_to_green(cluster->world);
+    EXPECT(cluster, !is_on_old_flink(household.session));
 }
 
 static void a_cluster_stays_for_the_job_that_has_come_back(struct cluster *cluster)

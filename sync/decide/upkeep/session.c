@@ -149,8 +149,8 @@ enum flow session_go_back(struct context *context)
     }
     bool is_needed = record->attempt.outcome != OUTCOME_SUCCEEDED &&
                      spec_equal(record->attempt.spec, record->applied);
-    bool is_due =
-        record->attempt.outcome == OUTCOME_FAILED && session_jobs_away(context).has_failed;
+    struct jobs_away away = session_jobs_away(context);
+    bool is_due = record->attempt.outcome == OUTCOME_FAILED && away.failed_job != NULL;
     for (size_t i = 0; i < jobs.count; i++) {
         const struct record *job = jobs.items[i].record;
         if (job != NULL && job->applied != NULL) {
@@ -164,7 +164,10 @@ enum flow session_go_back(struct context *context)
     if (!is_needed || !is_due) {
         return CONTINUE;
     }
+    attempt_set_outcome(context, OUTCOME_FAILED, away.why);
     record->applied_commit = way.commit;
+    record->carry = (struct carry){.tried_for = context->now,
+                                   .failed_job = arena_text(context->arena, away.failed_job)};
     record->rolled_back_commit = record->attempt.commit;
     struct operation operation = {
         .kind = OPERATION_ROLLBACK,
@@ -182,7 +185,7 @@ struct jobs_away session_jobs_away(const struct context *context)
 {
     struct relatives jobs = context->in->fleet.jobs;
     struct jobs_away away = {0};
-    for (size_t i = 0; i < jobs.count && !away.has_failed; i++) {
+    for (size_t i = 0; i < jobs.count && away.failed_job == NULL; i++) {
         const struct record *job = jobs.items[i].record;
         if (job == NULL || !(is_still_stopped(job) || is_still_recovering(context, job))) {
             continue;
@@ -191,10 +194,11 @@ struct jobs_away session_jobs_away(const struct context *context)
         struct cluster_id id = {context->in->id.namespace, jobs.items[i].name};
         away.why = context_printf(context, "its job %s has not come back; see \"%s\"", id.name,
                                   cluster_command(context->arena, id, "status"));
-        away.has_failed =
+        bool has_failed =
             is_still_stopped(job) && !is_at_work && !job->needs_rollback &&
             job->history_count > 0 &&
             job->history[job->history_count - 1].at > context->record.current.opened_at;
+        away.failed_job = has_failed ? id.name : NULL;
         away.are_coming |= is_at_work && job->phase != PHASE_BLOCKED;
     }
     return away;

@@ -10,9 +10,9 @@ enum flow session_job_go_along(struct context *context);
 
 /* The jobs that were stopped for a session cluster's upgrade, and are not back. */
 struct jobs_away {
-    const char *why; /* NULL: there are none */
-    bool has_failed;
-    bool are_coming; /* their own deadlines bound the wait */
+    const char *why;        /* NULL: there are none */
+    const char *failed_job; /* one that has given up; or NULL */
+    bool are_coming;        /* their own deadlines bound the wait */
 };
 
 struct jobs_away session_jobs_away(const struct context *context);
