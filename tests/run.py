@@ -25,7 +25,9 @@ FILES = {
     "state": ["lost_state", "snapshots"],
     "sql": ["sql", "sql_plans"],
     "ha": ["high_availability"],
-    "session": ["session_jobs", "submitter"],
+    "session": ["session_jobs", "session_commands", "submitter"],
+    "adopt": ["adopt"],
+    "tls": ["tls"],
 }
 PIECES = ["core", *FILES, "rest", "alone"]
 LANES = 2
