@@ -24,6 +24,7 @@ struct subject {
     struct subjects sessions; /* that a job's specs name */
     struct subjects jobs;     /* that name it, by name */
     bool is_tried_again; /* a cluster whose failed upgrade the change to one of its jobs revives */
+    bool is_held_up;     /* a cluster whose change one of its jobs stands in the way of */
     const struct record *outlook; /* its record, as its relatives will find it */
 };
 

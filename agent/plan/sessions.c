@@ -122,11 +122,12 @@ static void foresee_another_try(struct planner *planner, struct subject *session
 {
     for (size_t i = 0; i < session->jobs.count && session->record != NULL; i++) {
         const struct subject *job = session->jobs.items[i];
-        if (job->record == NULL || subject_is_untouched(job) ||
+        bool is_invalid = job->head != NULL && job->head->spec == NULL;
+        if (job->record == NULL || subject_is_untouched(job) || is_invalid ||
             spec_equal(spec_in_git(job), job->record->attempt.spec)) {
             continue;
         }
-        const struct record changed = {.attempt.seen_at = INT64_MAX};
+        const struct record changed = {.attempt.commit = "the one that is planned"};
         if (session_tries_again_for(session->record, job->id.name, &changed)) {
             struct record *revived = ARENA_NEW(planner->arena, struct record);
             *revived = *session->record;
@@ -206,6 +207,7 @@ static void hold_up(struct planner *planner, struct subject *session, const stru
     struct planned_cluster *planned = &session->planned;
     const char *again =
         cluster_command(arena, session->id, planned->change.to != NULL ? "retry" : "prune");
+    session->is_held_up = true;
     session->outlook = session->record;
     planned->carried_count = 0;
     if (refusal != NULL) {
@@ -241,6 +243,10 @@ static bool plan_job(struct planner *planner, struct subject *job)
 {
     struct planned_cluster *planned = &job->planned;
     struct subject *session = stopping_session_of(job);
+    /* It was a cluster until this change, and to plan it afresh would undo the last round. */
+    if (job->is_held_up) {
+        return true;
+    }
     plan_among_relatives(planner, job);
     struct change change = planned->change;
     if (session != NULL && !goes_ahead(planned)) {
@@ -249,7 +255,9 @@ static bool plan_job(struct planner *planner, struct subject *job)
             hold_up(planner, session, job, NULL);
             return false;
         }
-        change = change_to_go_along(planner, job);
+        bool spoils_commit = change.action == ACTION_REFUSED && !planned->is_invalid &&
+                             !subject_is_untouched(job) && !subject_is_untouched(session);
+        change = spoils_commit ? change : change_to_go_along(planner, job);
         if (change.action != ACTION_UPGRADE) {
             hold_up(planner, session, job, texts_join(planner->arena, change.reasons, ", "));
             return false;

@@ -158,6 +158,9 @@ static enum flow await_relatives(struct context *context, const struct change *c
     const struct cluster_spec *spec = change->to != NULL ? change->to : change->from;
     bool is_in_vain = context->now > context->record.attempt.seen_at + spec->upgrade.timeout &&
                       !has_work_under_way(fleet->sessions) && !has_work_under_way(fleet->jobs);
+    const struct attempt *attempt = &context->record.attempt;
+    is_in_vain |=
+        attempt->outcome == OUTCOME_REFUSED && text_equal(attempt->message, change->awaited);
     return conclude(context, is_in_vain ? OUTCOME_REFUSED : OUTCOME_PENDING, change->awaited);
 }
 

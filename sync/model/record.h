@@ -429,6 +429,7 @@ struct carry {
     bool is_away;        /* it was stopped for one, and has not been green since */
     /* In the cluster's own record: the job for whose sake its attempt failed, at `tried_for`. */
     const char *failed_job;
+    const char *failed_commit; /* that of the job's attempt at the time */
 };
 
 /* What a session cluster ran before its upgrade, until one of its jobs has come back. */

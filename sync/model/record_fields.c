@@ -370,6 +370,7 @@ static const struct stored_field carry_fields[] = {
     FIELD("failure", failure),
     FIELD("isAway", is_away),
     FIELD("failedJob", failed_job),
+    FIELD("failedCommit", failed_commit),
     {0},
 };
 #undef OWNER

@@ -147,12 +147,23 @@ def test_a_cluster_that_would_crowd_its_jobs_out_is_refused_and_leaves_them_alon
     assert reason.endswith("Give it 3 TaskManagers")
 
 
-def test_a_job_whose_own_change_is_refused_is_still_carried_over(tree):
+def test_a_job_with_errors_is_carried_over_and_one_that_is_refused_holds_its_cluster_up(tree):
     invalid = job("funnels", 2, jarUrl="misspelt")
-    tree.write(shared=session(image="flink:next"), views=job("views", 7), funnels=invalid)
-    assert changes(tree, 1) == {"funnels": "refused", "shared": "upgrade", "views": "refused"}
+    tree.write(shared=session(image="flink:next"), funnels=invalid)
+    assert changes(tree, 1) == {"funnels": "refused", "shared": "upgrade", "views": "upgrade"}
     carried = tree.clusters(status=1)["shared"]["carriedJobs"]
     assert [each["name"] for each in carried] == ["funnels", "views"]
+
+    tree.write(views=job("views", 7))
+    assert changes(tree, 1) == {"funnels": "refused", "shared": "refused", "views": "refused"}
+    reason = tree.clusters(status=1)["shared"]["reasons"][0]
+    assert reason.startswith("its job views cannot be carried over: the job needs 7 slots")
+
+
+def test_a_cluster_that_becomes_a_job_waits_for_the_jobs_that_still_name_it(tree):
+    tree.commit(other=session("other"))
+    tree.write(shared=job("shared", 1, cluster="other"))
+    assert "still runs on it" in tree.clusters(status=1)["shared"]["waitReason"]
 
 
 def test_a_cluster_is_deleted_only_after_its_jobs(tree):

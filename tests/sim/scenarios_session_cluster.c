@@ -187,6 +187,10 @@ a_job_that_fails_preflight_fails_the_upgrade_with_nothing_stopped(struct cluster
     EXPECT(cluster, is_red_with(cluster, "preflight"));
     EXPECT(cluster, is_untouched(cluster) && is_untouched(household.neighbour));
     expect_quiet(cluster->world, HOUR);
+    millis failed_at = last_in_history(household.session)->at;
+    person_ask(cluster, REQUEST_RETRY);
+    settle(cluster->world);
+    EXPECT(cluster, last_in_history(household.session)->at == failed_at);
     cluster->blueprint.new_uids = false;
     cluster->blueprint.build++;
     push_all_to_green(cluster->world);

@@ -104,7 +104,7 @@ bool session_tries_again_for(const struct record *session, const char *name,
     return session->attempt.outcome == OUTCOME_FAILED && !session->held && job != NULL &&
            name != NULL && text_equal(session->carry.failed_job, name) &&
            session->carry.tried_for >= session->attempt.seen_at &&
-           job->attempt.seen_at > session->carry.tried_for;
+           !text_equal(job->attempt.commit, session->carry.failed_commit);
 }
 
 struct session_state session_state_of(const struct fleet_facts *fleet, const char *name,

@@ -121,6 +121,8 @@ bool operation_resize(struct context *context, const struct graph *graph);
 enum flow operation_reach_goal(struct context *context, const char *fact);
 void history_add(struct context *context, struct history_entry entry);
 void attempt_set_outcome(struct context *context, enum outcome outcome, const char *message);
+/* A session cluster's attempt has failed for this job's sake, and waits for a change to it. */
+void attempt_blame_job(struct context *context, const struct relative *job);
 /* Ends the operation, and gives up any release that it has prepared. */
 enum flow operation_end(struct context *context, enum outcome outcome, const char *message);
 /* Ends an upgrade that has stopped nothing yet, if the same commit has failed elsewhere. */

@@ -131,8 +131,9 @@ enum flow operation_reach_goal(struct context *context, const char *fact)
     }
     if (operation->jobs_may_stop && operation->for_attempt &&
         operation_rolls_back(record, operation)) {
-        record->way_back =
-            (struct way_back){record->applied, record->applied_commit, record->applied_replicas};
+        /* If there is one already, no job has run on the applied spec. */
+        struct way_back way = {record->applied, record->applied_commit, record->applied_replicas};
+        record->way_back = record->way_back.spec != NULL ? record->way_back : way;
     } else if (operation->cause != CAUSE_SESSION) {
         record->way_back = (struct way_back){0};
     }
@@ -187,6 +188,15 @@ void attempt_set_outcome(struct context *context, enum outcome outcome, const ch
 {
     context->record.attempt.outcome = outcome;
     text_update(&context->record.attempt.message, message);
+}
+
+void attempt_blame_job(struct context *context, const struct relative *job)
+{
+    context->record.carry = (struct carry){
+        .tried_for = context->now,
+        .failed_job = arena_text(context->arena, job->name),
+        .failed_commit = arena_text(context->arena, job->record->attempt.commit),
+    };
 }
 
 static void tell_outcome(struct context *context, const struct operation *ended,

@@ -99,8 +99,7 @@ static void note_obstacle(struct context *context, const struct relative *job)
     struct record *record = &context->record;
     if (record->operation.for_attempt &&
         job->record->carry.tried_for == record->operation.started_at) {
-        record->carry = (struct carry){.tried_for = context->now,
-                                       .failed_job = arena_text(context->arena, job->name)};
+        attempt_blame_job(context, job);
     }
 }
 

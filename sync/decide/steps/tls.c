@@ -77,6 +77,7 @@ static bool session_can_lose_its_jobs(const struct context *context)
         }
     }
     return record->current.spec->ha.type == HA_NONE && !record->operation.spec->job.present &&
+           record->operation.spec->flink_version == record->current.spec->flink_version &&
            jobs.count > 0 && record->slots_by_hand == 0;
 }
 

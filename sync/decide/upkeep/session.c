@@ -153,7 +153,7 @@ enum flow session_go_back(struct context *context)
     bool is_due = record->attempt.outcome == OUTCOME_FAILED && away.failed_job != NULL;
     for (size_t i = 0; i < jobs.count; i++) {
         const struct record *job = jobs.items[i].record;
-        if (job != NULL && job->applied != NULL) {
+        if (job != NULL && (job->applied != NULL || job->attempt.spec != NULL)) {
             is_needed &= !has_moved_in(context, job);
             is_due &= job->operation.kind == OPERATION_NONE && !job->needs_rollback;
         }
@@ -166,8 +166,7 @@ enum flow session_go_back(struct context *context)
     }
     attempt_set_outcome(context, OUTCOME_FAILED, away.why);
     record->applied_commit = way.commit;
-    record->carry = (struct carry){.tried_for = context->now,
-                                   .failed_job = arena_text(context->arena, away.failed_job)};
+    attempt_blame_job(context, relatives_find(jobs, away.failed_job));
     record->rolled_back_commit = record->attempt.commit;
     struct operation operation = {
         .kind = OPERATION_ROLLBACK,
