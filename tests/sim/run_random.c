@@ -454,12 +454,12 @@ static void play_on_session(struct world *world, const void *script)
     expect_goal_and_rest(household.job);
 }
 
-static void run_seeds(struct runner *runner, const char *start, long count,
+static void run_seeds(struct runner *runner, const char *start, long first, long count,
                       void (*story)(struct world *world, const void *script))
 {
     for (long i = 0; i < count && runner_wants(runner, start); i++) {
         SCOPED_ARENA(arena);
-        long seed = runner->first_seed + i;
+        long seed = first + i;
         const char *address = arena_printf(&arena, "%s%ld", start, seed);
         bool by_load = seed % BY_LOAD_EVERY == 0;
         runner_play(runner, (struct run){address, (uint64_t)seed, story, &by_load});
@@ -475,10 +475,15 @@ static void run_seeds(struct runner *runner, const char *start, long count,
 void run_random(struct runner *runner)
 {
     long runs = runner->random_runs;
-    run_seeds(runner, "random/", runs, play);
+    run_seeds(runner, "random/", runner->first_seed, runs, play);
     runner_end_test(runner, "random mixes of commits, requests and faults");
     bool is_asked_for = text_starts_with(runner->only, "session");
-    run_seeds(runner, "session/", is_asked_for ? runs : runs / RUNS_PER_SESSION_RUN,
-              play_on_session);
+    run_seeds(runner, "session/", runner->first_seed,
+              is_asked_for ? runs : runs / RUNS_PER_SESSION_RUN, play_on_session);
+    /* An agent that wakes amid its jobs' stops; and the way back for a job with a checkpoint. */
+    static const long rare[] = {1194, 2610};
+    for (size_t i = 0; i < ARRAY_LENGTH(rare) && !is_asked_for; i++) {
+        run_seeds(runner, "session/", rare[i], 1, play_on_session);
+    }
     runner_end_test(runner, "random mixes for a session cluster and its jobs");
 }

@@ -151,6 +151,16 @@ static enum flow await_jobs(struct context *context, bool is_asked, bool to_stop
     return decision_wait_for_pods(context, context_printf(context, "waiting for %s", what));
 }
 
+static bool is_bound_to_another_flink(const struct record *job, const struct cluster_spec *session)
+{
+    const struct restore_point *point = &job->state.point;
+    if (job->state.kind == STATE_UNKNOWN) {
+        return record_running_spec(job)->flink_version != session->flink_version;
+    }
+    return job->state.kind == STATE_SAVED && !point->is_savepoint &&
+           point->flink_version != session->flink_version;
+}
+
 /* Only a savepoint takes a job to another Flink, and the cluster cannot go back for one job. */
 static enum flow refuse_to_strand_jobs(struct context *context, bool can_be_asked)
 {
@@ -166,11 +176,10 @@ static enum flow refuse_to_strand_jobs(struct context *context, bool can_be_aske
             !text_equal(job->applied->session, context->in->id.name)) {
             continue;
         }
-        bool has_no_savepoint = job->state.kind == STATE_UNKNOWN ||
-                                (job->state.kind == STATE_SAVED && !job->state.point.is_savepoint);
         bool may_take_one = release_is_live(&job->current) || spec_should_run(job->operation.spec);
         if (!(may_take_one && can_be_asked) &&
-            (has_no_savepoint || release_is_live(&job->current))) {
+            (is_bound_to_another_flink(job, record->operation.spec) ||
+             release_is_live(&job->current))) {
             return stop_give_up(
                 context, context_printf(context,
                                         "a change of Flink version needs a savepoint, and its job "
@@ -245,7 +254,8 @@ enum flow session_stop_jobs(struct context *context)
     if ((goal == NULL && record->operation.without_savepoint) || tls_stop_is_forced(context)) {
         return CONTINUE;
     }
-    if (context->in->fleet.jobs.count > 0 && !record->operation.jobs_may_stop &&
+    bool may_run_jobs = !record->operation.jobs_may_stop || context->seen->flink.jobs_running > 0;
+    if (context->in->fleet.jobs.count > 0 && may_run_jobs &&
         context->now < context->in->memory.awake_since + RECORDS_CATCH_UP) {
         return decision_wait(context, "waiting for its jobs' records");
     }
