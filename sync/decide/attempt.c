@@ -103,7 +103,7 @@ static enum flow conclude_when_well(struct context *context)
     const struct attempt *attempt = &record->attempt;
     const char *problem = why_not_as_applied(context);
     struct jobs_away away = {0};
-    if (problem == NULL && record->applied != NULL && !record->applied->job.present) {
+    if (problem == NULL && spec_is_session(record->applied)) {
         away = session_jobs_away(context);
         problem = away.why;
     }

@@ -123,7 +123,7 @@ static void wake_jobs(struct engine *engine, struct member *cluster)
     const struct record *record = driver_record(member_driver(cluster));
     const struct cluster_spec *spec = record != NULL ? record_running_spec(record) : NULL;
     struct cluster_id id = driver_cluster(member_driver(cluster));
-    for (size_t i = 0; spec != NULL && !spec->job.present && i < fleet_size(engine->fleet); i++) {
+    for (size_t i = 0; spec_is_session(spec) && i < fleet_size(engine->fleet); i++) {
         struct member *member = fleet_member_at(engine->fleet, i);
         const struct record *job = driver_record(member_driver(member));
         if (job != NULL && (runs_on(&job->current, id) || runs_on(&job->next, id))) {

@@ -593,6 +593,11 @@ static inline bool spec_should_run(const struct cluster_spec *spec)
 {
     return spec != NULL && !spec->job.suspended;
 }
+/* That of a session cluster. Takes NULL. */
+static inline bool spec_is_session(const struct cluster_spec *spec)
+{
+    return spec != NULL && !spec->job.present;
+}
 /* True if the next start would be the first that the record knows of. Takes NULL. */
 bool record_knows_no_job(const struct record *record);
 /* Its first job is stateless and was never green, so the next start counts as the first. */

@@ -63,11 +63,6 @@ static bool may_start(const struct member *member, const struct record *record)
     return member->spec != NULL || (record != NULL && record->attempt.spec != NULL);
 }
 
-static bool is_session(const struct cluster_spec *spec)
-{
-    return spec != NULL && !spec->job.present;
-}
-
 struct family family_of(struct arena *arena, const struct member *member,
                         const struct record *record)
 {
@@ -81,7 +76,8 @@ struct family family_of(struct arena *arena, const struct member *member,
             *ARENA_PUSH(arena, family.sessions, family.session_count) = session;
         }
     }
-    if (is_session(member->spec) || (record != NULL && is_session(record_running_spec(record)))) {
+    if (spec_is_session(member->spec) ||
+        (record != NULL && spec_is_session(record_running_spec(record)))) {
         texts_add(arena, &sessions, id.name);
     }
     for (size_t i = 0; sessions.count > 0 && i < member->fleet->member_count; i++) {

@@ -214,7 +214,7 @@ static bool refuse_change(const struct question *question)
 
 bool change_keeps_session_jobs(const struct cluster_spec *from, const struct cluster_spec *to)
 {
-    return to != NULL && !to->job.present && to->flink_version == from->flink_version &&
+    return spec_is_session(to) && to->flink_version == from->flink_version &&
            spec_finds_ha_data_of(to, from);
 }
 

@@ -72,20 +72,15 @@ static bool replaces_release(const struct operation *operation)
            operation->kind != OPERATION_SCALE && operation->step != STEP_PUBLISH;
 }
 
-static bool is_session(const struct cluster_spec *spec)
-{
-    return spec != NULL && !spec->job.present;
-}
-
 static enum session_stance stance_of(const struct record *record, bool job_runs)
 {
     const struct operation *operation = &record->operation;
     const struct release *current = &record->current;
-    bool serves = release_is_open(current) && current->proven && is_session(current->spec);
+    bool serves = release_is_open(current) && current->proven && spec_is_session(current->spec);
     if (!replaces_release(operation) || (operation->step == STEP_PREPARE && serves)) {
         return serves ? SESSION_SERVES : SESSION_UNAVAILABLE;
     }
-    if (!is_session(operation->spec)) {
+    if (!spec_is_session(operation->spec)) {
         return SESSION_UNAVAILABLE;
     }
     if (operation->step != STEP_STOP || !release_is_open(current)) {
@@ -149,7 +144,7 @@ const char *session_why_unavailable(struct arena *arena, const struct session_st
     if (session->is_changing) {
         return arena_printf(arena, "waiting for its session cluster %s", session->name);
     }
-    if (session->record == NULL || !is_session(record_running_spec(session->record))) {
+    if (session->record == NULL || !spec_is_session(record_running_spec(session->record))) {
         return arena_printf(arena, "its session cluster %s does not run; see that one's status",
                             session->name);
     }

@@ -163,9 +163,8 @@ enum flow operation_reach_goal(struct context *context, const char *fact)
         }
         record->current.spec = goal;
     }
-    record->session_ha_id = record->current.number != 0 && goal != NULL && !goal->job.present
-                                ? record->current.ha_id
-                                : NULL;
+    record->session_ha_id =
+        record->current.number != 0 && spec_is_session(goal) ? record->current.ha_id : NULL;
     objects_expect(context, goal);
     return operation_enter(context, STEP_PUBLISH, fact);
 }
