@@ -72,6 +72,8 @@ void run_scenarios(struct runner *runner)
         PAUSE_SCENARIOS,
         READ_SCENARIOS,
         COINCIDENCE_SCENARIOS,
+        STALE_SCENARIOS,
+        LOST_RECORD_SCENARIOS,
         PREFLIGHT_SCENARIOS,
         GRAPH_SCENARIOS,
         SEARCH_SCENARIOS,

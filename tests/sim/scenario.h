@@ -48,6 +48,8 @@ extern const struct scenario READ_SCENARIOS[];
 extern const struct scenario RETENTION_SCENARIOS[];
 extern const struct scenario REST_SCENARIOS[];
 extern const struct scenario COINCIDENCE_SCENARIOS[];
+extern const struct scenario STALE_SCENARIOS[];
+extern const struct scenario LOST_RECORD_SCENARIOS[];
 extern const struct scenario ADOPTION_SCENARIOS[];
 extern const struct scenario SESSION_JOB_SCENARIOS[];
 extern const struct scenario SESSION_CLUSTER_SCENARIOS[];
