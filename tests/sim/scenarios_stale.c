@@ -80,7 +80,44 @@ static void a_stateless_job_does_not_leave_a_checkpoint_from_a_stale_report(stru
            text_equal(cluster_record(cluster)->state.point.path, cluster->truth.newest->path));
 }
 
+static void begin_to_stop_an_unreachable_job(struct cluster *cluster)
+{
+    deploy(cluster);
+    cluster->blueprint.build++;
+    push(cluster->world);
+    run_until_step(cluster, STEP_STOP);
+    cluster->weather.flink_unreachable_until = NEVER;
+}
+
+/* The agent asks just before `end` and hears only after it, when Flink is back. */
+static void answer_slowly_across(struct cluster *cluster, millis end)
+{
+    struct world *world = cluster->world;
+    world_run(world, end - 200, NULL, NULL);
+    cluster->weather.flink_unreachable_until = end - 100;
+    world->trap = (struct trap){.fault = FAULT_SLOW_REPLY};
+    agent_seat(world->leader, cluster)->due = world->now;
+}
+
+static void a_slow_answer_does_not_use_up_a_deadline(struct cluster *cluster)
+{
+    begin_to_stop_an_unreachable_job(cluster);
+    answer_slowly_across(cluster, cluster_record(cluster)->operation.deadline);
+    expect_green(cluster);
+}
+
+static void a_slow_answer_does_not_use_up_a_jobs_time_to_settle(struct cluster *cluster)
+{
+    cluster->blueprint.mode = UPGRADE_MODE_STATELESS;
+    begin_to_stop_an_unreachable_job(cluster);
+    answer_slowly_across(cluster, cluster_record(cluster)->operation.step_at + 20 * SECOND);
+    run_until_step(cluster, STEP_CANCEL);
+    expect_green(cluster);
+}
+
 const struct scenario STALE_SCENARIOS[] = {
+    SCENARIO(a_slow_answer_does_not_use_up_a_deadline, ANY_HA),
+    SCENARIO(a_slow_answer_does_not_use_up_a_jobs_time_to_settle, ANY_HA),
     SCENARIO(a_main_that_fails_behind_a_stale_cache_is_rolled_back, ANY_HA),
     SCENARIO(a_search_that_restarts_behind_a_stale_cache_is_made_again, WITHOUT_HA),
     SCENARIO(a_session_clusters_recovery_counts_behind_a_stale_cache, WITH_HA),

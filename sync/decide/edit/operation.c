@@ -83,7 +83,8 @@ static bool deserves_last_chance(const struct context *context)
 enum deadline operation_keep_deadline(struct context *context)
 {
     struct operation *operation = &context->record.operation;
-    if (context->now < operation->deadline) {
+    /* What a slow look has found may have changed in time. */
+    if (context->in->looked_at < operation->deadline) {
         decision_requeue_at(context, operation->deadline);
         return IN_TIME;
     }

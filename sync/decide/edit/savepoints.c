@@ -55,7 +55,7 @@ static struct known_savepoint written_by_current(const struct context *context, 
     return (struct known_savepoint){
         .path = path,
         .at = context->now,
-        .took = just_taken ? operation_time_in_step(context) : 0,
+        .took = just_taken ? context->now - context->record.operation.step_at : 0,
         .commit = release->commit,
         .image = release->spec->image,
         .format = format,

@@ -3,7 +3,7 @@
 
 millis operation_time_in_step(const struct context *context)
 {
-    return context->now - context->record.operation.step_at;
+    return context->in->looked_at - context->record.operation.step_at;
 }
 
 const char *operation_commit(const struct context *context)

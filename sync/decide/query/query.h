@@ -131,6 +131,7 @@ enum reason reason_of_failure(const struct context *context, const struct record
 
 /* ---- operation.c ---- */
 
+/* Until the look began, so that no wait ends on facts from before its end. */
 millis operation_time_in_step(const struct context *context);
 /* The commit that its goal is from. */
 const char *operation_commit(const struct context *context);
