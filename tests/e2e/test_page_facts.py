@@ -273,7 +273,8 @@ def test_objects_are_listed_worst_first_and_on_the_clusters_that_use_them(scene,
 
 
 def test_a_rollback_that_prepares_its_release_has_stopped_the_job(scene, browser):
-    scene.cluster("a/b").operate("rollback", "prepare", "back to the last good spec", "failure")
+    cluster = scene.cluster("a/b").operate("rollback", "prepare", "the last good spec", "failure")
+    del cluster.record["current"]
     browser.open(scene.show().url + "?cluster=a/b")
 
     assert browser.texts("li.done") == ["Stop"]

@@ -23,7 +23,7 @@ const FINISH = { title: "Finish", steps: ["publish"] };
 const STAGES = {
   create: [PREPARE, START, VERIFY, FINISH],
   resume: [PREPARE, START, VERIFY, FINISH],
-  rollback: [STOP, { title: "Start", steps: ["prepare", "start"] }, VERIFY, FINISH],
+  rollback: [STOP, START, VERIFY, FINISH],
   suspend: [STOP, FINISH],
   delete: [STOP, FINISH],
   update: [FINISH],
@@ -45,7 +45,7 @@ const REPLACEMENT = [PREPARE, STOP, START, VERIFY, FINISH];
  */
 function progressOf({ action, step }, release) {
   for (const stages of [STAGES[action] ?? [], REPLACEMENT]) {
-    // An upgrade that is not warm prepares its release after it has stopped the old one.
+    // Unless it is warm, a change prepares its release after it has stopped the old one.
     const shown = step === "prepare" && !release && stages.includes(STOP) ? "start" : step;
     const current = stages.findIndex((stage) => stage.steps.includes(shown));
     if (current >= 0) {
