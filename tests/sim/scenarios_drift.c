@@ -23,6 +23,28 @@ static void a_job_rescaled_through_flink_is_drift_and_is_put_back(struct cluster
     EXPECT(cluster, running(cluster) == first && last_in_history(cluster)->cause == CAUSE_DRIFT);
 }
 
+static bool has_a_failed_count(void *cluster)
+{
+    return cluster_record(cluster)->outside.failed != 0;
+}
+
+static void a_count_that_a_later_upgrade_reaches_is_no_trouble_any_more(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    job_require(deploy(cluster), PARALLELISM_OF_ONE);
+    run_until_step(cluster, STEP_RESCALE);
+    cluster->weather.flink_unreachable_until = NEVER;
+    world_run(world, world->now + HOUR, has_a_failed_count, cluster);
+    EXPECT(cluster, has_a_failed_count(cluster));
+    cluster->weather.flink_unreachable_until = 0;
+    cluster->blueprint.build++;
+    push(world);
+    run_until_step(cluster, STEP_PUBLISH);
+    run_for(world, MINUTE);
+    EXPECT(cluster, cluster_record(cluster)->outside.problem == NULL);
+    expect_green(cluster);
+}
+
 static void drift_that_is_only_to_be_reported_is_not_healed(struct cluster *cluster)
 {
     cluster->blueprint.more = "  drift: report\n";
@@ -184,6 +206,7 @@ whoever_keeps_changing_a_field_back_is_answered_ever_more_slowly(struct cluster 
 const struct scenario DRIFT_SCENARIOS[] = {
     SCENARIO(a_job_cancelled_through_flink_is_drift_and_is_started_again, ANY_HA),
     SCENARIO(a_job_rescaled_through_flink_is_drift_and_is_put_back, WITHOUT_HA),
+    SCENARIO(a_count_that_a_later_upgrade_reaches_is_no_trouble_any_more, ANY_HA),
     SCENARIO(drift_that_is_only_to_be_reported_is_not_healed, WITHOUT_HA),
     SCENARIO(without_autoscaling_a_count_from_outside_is_put_back, WITHOUT_HA),
     SCENARIO(a_deleted_object_is_put_back, ANY_HA),

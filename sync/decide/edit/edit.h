@@ -126,6 +126,9 @@ struct wanted_count {
 
 /* Also puts on record what was asked for, and whether that had to be clamped. */
 struct wanted_count replicas_note_wanted(struct context *context);
+/* A count that has failed stays on record for a while, unless a later operation reaches it. */
+void replicas_note_outcome(struct context *context, const struct operation *ended,
+                           enum outcome outcome, const char *message);
 const char *replicas_describe(const struct context *context, int replicas);
 
 /* ---- pause.c ---- */

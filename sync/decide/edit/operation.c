@@ -236,13 +236,7 @@ static void tell_outcome(struct context *context, const struct operation *ended,
         record->carry.tried_for = has_failed ? record->carry.tried_for : 0;
         record->carry.failure = has_failed ? message : NULL;
     }
-    bool was_about_count = ended->cause == CAUSE_AUTOSCALER || ended->cause == CAUSE_HOLD ||
-                           ended->kind == OPERATION_SCALE;
-    if (!ended->for_attempt && outcome == OUTCOME_FAILED && was_about_count) {
-        record->outside.failed = ended->replicas;
-        record->outside.failed_at = context->now;
-        record->outside.problem = message;
-    }
+    replicas_note_outcome(context, ended, outcome, message);
 }
 
 /* OUTCOME_PENDING means that it is blocked: whatever asked for it is still to be done. */

@@ -50,6 +50,28 @@ struct wanted_count replicas_note_wanted(struct context *context)
     return (struct wanted_count){usable, is_held ? CAUSE_HOLD : CAUSE_AUTOSCALER, caps};
 }
 
+void replicas_note_outcome(struct context *context, const struct operation *ended,
+                           enum outcome outcome, const char *message)
+{
+    struct outside_count *outside = &context->record.outside;
+    bool was_about_count = ended->cause == CAUSE_AUTOSCALER || ended->cause == CAUSE_HOLD ||
+                           ended->kind == OPERATION_SCALE;
+    if (!ended->for_attempt && outcome == OUTCOME_FAILED && was_about_count) {
+        outside->failed = ended->replicas;
+        outside->failed_at = context->now;
+        outside->problem = message;
+    }
+    /* By load, it may be other caps at the same count that a rollback has gone back from. */
+    bool proves_count = spec_should_run(ended->spec) && ended->kind != OPERATION_UPDATE &&
+                        ended->kind != OPERATION_SAVEPOINT &&
+                        !(ended->kind == OPERATION_ROLLBACK && spec_follows_load(ended->spec));
+    if (outcome == OUTCOME_SUCCEEDED && outside->failed != 0 &&
+        outside->failed == ended->replicas && proves_count) {
+        outside->failed = 0;
+        outside->problem = NULL;
+    }
+}
+
 const char *replicas_describe(const struct context *context, int replicas)
 {
     return context_printf(context, "%d → %d %ss", context->record.current.replicas, replicas,
