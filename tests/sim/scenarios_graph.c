@@ -98,6 +98,21 @@ static void without_preflight_a_stated_parallelism_gets_them_too(struct cluster 
     a_stated_parallelism_gets_the_task_managers_that_it_needs(cluster);
 }
 
+/* The job runs and checkpoints at a size that its own TaskManagers cannot keep up. */
+static void task_managers_that_it_has_by_chance_hide_no_lack_of_slots(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    cluster->blueprint.no_preflight = true;
+    cluster->blueprint.argument = "--two-groups";
+    push(world);
+    run_until_step(cluster, STEP_VERIFY);
+    cluster->weather.flink_unreachable_until = world->now + 2 * MINUTE;
+    workload_find(cluster, 1)->task_managers = 4;
+    objects_changed(cluster);
+    expect_green(cluster);
+    EXPECT(cluster, runs_at(cluster, 1, 2));
+}
+
 static void another_scheduler_gets_a_size_that_fits_from_preflight(struct cluster *cluster)
 {
     cluster->blueprint.scheduler = "default";
@@ -145,6 +160,7 @@ const struct scenario GRAPH_SCENARIOS[] = {
     SCENARIO(a_stated_parallelism_gets_the_task_managers_that_it_needs, ANY_HA),
     SCENARIO(without_preflight_the_stated_task_managers_are_shared_too, WITHOUT_HA),
     SCENARIO(without_preflight_a_stated_parallelism_gets_them_too, WITHOUT_HA),
+    SCENARIO(task_managers_that_it_has_by_chance_hide_no_lack_of_slots, ANY_HA),
     SCENARIO(another_scheduler_gets_a_size_that_fits_from_preflight, WITHOUT_HA),
     SCENARIO(without_preflight_another_scheduler_says_what_it_lacks, WITHOUT_HA),
     SCENARIO(reactive_mode_is_green_with_a_slot_to_spare, WITHOUT_HA),

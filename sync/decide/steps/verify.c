@@ -147,10 +147,11 @@ enum flow step_verify(struct context *context)
     if (job_has_ended(context)) {
         return decision_wait(context, "waiting for Flink's final report");
     }
+    /* First, since it may be running well on TaskManagers that will not stay. */
+    RETURN_IF_DECIDED(fit_to_graph(context));
     if (health_is_good(context)) {
         return prove_release(context, describe_success(context));
     }
-    RETURN_IF_DECIDED(fit_to_graph(context));
     const char *problem = text_or(health_problem(context), "the job has just failed over");
     if (is_crash_looping(context)) {
         const char *cause = job_is_known(context) ? context->job->cause : NULL;
