@@ -94,5 +94,7 @@ def test_last_state_takes_a_savepoint_when_the_code_changes_the_backend(stage, v
     job.deploy()
     job.expect_progress()
     rescale = job.history()[-1]
-    assert (rescale["action"], rescale["pause"]["snapshot"]) == ("scale", "checkpoint")
+    # Flink 1.18 reports the parallelism of every `sinkTo` as set by the code.
+    action = "upgrade" if version == "1.18" else "scale"
+    assert (rescale["action"], rescale["pause"]["snapshot"]) == (action, "checkpoint")
     assert 0 < rescale["pause"]["restoreMillis"] < rescale["tookMillis"]
