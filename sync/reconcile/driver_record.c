@@ -9,6 +9,7 @@
 
 /* Less than a standby waits for the Lease. */
 #define LONGEST_FIRST_STEP (10 * SECOND)
+#define LONGEST_CACHE_LAG MINUTE
 
 static void release_moved_arena(void *arena)
 {
@@ -158,6 +159,11 @@ bool driver_refresh(struct driver *driver, struct arena *scratch, struct error *
             driver->must_reread = true;
         }
     }
+    /* A watch that was broken meanwhile shows nothing of a resource that has come and gone. */
+    if (!resource.exists && driver->known.resource.exists &&
+        port->now(port->context) > driver->stored_at + LONGEST_CACHE_LAG) {
+        driver->must_reread = true;
+    }
     return !driver->must_reread || read_fresh(driver, scratch, error);
 }
 
@@ -225,6 +231,7 @@ enum result driver_store(struct driver *driver, struct arena *scratch, struct re
         return result;
     }
     resource.version = version;
+    driver->stored_at = port->now(port->context);
     memory_replace_text(&driver->own_versions[driver->writes++ % OWN_VERSIONS_KEPT], version);
     struct resource_copy copy = {0};
     copy.resource = copy_resource(&copy.arena, resource);

@@ -32,6 +32,7 @@ struct driver {
 
     char *own_versions[OWN_VERSIONS_KEPT]; /* the last that it wrote, which the cache will echo */
     size_t writes;
+    millis stored_at;
 
     struct receipts receipts;
     int64_t receipt_epoch;

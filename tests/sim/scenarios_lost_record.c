@@ -116,7 +116,23 @@ static void a_rebuilt_session_cluster_that_never_started_is_started_again(struct
     EXPECT(cluster, running(session)->identity.number > 1);
 }
 
+static void a_rebuilt_record_that_the_cache_never_had_is_rebuilt_again(struct cluster *cluster)
+{
+    struct world *world = cluster->world;
+    deploy(cluster);
+    world->trap = (struct trap){.fault = FAULT_MISSED_EVENT, .only_writes = true};
+    person_delete_resource(cluster);
+    run_until_trap_springs(world);
+    struct cache *cache = &agent_seat(world->leader, cluster)->cache;
+    cache->stalled_until[STREAM_RESOURCE] = world->now + MINUTE;
+    run_for(world, 30 * SECOND);
+    EXPECT(cluster, cluster->resource.exists);
+    person_delete_resource(cluster);
+    expect_green(cluster);
+}
+
 const struct scenario LOST_RECORD_SCENARIOS[] = {
+    SCENARIO(a_rebuilt_record_that_the_cache_never_had_is_rebuilt_again, ANY_HA),
     SCENARIO(a_job_behind_a_blank_gate_is_not_taken_for_one_that_never_ran, ANY_HA),
     SCENARIO(a_rebuilt_record_that_cannot_reach_its_size_is_not_green, ANY_HA),
     SCENARIO(a_deletion_is_not_green_while_cut_off_pods_may_run, WITHOUT_HA),
