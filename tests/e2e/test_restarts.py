@@ -3,7 +3,7 @@
 import pytest
 
 from harness import ha_store, lab
-from harness.faults import in_mid_upgrade, signal_container
+from harness.faults import in_mid_upgrade, unschedulable
 from harness.ledger import Setup
 from harness.waiting import stays
 
@@ -28,9 +28,9 @@ def test_an_upgrade_outlives_a_restart_of_the_api_server(ledger, seconds):
         stage.wait_for("the API server", lab.api_server_is_ready)
 
 
-def shorten_the_registration_timeout(ledger):
+def shorten_the_registration_timeout(ledger, seconds=60):
     """Flink's 5 minutes are more than a test waits."""
-    ledger.spec["flinkConfiguration"]["taskmanager.registration.timeout"] = "60s"
+    ledger.spec["flinkConfiguration"]["taskmanager.registration.timeout"] = f"{seconds}s"
 
 
 def wait_for_the_start(ledger):
@@ -62,22 +62,35 @@ def test_an_upgrade_outlives_a_restart_of_zookeeper(ledger, seconds):
 
 def test_a_task_manager_that_is_back_in_zookeeper_before_any_leader_joins_in_the_end(ledger):
     stage, kube = ledger.stage, ledger.kube
-    old_pods, stall = ledger.pods(), ledger.marker("stall")
-    shorten_the_registration_timeout(ledger)
+    old_pods = set(ledger.pods())
+    # Long enough for the outage: a TaskManager that exits before the start fails the upgrade.
+    shorten_the_registration_timeout(ledger, 90)
+    # A warm JobManager would lead before the old job stops.
+    ledger.spec["upgrade"] = ledger.spec.get("upgrade", {}) | {
+        "strategy": "recreate",
+        "preflight": False,
+    }
+    ledger.new_version()
+    labels = {
+        "app.kubernetes.io/component": "jobmanager",
+        "flinksync.dev/release": str(ledger.next_release()),
+    }
 
-    with in_mid_upgrade(ledger):
-        (job_manager,) = set(ledger.pods("jobmanager")) - set(old_pods)
-        (task_manager,) = set(ledger.pods("taskmanager")) - set(old_pods)
+    with unschedulable(kube, labels):
+        commit = ledger.push()
+        (task_manager,) = stage.wait_for(
+            "the new TaskManager", lambda: set(ledger.pods("taskmanager")) - old_pods
+        )
 
         def has_logged(words):
-            return lambda: words in kube.kubectl("logs", task_manager)
+            return lambda: words in kube.kubectl("logs", task_manager, check=False)
 
         stage.wait_for("the TaskManager's start", has_logged("Start job leader service"))
-        signal_container(kube, job_manager, "STOP")
-        stall.unlink()
-        wait_for_the_start(ledger)
         keep_zookeeper_down(stage, max(OUTAGES_S))
         stage.wait_for("its new session", has_logged("RECONNECTED"))
-        signal_container(kube, job_manager, "CONT")
+    # The scheduler would take minutes to try the waiting pod again.
+    kube.kubectl("delete", "pods", *ledger.pods("jobmanager"))
 
+    ledger.expect_green(commit)
+    ledger.expect_progress()
     assert kube.get("pods", task_manager)["status"]["containerStatuses"][0]["restartCount"] == 1

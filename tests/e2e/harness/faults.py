@@ -110,6 +110,9 @@ def in_mid_upgrade(ledger: Ledger) -> Iterator[None]:
 
     stall.unlink(missing_ok=True)
     ledger.expect_green(commit)
+    # After an outage of the API server, its controllers take a while to reroute the Service.
+    job_id: str = ledger.record()["current"]["jobId"]
+    ledger.stage.wait_for("the Service to lead to it", lambda: ledger.flink.job_id() == job_id)
     assert ledger.savepoints() - savepoints == {ledger.restored_from()}
     assert ledger.release() == release
     ledger.expect_progress()
